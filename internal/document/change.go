@@ -1,0 +1,151 @@
+package document
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/gapless/gapless/internal/register"
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/target"
+)
+
+// Change collects what one transaction does to one series. Its methods are the transitions.
+type Change struct {
+	Now    time.Time
+	Rules  *series.Rules
+	Policy target.Policy
+	// Diverged means that the series is halted because its rows may not be the truth.
+	Diverged bool
+	// LastSuccess is when the latest successful send to the target began.
+	LastSuccess time.Time
+
+	Documents []*Document
+	Revisions []Revision
+	Counters  []series.Counter
+	// Moves are applied in order, and before NewNumbers.
+	Moves      []Move
+	NewNumbers []series.Number
+	Entries    []register.Entry
+	Notes      []Note
+	// Halt, if set, is why the series must halt until it is reconciled.
+	Halt string
+
+	touched map[*Document]bool
+}
+
+// Move gives a number another holder. The store refuses it unless the document FromID, or none if 0, has the number.
+type Move struct {
+	FromID int64
+	To     series.Number
+}
+
+// touch marks the document for saving, and fences off any call under way.
+func (c *Change) touch(d *Document) {
+	d.Call, d.Due = 0, time.Time{}
+	if !c.touched[d] {
+		if c.touched == nil {
+			c.touched = map[*Document]bool{}
+		}
+		c.touched[d] = true
+		c.Documents = append(c.Documents, d)
+	}
+}
+
+// set is touch for a change that users can see.
+func (c *Change) set(d *Document, status Status) {
+	c.touch(d)
+	d.Status, d.UpdatedAt = status, c.Now
+	d.Version++
+}
+
+func (c *Change) record(kind register.Kind, d *Document, act Act) {
+	c.Entries = append(c.Entries, register.Entry{
+		Kind: kind, Slot: d.Slot, Key: d.Key, UUID: d.UUID, ContentHash: d.ContentHash,
+		Actor: act.Actor, Reason: act.Reason, At: c.Now,
+	})
+}
+
+// Admit queues a new document.
+func (c *Change) Admit(id int64, content Content) *Document {
+	d := &Document{
+		ID: id, Key: content.Key, UUID: content.UUID, Priority: content.Priority,
+		CorrelationID: content.CorrelationID, CreatedAt: c.Now,
+	}
+	c.revise(d, content)
+	c.set(d, Queued)
+	return d
+}
+
+func (c *Change) revise(d *Document, content Content) {
+	d.Revision++
+	d.ContentHash, d.Wish = content.ContentHash, content.Wish
+	c.Revisions = append(c.Revisions, Revision{
+		DocumentID: d.ID, Key: d.Key, Revision: d.Revision, Fingerprint: content.Fingerprint,
+		ContentHash: content.ContentHash, Wish: content.Wish, Payload: content.Payload,
+	})
+}
+
+// Fail ends a queued document whose wish can no longer be met.
+func (c *Change) Fail(d *Document, message string) {
+	c.set(d, Failed)
+	d.Trouble = Trouble{Cause: Impossible, Message: message}
+	c.note(d, Note{Event: "failed", Detail: message})
+}
+
+// Reserve gives a queued document its number and starts its first attempt; on the local target it issues it.
+func (c *Change) Reserve(d *Document, offer series.Offer) {
+	d.Slot = offer.Slot
+	if offer.Reused {
+		c.Moves = append(c.Moves, Move{To: d.number()})
+	} else {
+		c.NewNumbers = append(c.NewNumbers, d.number())
+	}
+	if c.Rules.Local() {
+		c.issue(d, Act{})
+		return
+	}
+	d.Status = Sending
+	c.Begin(d)
+}
+
+func (d *Document) number() series.Number {
+	return series.Number{Slot: d.Slot, Holder: series.ByDocument, DocumentID: d.ID}
+}
+
+// Begin stamps the document's next call.
+func (c *Change) Begin(d *Document) {
+	c.touch(d)
+	if d.Errand() == Send {
+		c.set(d, Sending)
+		d.Attempts++
+		d.SentAt = c.Now
+	}
+	d.Call, d.Due = 1+rand.Int64N(1<<62), c.Policy.Deadline(c.Now)
+}
+
+func (c *Change) issue(d *Document, act Act) {
+	c.set(d, Issued)
+	d.Trouble = Trouble{}
+	c.record(register.Issued, d, act)
+}
+
+// release takes the number from its document, which is left with status.
+func (c *Change) release(d *Document, status Status, act Act) {
+	c.record(register.Released, d, act)
+	c.vacate(d, status)
+}
+
+func (c *Change) vacate(d *Document, status Status) {
+	freed := series.Number{Slot: d.Slot, Holder: series.ByNobody}
+	freed.Date = ""
+	c.Moves = append(c.Moves, Move{FromID: d.ID, To: freed})
+	c.set(d, status)
+	d.Slot, d.Reference, d.Trouble = series.Slot{}, "", Trouble{Cause: d.Cause, Message: d.Message}
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,166 @@
+// Package document holds a document's life as pure transitions. It decides; the store applies.
+package document
+
+import (
+	"time"
+
+	"github.com/gapless/gapless/internal/series"
+)
+
+// Status is where a document is in its life; see docs/protocol.md.
+type Status string
+
+// The statuses.
+const (
+	Queued    Status = "queued"
+	Sending   Status = "sending"
+	Uncertain Status = "uncertain"
+	Pending   Status = "pending"
+	Held      Status = "held"
+	Issued    Status = "issued"
+	Revoking  Status = "revoking"
+	Revoked   Status = "revoked"
+	Voided    Status = "voided"
+	Cancelled Status = "cancelled"
+	Failed    Status = "failed"
+)
+
+// Statuses lists them all.
+func Statuses() []Status {
+	return []Status{Queued, Sending, Uncertain, Pending, Held, Issued, Revoking, Revoked, Voided, Cancelled, Failed}
+}
+
+// Live reports whether a worker or a person still has to act.
+func (s Status) Live() bool { return s.Moving() || s == Pending || s == Held }
+
+// Moving reports whether a change is expected soon, so that it is worth waiting for.
+func (s Status) Moving() bool { return s == Queued || s == Sending || s == Uncertain || s == Revoking }
+
+// Open reports whether the document has a number whose fate is not final.
+func (s Status) Open() bool { return s == Sending || s == Uncertain || s == Pending || s == Held }
+
+// Priority orders documents before they are numbered.
+type Priority string
+
+// The priorities.
+const (
+	Interactive Priority = "interactive"
+	Normal      Priority = "normal"
+	Bulk        Priority = "bulk"
+)
+
+// Cause is the code of a document's error. The first four are why a document is held.
+type Cause string
+
+// The causes.
+const (
+	Rejected      Cause = "rejected"
+	Conflict      Cause = "conflict"
+	Undecidable   Cause = "undecidable"
+	Exhausted     Cause = "exhausted"
+	NotTaken      Cause = "not_taken"
+	NoAnswer      Cause = "no_answer"
+	Duplicate     Cause = "duplicate"
+	Impossible    Cause = "invalid"
+	RevokeRefused Cause = "revoke_refused"
+)
+
+// Document is everything about one document but its payload.
+type Document struct {
+	ID            int64
+	Key           string
+	UUID          string
+	Priority      Priority
+	CorrelationID string
+	CreatedAt     time.Time
+
+	// Revision is 0 for a key that was cancelled before it arrived, and otherwise counts from 1.
+	Revision    int
+	ContentHash []byte
+	Wish        series.Wish
+
+	Status Status
+	// StoredStatus is the status in the database, and empty for a new document.
+	StoredStatus Status
+	series.Slot
+	Reference string
+	// Call is the random id of the call under way, or 0. Every other change resets it, which fences off that call's result.
+	Call int64
+	// Due is the deadline of the call under way, or else the time of the next one; zero if there is none.
+	Due       time.Time
+	SentAt    time.Time
+	Attempts  int
+	Version   int
+	NoteCount int
+	UpdatedAt time.Time
+	Trouble
+}
+
+// Trouble is what only an unusual life needs. It is stored sealed, since Message may quote the payload.
+type Trouble struct {
+	Cause   Cause  `json:"cause,omitempty"`
+	Message string `json:"message,omitempty"`
+
+	// Doubt is the deadline of the last attempt that may yet take effect. The number is clear when it is zero.
+	Doubt time.Time `json:"doubt,omitzero"`
+	// ClaimedAt is when the target said that it has the document ("pending") or its number or UUID ("duplicate").
+	ClaimedAt time.Time `json:"claimed_at,omitzero"`
+	// AskNumber makes the next lookup one by number.
+	AskNumber bool `json:"ask_number,omitempty"`
+	// NumberUsed marks a rejection that the target stored.
+	NumberUsed bool `json:"number_used,omitempty"`
+	// TargetHash is the other content that the target holds under this UUID and number.
+	TargetHash string `json:"target_hash,omitempty"`
+
+	// Misses and Looks count sends and lookups that settled nothing; they set the next wait.
+	Misses int `json:"misses,omitempty"`
+	Looks  int `json:"looks,omitempty"`
+	// Strikes counts failures while other documents succeeded. Only a success sent after StrikeMark earns the next.
+	Strikes    int       `json:"strikes,omitempty"`
+	StrikeMark time.Time `json:"strike_mark,omitzero"`
+
+	// Revocation is who asked for the revocation under way, and why.
+	Revocation Act `json:"revocation,omitzero"`
+}
+
+// Act is who did something, and why.
+type Act struct {
+	Actor  string `json:"actor"`
+	Reason string `json:"reason"`
+}
+
+// Numbered reports whether the document has a number.
+func (d *Document) Numbered() bool { return d.Ordinal > 0 }
+
+// Errand is a kind of call.
+type Errand int
+
+// The errands.
+const (
+	Send Errand = iota
+	LookUp
+	Revoke
+)
+
+// Errand is the call that a numbered, live document needs next.
+func (d *Document) Errand() Errand {
+	switch d.Status {
+	case Sending:
+		return Send
+	case Revoking:
+		return Revoke
+	default:
+		return LookUp
+	}
+}
+
+// Revision is one version of a document's content.
+type Revision struct {
+	DocumentID  int64
+	Key         string
+	Revision    int
+	Fingerprint []byte
+	ContentHash []byte
+	Wish        series.Wish
+	Payload     []byte
+}

@@ -1,0 +1,66 @@
+package document
+
+import (
+	"slices"
+	"time"
+)
+
+// Note is one line of a document's history. The usual life, accepted at the first attempt, stores none.
+type Note struct {
+	DocumentID int64 `json:"-"`
+	Seq        int   `json:"-"`
+
+	At    time.Time `json:"at"`
+	Event string    `json:"event"`
+	// Status is the document's afterwards.
+	Status  Status `json:"status"`
+	Number  string `json:"number,omitempty"`
+	Attempt int    `json:"attempt,omitempty"`
+	Outcome string `json:"outcome,omitempty"`
+	Detail  string `json:"detail,omitempty"`
+	Act
+}
+
+const attemptEvent = "attempt"
+
+func (c *Change) note(d *Document, note Note) {
+	if note.At.IsZero() {
+		note.At, note.Status = c.Now, d.Status
+	}
+	if note.Number == "" {
+		note.Number = d.Number
+	}
+	d.NoteCount++
+	note.DocumentID, note.Seq = d.ID, d.NoteCount
+	c.Notes = append(c.Notes, note)
+}
+
+func (c *Change) noteAttempt(d *Document, outcome, detail string) {
+	c.note(d, Note{At: d.SentAt, Event: attemptEvent, Status: d.Status, Attempt: d.Attempts, Outcome: outcome, Detail: detail})
+}
+
+// implied is the part of the history that the document's own fields tell, and that no stored note does.
+func (d *Document) implied(stored []Note) []Note {
+	attempt := Note{At: d.SentAt, Event: attemptEvent, Status: d.Status, Number: d.Number, Attempt: d.Attempts}
+	switch {
+	case d.Status == Sending && d.Call != 0:
+		attempt.Outcome = "under_way"
+		return []Note{attempt}
+	case d.Status != Issued || slices.ContainsFunc(stored, func(n Note) bool { return n.Status == Issued }):
+		return nil
+	case d.Attempts == 0:
+		return []Note{{At: d.UpdatedAt, Event: "issued", Status: Issued, Number: d.Number}}
+	default:
+		attempt.Outcome = "accepted"
+		return []Note{attempt}
+	}
+}
+
+// History is the document's whole life, given its stored notes.
+func (d *Document) History(stored []Note) []Note {
+	var submitted []Note
+	if len(stored) == 0 || stored[0].Event != cancelAheadEvent {
+		submitted = []Note{{At: d.CreatedAt, Event: "submitted", Status: Queued}}
+	}
+	return slices.Concat(submitted, stored, d.implied(stored))
+}

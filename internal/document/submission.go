@@ -1,0 +1,152 @@
+package document
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
+
+	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/vault"
+)
+
+// Limits on a submission.
+const (
+	MaxKeyBytes            = 200
+	MaxPayloadDepth        = 64
+	DefaultMaxPayloadBytes = 1 << 20
+	MaxReasonBytes         = 1000
+)
+
+// Submission is a producer's request for a document.
+type Submission struct {
+	Key           string
+	Payload       []byte
+	Priority      Priority
+	Wish          series.Wish
+	UUID          string
+	CorrelationID string
+}
+
+// Content is a submission that has the right shape, with its defaults and hashes.
+type Content struct {
+	Submission
+	ContentHash []byte
+	Fingerprint []byte
+}
+
+// Identifier gives submissions their identity within one installation.
+type Identifier struct {
+	Installation    uuid.UUID
+	Keyring         *vault.Keyring
+	MaxPayloadBytes int
+}
+
+// DerivedUUID is the UUID of a document whose producer gave none. A replay after a restore gets the same one.
+func (i Identifier) DerivedUUID(seriesName, key string) string {
+	return uuid.NewSHA1(i.Installation, []byte(seriesName+"\x00"+key)).String()
+}
+
+// Identify checks what needs no settings, so that the result stays the same for as long as the installation lives.
+func (i Identifier) Identify(seriesName string, s Submission) (Content, error) {
+	if err := s.checkFields(); err != nil {
+		return Content{}, err
+	}
+	canonical, err := canonicalPayload(s.Payload, i.MaxPayloadBytes)
+	if err != nil {
+		return Content{}, err
+	}
+	s.Priority = cmp.Or(s.Priority, Normal)
+	if s.UUID = strings.ToLower(s.UUID); s.UUID == "" {
+		s.UUID = i.DerivedUUID(seriesName, s.Key)
+	}
+	content := Content{Submission: s, ContentHash: i.Keyring.Hash(canonical, "content", seriesName, s.Key)}
+	content.Fingerprint = i.Keyring.Hash(content.ContentHash, "fingerprint", s.Wish.Date, s.Wish.Prefix, s.UUID)
+	return content, nil
+}
+
+func (s Submission) checkFields() error {
+	switch {
+	case s.Priority != "" && s.Priority != Interactive && s.Priority != Normal && s.Priority != Bulk:
+		return fault.New(fault.Invalid, "priority must be interactive, normal or bulk")
+	case s.Wish.Date != "" && !series.ValidDate(s.Wish.Date):
+		return fault.New(fault.Invalid, "issue_date must be a date written YYYY-MM-DD")
+	case s.UUID != "" && (len(s.UUID) != len(uuid.Nil.String()) || uuid.Validate(s.UUID) != nil):
+		return fault.New(fault.Invalid, "uuid must be 32 hexadecimal digits in groups of 8-4-4-4-12")
+	}
+	return cmp.Or(CheckKey(s.Key), checkText("correlation_id", s.CorrelationID), checkText("prefix", s.Wish.Prefix))
+}
+
+// CheckKey refuses what cannot be a key.
+func CheckKey(key string) error {
+	if key == "" {
+		return fault.New(fault.Invalid, "key is required")
+	}
+	return checkText("key", key)
+}
+
+func checkText(name, text string) error {
+	switch {
+	case len(text) > MaxKeyBytes:
+		return fault.New(fault.Invalid, "%s has %d bytes; the limit is %d", name, len(text), MaxKeyBytes)
+	case !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl):
+		return fault.New(fault.Invalid, "%s must be UTF-8 without control characters", name)
+	}
+	return nil
+}
+
+// Check refuses a reason that the register cannot take.
+func (a Act) Check(reasonRequired bool) error {
+	switch {
+	case reasonRequired && strings.TrimSpace(a.Reason) == "":
+		return fault.New(fault.Invalid, "reason is required; it goes into the register")
+	case len(a.Reason) > MaxReasonBytes:
+		return fault.New(fault.Invalid, "reason has %d bytes; the limit is %d", len(a.Reason), MaxReasonBytes)
+	case !utf8.ValidString(a.Reason) || strings.ContainsFunc(a.Reason, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }):
+		return fault.New(fault.Invalid, "reason must be UTF-8 without control characters")
+	}
+	return nil
+}
+
+// canonicalPayload is RFC 8785's form, except that numbers stay as written: 1.0 and 1.00 are different amounts on paper.
+func canonicalPayload(payload []byte, maxBytes int) ([]byte, error) {
+	switch kind := jsontext.Value(payload).Kind(); {
+	case len(payload) > maxBytes:
+		return nil, fault.New(fault.TooLarge, "payload has %d bytes; the limit is %d", len(payload), maxBytes)
+	case len(payload) == 0 || kind == 'n':
+		return nil, fault.New(fault.Invalid, "payload is required")
+	case kind != '{':
+		return nil, fault.New(fault.Invalid, "payload must be a JSON object")
+	case tooDeep(payload):
+		return nil, fault.New(fault.Invalid, "payload is nested deeper than the limit of %d levels", MaxPayloadDepth)
+	}
+	canonical, err := jsontext.AppendFormat(nil, payload, jsontext.ReorderRawObjects(true))
+	syntax, malformed := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case !malformed:
+		return canonical, err
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return nil, fault.New(fault.Invalid, "payload%s appears twice", syntax.JSONPointer)
+	default:
+		return nil, fault.New(fault.Invalid, "payload%s is not valid JSON in UTF-8, at byte %d of the payload", syntax.JSONPointer, syntax.ByteOffset)
+	}
+}
+
+func tooDeep(payload []byte) bool {
+	if bytes.Count(payload, []byte("{"))+bytes.Count(payload, []byte("[")) <= MaxPayloadDepth {
+		return false
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(payload), jsontext.AllowDuplicateNames(true))
+	for decoder.StackDepth() <= MaxPayloadDepth {
+		if _, err := decoder.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
+}

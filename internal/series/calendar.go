@@ -1,0 +1,126 @@
+package series
+
+import (
+	"iter"
+	"strconv"
+	"time"
+)
+
+// Dates are YYYY-MM-DD text throughout, so that they compare as they sort and carry no zone.
+
+const januaryFirst = "01-01"
+
+// ValidDate reports whether text is a YYYY-MM-DD date.
+func ValidDate(text string) bool {
+	_, err := time.Parse(time.DateOnly, text)
+	return err == nil
+}
+
+// AddDays moves a valid date.
+func AddDays(date string, days int) string {
+	day, _ := time.Parse(time.DateOnly, date)
+	return day.AddDate(0, 0, days).Format(time.DateOnly)
+}
+
+// Days yields every date from first to last.
+func Days(first, last string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for date := first; date <= last && yield(date); {
+			date = AddDays(date, 1)
+		}
+	}
+}
+
+// Today is the date in the series' zone.
+func (r *Rules) Today(now time.Time) string { return now.In(r.location).Format(time.DateOnly) }
+
+// Earliest is the oldest issue_date that the series takes at this moment.
+func (r *Rules) Earliest(now time.Time) string { return AddDays(r.Today(now), -r.BackdateDays) }
+
+// Period names the counter's period that holds date.
+func (r *Rules) Period(date string) string {
+	switch r.Reset {
+	case Yearly:
+		return strconv.Itoa(r.fiscalYear(date))
+	case Monthly:
+		return date[:len("2006-01")]
+	case Daily:
+		return date
+	default:
+		return ""
+	}
+}
+
+// Span narrows the dates from first to last to those in period. The result is empty if first > last.
+func (r *Rules) Span(period, first, last string) (string, string) {
+	begin, end := first, last
+	switch r.Reset {
+	case Yearly:
+		year, _ := strconv.Atoi(period)
+		begin, end = period+"-"+r.YearStarts, AddDays(strconv.Itoa(year+1)+"-"+r.YearStarts, -1)
+	case Monthly:
+		begin = period + "-01"
+		end = AddDays(r.Period(AddDays(begin, 31))+"-01", -1)
+	case Daily:
+		begin, end = period, period
+	}
+	return max(begin, first), min(end, last)
+}
+
+func (r *Rules) fiscalYear(date string) int {
+	year, _ := strconv.Atoi(date[:4])
+	if date[5:] < r.YearStarts {
+		year--
+	}
+	return year
+}
+
+func (r *Rules) validPeriod(period string) bool {
+	switch r.Reset {
+	case Yearly:
+		return ValidDate(period + "-01-01")
+	case Monthly:
+		return ValidDate(period + "-01")
+	case Daily:
+		return ValidDate(period)
+	default:
+		return period == ""
+	}
+}
+
+func (r *Rules) compileCalendar() (err error) {
+	if r.Timezone == "" {
+		return invalid("timezone is required with reset %s, since it decides when a period ends; for example Europe/Istanbul", r.Reset)
+	}
+	// "Local" differs from node to node.
+	if r.location, err = time.LoadLocation(r.Timezone); err != nil || r.Timezone == "Local" {
+		return invalid("timezone %q is not a zone name such as Europe/Istanbul or UTC", r.Timezone)
+	}
+	if !ValidDate("2001-" + r.YearStarts) {
+		return invalid("year_starts is %q; use MM-DD, a day that every year has", r.YearStarts)
+	}
+	return nil
+}
+
+// checkResetIsShown refuses a format that would print a number again in another period.
+func (r *Rules) checkResetIsShown() error {
+	has := r.format.has
+	calendar, fiscal := has(yearField) || has(shortYearField), has(fiscalField) || has(fiscalEndField)
+	wholeMonths := r.YearStarts[3:] == "01"
+	day := (calendar || fiscal) && has(monthField) && has(dayField)
+	month := day || has(monthField) && (calendar || fiscal && wholeMonths)
+	year := day || fiscal || month && wholeMonths || calendar && r.YearStarts == januaryFirst
+
+	const refusal = "format %q does not show the period of reset %s, so numbers would repeat; it needs %s"
+	switch {
+	case r.Reset == Yearly && !year && r.YearStarts != januaryFirst:
+		return invalid(refusal, r.Format, r.Reset, "{fy} or {fy_end}")
+	case r.Reset == Yearly && !year:
+		return invalid(refusal, r.Format, r.Reset, "{yyyy} or {yy}")
+	case r.Reset == Monthly && !month:
+		return invalid(refusal, r.Format, r.Reset, "{yyyy} or {yy}, and {mm}")
+	case r.Reset == Daily && !day:
+		return invalid(refusal, r.Format, r.Reset, "{yyyy} or {yy}, {mm} and {dd}")
+	}
+	return nil
+}

@@ -1,0 +1,86 @@
+package series
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// CounterID names one run of numbers within a series.
+type CounterID struct {
+	Prefix string
+	Period string
+}
+
+func (id CounterID) String() string {
+	switch {
+	case id.Prefix != "" && id.Period != "":
+		return fmt.Sprintf("counter %s of %s", id.Prefix, id.Period)
+	case id.Prefix != "":
+		return "counter " + id.Prefix
+	case id.Period != "":
+		return "the counter of " + id.Period
+	default:
+		return "the counter"
+	}
+}
+
+// Compare orders counters by prefix, then period.
+func (id CounterID) Compare(other CounterID) int {
+	return cmp.Or(cmp.Compare(id.Prefix, other.Prefix), cmp.Compare(id.Period, other.Period))
+}
+
+// Counter is a run of numbers. It has given First to Last; Last is First-1 while it has given none.
+type Counter struct {
+	CounterID
+	First, Last int64
+	LastDate    string
+}
+
+// Slot is one number of a counter, with the date of the document that has it.
+type Slot struct {
+	CounterID
+	Ordinal int64
+	Number  string
+	Date    string
+}
+
+// Released is a number that waits for a new document, whose date must lie between its neighbours'.
+type Released struct {
+	Slot
+	// Either bound is empty if there is no dated number on that side.
+	NotBefore, NotAfter string
+}
+
+// NewCounter returns a counter that has given no number yet.
+func (r *Rules) NewCounter(id CounterID) Counter {
+	start, _ := r.start(id)
+	return Counter{CounterID: id, First: start.Last + 1, Last: start.Last, LastDate: start.LastDate}
+}
+
+// Remaining is how many more numbers the counter can give.
+func (r *Rules) Remaining(counter Counter) int64 { return max(0, r.Limit()-counter.Last) }
+
+// RunningOut reports whether a tenth or less of the counter's range is left.
+func (r *Rules) RunningOut(counter Counter) bool {
+	return r.Remaining(counter) <= (r.Limit()-counter.First+1)/10
+}
+
+func (r *Rules) start(id CounterID) (Start, bool) {
+	for _, start := range r.ContinueFrom {
+		if start.Prefix == id.Prefix && start.Period == id.Period {
+			return start, true
+		}
+	}
+	return Start{}, false
+}
+
+// Spell prints an ordinal of a counter that has given numbers, as on the counter's last date.
+func (r *Rules) Spell(counter Counter, ordinal int64) string {
+	return r.Slot(counter.Prefix, ordinal, counter.LastDate).Number
+}
+
+// Printer is Spell for someone who has only an export, and no series.
+func Printer(format, yearStarts string) (func(Counter, int64) string, error) {
+	rules := &Rules{Settings: Settings{Format: format, YearStarts: yearStarts}}
+	return rules.Spell, rules.compileFormat()
+}

@@ -1,0 +1,146 @@
+package series
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+type field string
+
+const (
+	literalField   field = ""
+	prefixField    field = "prefix"
+	yearField      field = "yyyy"
+	shortYearField field = "yy"
+	monthField     field = "mm"
+	dayField       field = "dd"
+	fiscalField    field = "fy"
+	fiscalEndField field = "fy_end"
+	ordinalField   field = "n"
+)
+
+// maxDigits is what an int64 always holds.
+const maxDigits = 18
+
+var dateFieldWidths = map[field]int{
+	yearField: 4, shortYearField: 2, monthField: 2, dayField: 2, fiscalField: 4, fiscalEndField: 4,
+}
+
+type part struct {
+	field   field
+	literal string
+}
+
+type format struct {
+	parts  []part
+	width  int
+	widens bool
+}
+
+func (f format) has(wanted field) bool {
+	return slices.ContainsFunc(f.parts, func(p part) bool { return p.field == wanted })
+}
+
+var (
+	partPattern    = regexp.MustCompile(`\{[^{}]*\}|[^{}]+|[{}]`)
+	ordinalPattern = regexp.MustCompile(`^\{n(?::([0-9]+)(\+)?)?\}$`)
+)
+
+func (r *Rules) compileFormat() error {
+	if !plainText(r.Format) {
+		return invalid("format must be at most %d bytes, without control characters", maxTextBytes)
+	}
+	for _, text := range partPattern.FindAllString(r.Format, -1) {
+		if err := r.format.add(text); err != nil {
+			return invalid("format %q: %v", r.Format, err)
+		}
+	}
+	if !r.format.has(ordinalField) {
+		return invalid("format %q has no {n}", r.Format)
+	}
+	if r.Max < 0 || r.Max > r.format.limit() {
+		return invalid("max is %d; format %q allows 0 to %d", r.Max, r.Format, r.format.limit())
+	}
+	r.pattern = r.format.matcher(r.AllPrefixes())
+	return nil
+}
+
+func (f *format) add(text string) error {
+	name := field(strings.Trim(text, "{}"))
+	switch ordinal := ordinalPattern.FindStringSubmatch(text); {
+	case !strings.ContainsAny(text, "{}"):
+		f.parts = append(f.parts, part{literal: text})
+	case ordinal != nil && f.has(ordinalField):
+		return invalid("{n} may appear only once")
+	case ordinal != nil:
+		f.width, f.widens = 1, true
+		if ordinal[1] != "" {
+			f.width, _ = strconv.Atoi(ordinal[1])
+			f.widens = ordinal[2] != ""
+		}
+		if f.width < 1 || f.width > maxDigits {
+			return invalid("the width of {n} must be 1 to %d", maxDigits)
+		}
+		f.parts = append(f.parts, part{field: ordinalField})
+	case name == prefixField || dateFieldWidths[name] > 0:
+		f.parts = append(f.parts, part{field: name})
+	default:
+		return invalid("%s is not one of {prefix} {yyyy} {yy} {mm} {dd} {fy} {fy_end} {n} {n:9} {n:4+}", text)
+	}
+	return nil
+}
+
+func (f format) limit() int64 {
+	digits := f.width
+	if f.widens {
+		digits = maxDigits
+	}
+	limit, _ := strconv.ParseInt(strings.Repeat("9", digits), 10, 64)
+	return limit
+}
+
+// Limit is the last ordinal that a counter may give.
+func (r *Rules) Limit() int64 {
+	if r.Max > 0 {
+		return r.Max
+	}
+	return r.format.limit()
+}
+
+// Slot prints the number that an ordinal has under a prefix on a date.
+func (r *Rules) Slot(prefix string, ordinal int64, date string) Slot {
+	number := make([]byte, 0, 32)
+	for _, p := range r.format.parts {
+		number = append(number, r.print(p, prefix, ordinal, date)...)
+	}
+	return Slot{CounterID: CounterID{prefix, r.Period(date)}, Ordinal: ordinal, Number: string(number), Date: date}
+}
+
+func (r *Rules) print(p part, prefix string, ordinal int64, date string) string {
+	switch p.field {
+	case prefixField:
+		return prefix
+	case yearField:
+		return date[:4]
+	case shortYearField:
+		return date[2:4]
+	case monthField:
+		return date[5:7]
+	case dayField:
+		return date[8:]
+	case fiscalField:
+		return strconv.Itoa(r.fiscalYear(date))
+	case fiscalEndField:
+		if r.YearStarts == januaryFirst {
+			return date[:4]
+		}
+		return strconv.Itoa(r.fiscalYear(date) + 1)
+	case ordinalField:
+		digits := strconv.FormatInt(ordinal, 10)
+		return strings.Repeat("0", max(0, r.format.width-len(digits))) + digits
+	default:
+		return p.literal
+	}
+}

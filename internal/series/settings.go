@@ -1,0 +1,204 @@
+// Package series holds the pure rules of numbering: formats, calendars, and which number a document may take.
+package series
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // a period must not depend on which zone files the host has
+	"unicode"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/gapless/gapless/internal/fault"
+)
+
+// LocalTarget is the target that makes no call.
+const LocalTarget = "local"
+
+// When a series starts again at 1.
+const (
+	Never   = "never"
+	Yearly  = "yearly"
+	Monthly = "monthly"
+	Daily   = "daily"
+)
+
+// What becomes of a rejected document's number.
+const (
+	Hold  = "hold"
+	Reuse = "reuse"
+)
+
+const (
+	maxPrefixes     = 100
+	maxTextBytes    = 100
+	maxBackdateDays = 3660
+)
+
+// Settings describe a series, as a user gives them.
+type Settings struct {
+	Target       string          `json:"target" yaml:"target"`
+	Issuer       string          `json:"issuer" yaml:"issuer"`
+	Format       string          `json:"format" yaml:"format"`
+	Prefixes     []string        `json:"prefixes" yaml:"prefixes"`
+	Reset        string          `json:"reset" yaml:"reset"`
+	Timezone     string          `json:"timezone" yaml:"timezone"`
+	YearStarts   string          `json:"year_starts" yaml:"year_starts"`
+	ContinueFrom []Start         `json:"continue_from" yaml:"continue_from"`
+	Max          int64           `json:"max" yaml:"max"`
+	BackdateDays int             `json:"backdate_days" yaml:"backdate_days"`
+	Ordered      bool            `json:"ordered" yaml:"ordered"`
+	OnReject     string          `json:"on_reject" yaml:"on_reject"`
+	Schema       json.RawMessage `json:"schema,omitempty" yaml:"-"`
+	Encoding     string          `json:"encoding" yaml:"encoding"`
+}
+
+// Start is where a former system left a counter.
+type Start struct {
+	Prefix   string `json:"prefix" yaml:"prefix"`
+	Period   string `json:"period" yaml:"period"`
+	Last     int64  `json:"last" yaml:"last"`
+	LastDate string `json:"last_date" yaml:"last_date"`
+}
+
+// Rules are settings that have been completed with defaults, checked and compiled. They are immutable.
+type Rules struct {
+	Settings
+	Name string
+
+	format   format
+	pattern  *regexp.Regexp
+	location *time.Location
+	schema   *jsonschema.Schema
+}
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+
+// ValidName reports whether name can be that of a series or a target.
+func ValidName(name string) bool { return namePattern.MatchString(name) }
+
+// Compile checks settings on their own. CheckChange and CheckOverlap check them against what is stored.
+func Compile(name string, settings Settings) (*Rules, error) {
+	if !ValidName(name) {
+		return nil, invalid("series name %q: use 1 to 64 letters, digits, dots, dashes or underscores, starting with a letter or digit", name)
+	}
+	rules := &Rules{Settings: settings, Name: name}
+	rules.applyDefaults()
+	for _, step := range []func() error{
+		rules.checkChoices, rules.compileCalendar, rules.compileFormat, rules.checkPrefixes,
+		rules.checkResetIsShown, rules.checkStarts, rules.compileSchema,
+	} {
+		if err := step(); err != nil {
+			return nil, invalid("series %s: %v", name, err)
+		}
+	}
+	return rules, nil
+}
+
+// Equal reports whether two sets of rules have the same settings.
+func (r *Rules) Equal(other *Rules) bool { return bytes.Equal(r.JSON(), other.JSON()) }
+
+// JSON returns the settings as they are stored.
+func (r *Rules) JSON() []byte {
+	encoded, err := json.Marshal(r.Settings)
+	if err != nil {
+		panic(err) // Compile has parsed the only raw member
+	}
+	return encoded
+}
+
+// Local reports whether documents are issued without a call.
+func (r *Rules) Local() bool { return r.Target == LocalTarget }
+
+// AllPrefixes lists the prefixes in order of preference; a series without any has the empty one.
+func (r *Rules) AllPrefixes() []string {
+	if len(r.Prefixes) == 0 {
+		return []string{""}
+	}
+	return r.Prefixes
+}
+
+func (r *Rules) applyDefaults() {
+	r.Target = cmp.Or(r.Target, LocalTarget)
+	r.Format = cmp.Or(r.Format, "{n}")
+	r.Reset = cmp.Or(r.Reset, Never)
+	r.YearStarts = cmp.Or(r.YearStarts, januaryFirst)
+	r.Encoding = cmp.Or(r.Encoding, "json")
+	r.Prefixes = append([]string{}, r.Prefixes...)
+	r.ContinueFrom = append([]Start{}, r.ContinueFrom...)
+	if r.Reset == Never {
+		r.Timezone = cmp.Or(r.Timezone, "UTC")
+	}
+	if r.Ordered {
+		r.OnReject = cmp.Or(r.OnReject, Reuse)
+	}
+	r.OnReject = cmp.Or(r.OnReject, Hold)
+	if string(r.Schema) == "null" || string(r.Schema) == `""` {
+		r.Schema = nil
+	}
+}
+
+func (r *Rules) checkChoices() error {
+	switch {
+	case !slices.Contains([]string{Never, Yearly, Monthly, Daily}, r.Reset):
+		return invalid("reset is %q; use never, yearly, monthly or daily", r.Reset)
+	case r.OnReject != Hold && r.OnReject != Reuse:
+		return invalid("on_reject is %q; use hold or reuse", r.OnReject)
+	case r.Encoding != "json":
+		return invalid("encoding is %q; use json", r.Encoding)
+	case r.BackdateDays < 0 || r.BackdateDays > maxBackdateDays:
+		return invalid("backdate_days is %d; use 0 to %d", r.BackdateDays, maxBackdateDays)
+	case !plainText(r.Issuer):
+		return invalid("issuer must be at most %d bytes, without control characters", maxTextBytes)
+	}
+	return nil
+}
+
+func (r *Rules) checkPrefixes() error {
+	switch shown := r.format.has(prefixField); {
+	case len(r.Prefixes) > maxPrefixes:
+		return invalid("prefixes has %d entries; the limit is %d", len(r.Prefixes), maxPrefixes)
+	case shown && len(r.Prefixes) == 0:
+		return invalid("format has {prefix}, but prefixes is empty")
+	case !shown && len(r.Prefixes) > 0:
+		return invalid("prefixes is set, but format has no {prefix}, so their numbers could not be told apart")
+	}
+	for i, prefix := range r.Prefixes {
+		if prefix == "" || !plainText(prefix) {
+			return invalid("prefixes[%d] must be 1 to %d bytes, without control characters", i, maxTextBytes)
+		}
+	}
+	return r.checkOwnOverlap(r.Prefixes)
+}
+
+func (r *Rules) checkStarts() error {
+	seen := map[CounterID]bool{}
+	for i, start := range r.ContinueFrom {
+		id := CounterID{start.Prefix, start.Period}
+		switch {
+		case !slices.Contains(r.AllPrefixes(), start.Prefix):
+			return invalid("continue_from[%d]: prefix %q is not among prefixes", i, start.Prefix)
+		case !r.validPeriod(start.Period):
+			return invalid("continue_from[%d]: period is %q; with reset %s it looks like %q", i, start.Period, r.Reset, r.Period("2026-12-25"))
+		case start.Last < 0 || start.Last > r.Limit():
+			return invalid("continue_from[%d]: last is %d; use 0 to %d", i, start.Last, r.Limit())
+		case start.LastDate != "" && (!ValidDate(start.LastDate) || r.Period(start.LastDate) != start.Period):
+			return invalid("continue_from[%d]: last_date %q is not a YYYY-MM-DD date in period %q", i, start.LastDate, start.Period)
+		case seen[id]:
+			return invalid("continue_from[%d]: %s is listed twice", i, id)
+		}
+		seen[id] = true
+	}
+	return nil
+}
+
+func plainText(text string) bool {
+	return len(text) <= maxTextBytes && !strings.ContainsFunc(text, unicode.IsControl)
+}
+
+func invalid(format string, args ...any) error { return fault.New(fault.Invalid, format, args...) }

@@ -1,0 +1,181 @@
+// Package httptarget speaks the protocol that a user's own adapter implements; see docs/target-adapter.md.
+package httptarget
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/target"
+)
+
+// Target is an adapter at a URL.
+type Target struct {
+	base    string
+	headers http.Header
+	client  *http.Client
+}
+
+// New returns a target that keeps up to concurrency connections open.
+func New(baseURL string, headers map[string]string, concurrency int) *Target {
+	t := &Target{base: strings.TrimRight(baseURL, "/"), headers: http.Header{}, client: newClient(concurrency)}
+	t.headers.Set("Content-Type", "application/json")
+	t.headers.Set("User-Agent", "gapless")
+	for name, value := range headers {
+		t.headers.Set(name, value)
+	}
+	return t
+}
+
+// Close drops idle connections.
+func (t *Target) Close() { t.client.CloseIdleConnections() }
+
+type record struct {
+	UUID        string         `json:"uuid"`
+	Number      string         `json:"number"`
+	Status      target.Verdict `json:"status"`
+	IssueDate   string         `json:"issue_date"`
+	ContentHash string         `json:"content_hash"`
+	Reference   looseText      `json:"reference"`
+	Reason      looseText      `json:"reason"`
+}
+
+// looseText is a member that only people read, so that its type never makes a verdict unreadable.
+type looseText string
+
+func (l *looseText) UnmarshalJSON(raw []byte) error {
+	var text string
+	if json.Unmarshal(raw, &text) != nil {
+		text = string(raw)
+	}
+	const limit = 2000
+	*l = looseText(strings.ReplaceAll(strings.ToValidUTF8(text[:min(len(text), limit)], ""), "\x00", ""))
+	return nil
+}
+
+func (r record) readable() bool {
+	known := r.Status == target.Accepted || r.Status == target.Pending || r.Status == target.Rejected
+	return known && r.UUID != "" && r.Number != "" && !strings.Contains(r.UUID+r.Number, "\x00") &&
+		(r.IssueDate == "" || series.ValidDate(r.IssueDate))
+}
+
+func (r record) into(answer target.Answer) target.Answer {
+	answer.Outcome, answer.Detail, answer.Reason = target.Stored, "", string(r.Reason)
+	answer.Record = target.Record{
+		UUID: strings.ToLower(r.UUID), Number: r.Number, Verdict: r.Status, IssueDate: r.IssueDate,
+		ContentHash: strings.ToLower(r.ContentHash), Reference: string(r.Reference),
+	}
+	return answer
+}
+
+// Send implements target.Target.
+func (t *Target) Send(ctx context.Context, document target.Document) target.Answer {
+	reply := t.call(ctx, http.MethodPost, "/documents", sendBody(document), document.CorrelationID)
+	switch reply.status {
+	case http.StatusOK, http.StatusCreated, http.StatusAccepted:
+		var stored record
+		if json.Unmarshal(reply.body, &stored) == nil && stored.readable() &&
+			strings.EqualFold(stored.UUID, document.UUID) && stored.Number == document.Number {
+			return stored.into(reply.Answer)
+		}
+		reply.Detail += " without a record of this UUID and number"
+	case http.StatusUnprocessableEntity, http.StatusRequestEntityTooLarge:
+		return reply.as(target.Refused)
+	case http.StatusConflict:
+		return reply.as(target.Duplicate)
+	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusTooManyRequests:
+		return reply.as(target.NotTaken)
+	}
+	return reply.Answer
+}
+
+// sendBody splices the payload in, since encoding it would respace it.
+func sendBody(d target.Document) []byte {
+	head := mustJSON(struct {
+		Series      string `json:"series"`
+		Issuer      string `json:"issuer"`
+		Number      string `json:"number"`
+		UUID        string `json:"uuid"`
+		IssueDate   string `json:"issue_date"`
+		ContentHash string `json:"content_hash"`
+	}{d.Series, d.Issuer, d.Number, d.UUID, d.IssueDate, d.ContentHash})
+	const member = `,"payload":`
+	body := append(make([]byte, 0, len(head)+len(member)+len(d.Payload)), head[:len(head)-1]...)
+	return append(append(append(body, member...), d.Payload...), '}')
+}
+
+// Lookup implements target.Target.
+func (t *Target) Lookup(ctx context.Context, query target.Query) target.Answer {
+	values := url.Values{"uuid": {query.UUID}}
+	if query.UUID == "" {
+		values = url.Values{"number": {query.Number}}
+	}
+	if query.Issuer != "" {
+		values.Set("issuer", query.Issuer)
+	}
+	reply := t.call(ctx, http.MethodGet, "/documents?"+values.Encode(), nil, "")
+	switch {
+	case reply.status == http.StatusOK:
+		return readLookup(reply, query)
+	case reply.status == http.StatusGone:
+		return reply.as(target.Forgotten)
+	case reply.status == http.StatusNotImplemented && query.UUID == "":
+		return reply.as(target.Unsupported)
+	}
+	reply.Outcome = target.NoAnswer
+	return reply.Answer
+}
+
+func readLookup(reply reply, query target.Query) target.Answer {
+	var list struct {
+		Documents []record `json:"documents"`
+	}
+	// A missing or null list is not an empty one: "absent" must be said in so many words.
+	if json.Unmarshal(reply.body, &list) != nil || list.Documents == nil {
+		reply.Detail += " without a readable documents list"
+		return reply.Answer
+	}
+	if len(list.Documents) == 0 {
+		return target.Answer{Outcome: target.Absent, RetryAfter: reply.RetryAfter}
+	}
+	best := list.Documents[0]
+	for _, found := range list.Documents {
+		subject := found.UUID
+		if query.UUID == "" {
+			subject = found.Number
+		}
+		if !found.readable() || !strings.EqualFold(subject, cmp.Or(query.UUID, query.Number)) {
+			reply.Detail += " with a record that is unreadable or is not the one asked for"
+			return reply.Answer
+		}
+		if best.Status == target.Rejected {
+			best = found
+		}
+	}
+	return best.into(reply.Answer)
+}
+
+// Revoke implements target.Target.
+func (t *Target) Revoke(ctx context.Context, revocation target.Revocation) target.Answer {
+	body := mustJSON(map[string]string{"uuid": revocation.UUID, "number": revocation.Number, "reason": revocation.Reason})
+	switch reply := t.call(ctx, http.MethodPost, "/revocations", body, ""); reply.status {
+	case http.StatusOK:
+		return reply.as(target.Stored)
+	case http.StatusUnprocessableEntity:
+		return reply.as(target.Refused)
+	default:
+		return reply.Answer
+	}
+}
+
+func mustJSON(texts any) []byte {
+	encoded, err := json.Marshal(texts)
+	if err != nil {
+		panic(err) // strings always encode
+	}
+	return encoded
+}

@@ -1,0 +1,97 @@
+// Package target describes the outside system that documents are delivered to, and what it can answer.
+package target
+
+import (
+	"context"
+	"time"
+)
+
+// Target makes exactly one call for each method call, and reports every failure as an outcome.
+type Target interface {
+	Send(ctx context.Context, document Document) Answer
+	Lookup(ctx context.Context, query Query) Answer
+	Revoke(ctx context.Context, revocation Revocation) Answer
+}
+
+// Document is what is sent. Every attempt at one revision carries the same values.
+type Document struct {
+	Series, Issuer string
+	Number, UUID   string
+	IssueDate      string
+	ContentHash    string
+	Payload        []byte
+	CorrelationID  string
+}
+
+// Query asks for a document by UUID or, if that is empty, by number.
+type Query struct {
+	Issuer string
+	UUID   string
+	Number string
+}
+
+// Revocation withdraws an issued document.
+type Revocation struct {
+	UUID, Number, Reason string
+}
+
+// Outcome classifies an answer.
+type Outcome string
+
+// The outcomes.
+const (
+	// Stored: the target has the document in the answer's Record. For a revocation: done.
+	Stored Outcome = "stored"
+	// Refused: this document or revocation is at fault, and nothing was stored.
+	Refused Outcome = "refused"
+	// NotTaken: provably nothing happened, through no fault of the document.
+	NotTaken Outcome = "not_taken"
+	// Duplicate: the target has this number or UUID already.
+	Duplicate Outcome = "duplicate"
+	// Absent: a lookup found nothing.
+	Absent Outcome = "absent"
+	// Forgotten: the target can no longer tell.
+	Forgotten Outcome = "forgotten"
+	// Unsupported: the target cannot look up by number.
+	Unsupported Outcome = "unsupported"
+	// NoAnswer: anything may have happened.
+	NoAnswer Outcome = "no_answer"
+)
+
+// Verdict is the status of a document that the target has stored.
+type Verdict string
+
+// The verdicts.
+const (
+	Accepted Verdict = "accepted"
+	Pending  Verdict = "pending"
+	Rejected Verdict = "rejected"
+)
+
+// Record is the target's view of a document. The UUID and the hash are in lower case; the last three may be empty.
+type Record struct {
+	UUID, Number string
+	Verdict      Verdict
+	IssueDate    string
+	ContentHash  string
+	Reference    string
+}
+
+// Answer is the result of one call.
+type Answer struct {
+	Outcome Outcome
+	Record  Record
+	// Detail is the cause in our words. It is safe to log.
+	Detail string
+	// Reason is the target's own text, which may quote personal data.
+	Reason     string
+	RetryAfter time.Duration
+}
+
+// Explanation joins our words and the target's.
+func (a Answer) Explanation() string {
+	if a.Reason != "" && a.Detail != "" {
+		return a.Detail + ": " + a.Reason
+	}
+	return a.Detail + a.Reason
+}
