@@ -1,0 +1,201 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/store"
+)
+
+const (
+	// Requests share a commit up to these sizes.
+	maxCommitDocuments = 2000
+	maxCommitBytes     = 16 << 20
+	// Beyond this many bytes waiting for a commit, the node is overloaded.
+	maxWaitingBytes = 128 << 20
+	// What a submission takes in memory besides its payload, roughly.
+	submissionOverhead = 2 << 10
+)
+
+// Receipt is the answer to one submission.
+type Receipt struct {
+	// View is the new document, the repeated one, or with key_taken the winner. It is nil for other errors.
+	*View
+	Created bool
+	Err     error
+}
+
+type intake struct {
+	*Engine
+	batcher      batcher[*request]
+	waitingBytes atomic.Int64
+}
+
+type request struct {
+	arrivals []arrival
+	bytes    int
+	receipts []Receipt
+	done     chan error
+}
+
+type arrival struct {
+	document.Content
+	// malformed ends a submission. unfit is the schema's verdict under checkedBy, which a repeat need not pass.
+	malformed, unfit error
+	checkedBy        *series.Rules
+}
+
+func newIntake(e *Engine) *intake {
+	in := &intake{Engine: e}
+	in.batcher.flush, in.batcher.fits = in.commit, requestsThatFit
+	return in
+}
+
+func requestsThatFit(waiting []*request) int {
+	documents, size := 0, 0
+	for i, r := range waiting {
+		documents, size = documents+len(r.arrivals), size+r.bytes
+		if i > 0 && (documents > maxCommitDocuments || size > maxCommitBytes) {
+			return i
+		}
+	}
+	return len(waiting)
+}
+
+// Submit stores submissions in order, and returns once they are durable. A bad one does not stop the others.
+func (e *Engine) Submit(ctx context.Context, seriesName string, submissions []document.Submission) ([]Receipt, error) {
+	rules := e.store.CachedRules(seriesName)
+	if rules == nil {
+		if err := e.read(ctx, seriesName, func(tx *store.Tx) error { rules = tx.Series.Rules; return nil }); err != nil {
+			return nil, err
+		}
+	}
+	r := &request{arrivals: make([]arrival, len(submissions)), done: make(chan error, 1)}
+	// Hashing and validating here spreads them over the cores, and keeps them out of the lock.
+	for i, submission := range submissions {
+		a := &r.arrivals[i]
+		if a.Content, a.malformed = e.identifier.Identify(seriesName, submission); a.malformed == nil {
+			a.unfit, a.checkedBy = rules.CheckPayload(a.Payload), rules
+			r.bytes += len(a.Payload) + submissionOverhead
+		}
+	}
+	if waiting := e.intake.waitingBytes.Add(int64(r.bytes)); waiting > max(maxWaitingBytes, int64(r.bytes)) {
+		e.intake.waitingBytes.Add(-int64(r.bytes))
+		return nil, fault.New(fault.Overloaded, "the node has more submissions waiting than it can hold; repeat the request shortly")
+	}
+	e.intake.batcher.add(seriesName, r)
+	select {
+	case err := <-r.done:
+		return r.receipts, err
+	case <-ctx.Done():
+		return nil, errors.Join(store.ErrUnavailable, ctx.Err())
+	}
+}
+
+func (in *intake) commit(seriesName string, requests []*request) {
+	admit := func(tx *store.Tx, change *document.Change) error {
+		var keys, uuids []string
+		for _, r := range requests {
+			for _, a := range r.arrivals {
+				if a.malformed == nil {
+					keys, uuids = append(keys, a.Key), append(uuids, a.UUID)
+				}
+			}
+		}
+		desk := admission{tx: tx, change: change, Precedents: tx.Precedents(keys, uuids)}
+		for _, r := range requests {
+			r.receipts = make([]Receipt, len(r.arrivals))
+			for i, a := range r.arrivals {
+				r.receipts[i] = desk.admit(a)
+			}
+		}
+		return nil
+	}
+	_, err := in.change(context.Background(), seriesName, store.Arrivals, admit)
+	if errors.Is(err, store.ErrConstraint) {
+		// Another series took one of the UUIDs meanwhile. This time, that is seen and answered.
+		_, err = in.change(context.Background(), seriesName, store.Arrivals, admit)
+	}
+	for _, r := range requests {
+		in.waitingBytes.Add(-int64(r.bytes))
+		r.done <- err
+	}
+}
+
+// admission decides the arrivals of one transaction.
+type admission struct {
+	tx     *store.Tx
+	change *document.Change
+	store.Precedents
+	board *series.Board
+}
+
+func (desk *admission) admit(a arrival) Receipt {
+	if a.malformed != nil {
+		return Receipt{Err: a.malformed}
+	}
+	if d := desk.ByKey[a.Key]; d != nil {
+		return Receipt{View: desk.view(d), Err: desk.checkRepeat(d, a)}
+	}
+	if desk.UUIDTaken[a.UUID] {
+		return Receipt{Err: fault.New(fault.Invalid, "uuid %s belongs to a document with another key", a.UUID)}
+	}
+	external, replayed := desk.External[a.UUID]
+	if replayed {
+		// The target has it already, so today's settings have no say.
+		desk.tx.Lock(store.Numbering | store.Register)
+	} else if err := desk.checkNew(a); err != nil {
+		return Receipt{Err: err}
+	}
+	d := desk.change.Admit(desk.tx.NextID(), a.Content)
+	if replayed {
+		desk.change.TakeExternal(d, external)
+	}
+	desk.ByKey[a.Key], desk.UUIDTaken[a.UUID] = d, true
+	desk.Revisions[d.ID] = []document.Revision{{Fingerprint: a.Fingerprint}}
+	return Receipt{View: desk.view(d), Created: true}
+}
+
+func (desk *admission) view(d *document.Document) *View {
+	return &View{Document: d, Series: desk.tx.Series.Name, BlockedBy: blockedByState(desk.tx.Series, d)}
+}
+
+func (desk *admission) checkRepeat(d *document.Document, a arrival) error {
+	// A key that was cancelled ahead has a revision without a fingerprint, which stands for whatever arrives.
+	if slices.ContainsFunc(desk.Revisions[d.ID], func(r document.Revision) bool {
+		return len(r.Fingerprint) == 0 || bytes.Equal(r.Fingerprint, a.Fingerprint)
+	}) {
+		return nil
+	}
+	return fault.New(fault.KeyTaken, "key %q was submitted before with another payload, issue_date, prefix or uuid", a.Key)
+}
+
+func (desk *admission) checkNew(a arrival) error {
+	rules := desk.tx.Series.Rules
+	if a.checkedBy != rules {
+		a.unfit = rules.CheckPayload(a.Payload)
+	}
+	if a.unfit != nil || a.Wish == (series.Wish{}) {
+		return a.unfit
+	}
+	if desk.board == nil {
+		desk.board = rules.NewBoard(desk.tx.Now, desk.tx.Position())
+	}
+	return checkWish(desk.board, a.Wish)
+}
+
+func checkWish(board *series.Board, wish series.Wish) error {
+	if _, obstacle := board.Offer(wish); obstacle != nil && obstacle.Final {
+		return fault.New(fault.Invalid, "%s", obstacle.Message)
+	}
+	return nil
+}
+
+// MaxPayloadBytes is the limit of one payload.
+func (e *Engine) MaxPayloadBytes() int { return e.identifier.MaxPayloadBytes }

@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/target"
+)
+
+// adopt makes our rows agree with a record of the target. The slot's date is the latest that the number can have.
+func (r *reconciler) adopt(ctx context.Context, slot series.Slot, answer target.Answer) error {
+	if date := answer.Record.IssueDate; date != "" && r.series.Period(date) == slot.Period {
+		slot.Date = date
+	}
+	if reached, err := r.advance(ctx, slot); err != nil {
+		return err
+	} else if !reached {
+		return r.cannotPlace(ctx, answer.Record)
+	}
+	return r.step(ctx, func(tx *store.Tx, change *document.Change, report *series.Reconciliation) {
+		m := mending{reconciler: r, tx: tx, change: change, report: report, slot: slot, answer: answer}
+		m.mend()
+	})
+}
+
+// advance moves a counter forward to a slot, and leaves the numbers on the way unclaimed. It reports whether the
+// slot is within the counter's reach.
+func (r *reconciler) advance(ctx context.Context, slot series.Slot) (reached bool, err error) {
+	for more := true; more && err == nil; {
+		err = r.step(ctx, func(tx *store.Tx, change *document.Change, _ *series.Reconciliation) {
+			counter := tx.Counter(slot.CounterID)
+			reached = slot.Ordinal >= counter.First && slot.Ordinal-counter.Last <= maxHoles
+			if more = reached && counter.Last < slot.Ordinal; !more {
+				return
+			}
+			for stop := min(slot.Ordinal, counter.Last+maxBatch); counter.Last < stop; {
+				counter.Last++
+				passed := r.series.Slot(slot.Prefix, counter.Last, slot.Date)
+				passed.Date = ""
+				// A counter that fell behind its own rows passes numbers that have holders.
+				if _, held := tx.NumberAt(passed); !held {
+					change.NewNumbers = append(change.NewNumbers, series.Number{Slot: passed, Holder: series.Unclaimed})
+				}
+			}
+			counter.LastDate = max(counter.LastDate, slot.Date)
+			change.Counters, more = []series.Counter{counter}, counter.Last < slot.Ordinal
+		})
+	}
+	return reached, err
+}
+
+func (r *reconciler) cannotPlace(ctx context.Context, record target.Record) error {
+	return r.step(ctx, func(tx *store.Tx, _ *document.Change, report *series.Reconciliation) {
+		if d := tx.ByUUID(record.UUID); d != nil {
+			r.conflicts[d.ID] = false
+		}
+		report.Problem("the target has UUID %s as number %s, which is in none of the series' counters", record.UUID, record.Number)
+	})
+}
+
+// mending is the transaction that adopts one record.
+type mending struct {
+	*reconciler
+	tx     *store.Tx
+	change *document.Change
+	report *series.Reconciliation
+	slot   series.Slot
+	answer target.Answer
+}
+
+func (m *mending) mend() {
+	record := m.answer.Record
+	number, _ := m.tx.NumberAt(m.slot)
+	holder, owner := m.tx.Document(number.DocumentID), m.tx.ByUUID(record.UUID)
+	if owner != nil {
+		m.conflicts[owner.ID] = false
+	}
+	// A date that the target does not tell stays unknown rather than guessed.
+	slot := m.slot
+	slot.Date = record.IssueDate
+	switch {
+	case holder != nil && holder.UUID == record.UUID:
+		if slot.Date == "" {
+			slot.Date = holder.Date
+		}
+		m.confirm(holder, slot)
+		return
+	case holder != nil && hasBeenIssued(holder):
+		m.report.Problem("number %s is issued to key %q, but the target has it under UUID %s", slot.Number, holder.Key, record.UUID)
+		return
+	case holder != nil:
+		m.change.Displace(holder, m.request.Actor)
+		m.report.Changed(&m.report.Requeued, "key %q lost number %s, and is %s", holder.Key, slot.Number, holder.Status)
+	}
+	if owner != nil && !hasBeenIssued(owner) {
+		m.restore(owner, slot)
+		return
+	}
+	if owner != nil {
+		m.report.Problem("key %q is issued as number %s, but the target has its UUID as %s", owner.Key, owner.Number, slot.Number)
+	}
+	if number.Holder != series.ByOutsider || number.ExternalUUID != record.UUID {
+		m.change.RecordExternal(slot, record.UUID, document.Act{Actor: m.request.Actor, Reason: "reconcile: the target has this number, " + string(record.Verdict)})
+		m.report.Changed(&m.report.External, "number %s is external, under UUID %s", slot.Number, record.UUID)
+		m.moveDate(slot)
+	}
+}
+
+// confirm deals with a document that has the number which the target says it has.
+func (m *mending) confirm(d *document.Document, slot series.Slot) {
+	record := m.answer.Record
+	switch rejected := record.Verdict == target.Rejected; {
+	case hasBeenIssued(d):
+		if d.Status == document.Issued && (rejected || !d.Agrees(record)) {
+			m.report.Problem("number %s is issued, but the target has it %s, or with another date or content", d.Number, record.Verdict)
+		}
+	case rejected && (d.Status == document.Voided || d.NumberUsed):
+	case record.Verdict == target.Pending && d.Status == document.Pending && d.Agrees(record):
+	case d.TargetHash != "" && d.TargetHash == record.ContentHash:
+	default:
+		m.restore(d, slot)
+	}
+}
+
+func (m *mending) restore(d *document.Document, slot series.Slot) {
+	if d.Numbered() && d.Number != slot.Number {
+		m.report.Changed(&m.report.Released, "number %s is released by key %q", d.Number, d.Key)
+	}
+	m.change.Restore(d, slot, m.answer, m.tx.Revisions([]int64{d.ID}), m.request.Actor)
+	m.report.Changed(&m.report.Restored, "key %q has number %s, and is %s", d.Key, d.Number, d.Status)
+	if d.Cause == document.Conflict {
+		m.report.Problem("key %q: %s", d.Key, d.Message)
+	}
+	m.moveDate(slot)
+}
+
+// moveDate keeps later numbers from being dated before one that was found below the counter.
+func (m *mending) moveDate(slot series.Slot) {
+	if counter := m.tx.Counter(slot.CounterID); slot.Date > counter.LastDate && m.series.Period(slot.Date) == slot.Period {
+		counter.LastDate = slot.Date
+		m.change.Counters = []series.Counter{counter}
+	}
+}
+
+func hasBeenIssued(d *document.Document) bool {
+	return d.Status == document.Issued || d.Status == document.Revoking || d.Status == document.Revoked
+}
+
+// settleUnclaimed releases the numbers that nobody has. Where the target could not be asked, they count as used.
+func (r *reconciler) settleUnclaimed(ctx context.Context) (err error) {
+	for more := true; more && err == nil; {
+		err = r.step(ctx, func(tx *store.Tx, change *document.Change, report *series.Reconciliation) {
+			unclaimed := tx.NumbersOf(series.Unclaimed, maxBatch)
+			for _, number := range unclaimed {
+				if r.askable {
+					change.ReleaseUnclaimed(number.Slot, r.request.Actor)
+					report.Changed(&report.Released, "number %s has no owner, and is released", number.Number)
+				} else {
+					change.RecordExternal(number.Slot, "", document.Act{Actor: r.request.Actor, Reason: "reconcile: below the last number used, as given by a person"})
+					report.Changed(&report.External, "number %s is external, under an unknown UUID", number.Number)
+				}
+			}
+			more = len(unclaimed) == maxBatch
+		})
+	}
+	return err
+}

@@ -1,0 +1,201 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/target"
+)
+
+// askUntilAnswered never gives up: a reconcile that skipped a lookup would prove nothing.
+func (r *reconciler) askUntilAnswered(ctx context.Context, queries []target.Query) ([]target.Answer, error) {
+	for i := range queries {
+		queries[i].Issuer = r.series.Issuer
+	}
+	defer r.obstacle.Store(nil)
+	return r.askAll(ctx, r.series.Name, queries, func(_ int, last target.Answer) bool {
+		r.obstacle.Store(&last.Detail)
+		return true
+	})
+}
+
+// lookUpDocuments asks for every document that is not issued. A rewind may have undone anything about those.
+func (r *reconciler) lookUpDocuments(ctx context.Context) error {
+	for after := int64(0); !r.local(); {
+		var page []*document.Document
+		if err := r.read(ctx, r.series.Name, func(tx *store.Tx) error { page = tx.Unissued(after, maxBatch); return nil }); err != nil || len(page) == 0 {
+			return err
+		}
+		after = page[len(page)-1].ID
+		queries := make([]target.Query, len(page))
+		for i, d := range page {
+			if queries[i].UUID = d.UUID; d.Status.Open() || d.Status == document.Voided {
+				r.doubtful = append(r.doubtful, d.Slot)
+			}
+			if d.Cause == document.Conflict {
+				r.conflicts[d.ID] = true
+			}
+		}
+		answers, err := r.askUntilAnswered(ctx, queries)
+		for i := 0; err == nil && i < len(answers); i++ {
+			if answers[i].Outcome == target.Stored {
+				err = r.foundByUUID(ctx, page[i], answers[i])
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reconciler) foundByUUID(ctx context.Context, d *document.Document, answer target.Answer) error {
+	slot, printable := d.Slot, answer.Record.Number == d.Number && d.Date != ""
+	if !printable {
+		slot, printable = r.series.Parse(answer.Record.Number, r.today)
+	}
+	if !printable {
+		return r.cannotPlace(ctx, answer.Record)
+	}
+	return r.adopt(ctx, slot, answer)
+}
+
+// walkNumbers asks for every number that may be someone's without our knowing.
+func (r *reconciler) walkNumbers(ctx context.Context) error {
+	var counters []series.Counter
+	holes := map[series.CounterID]map[int64]series.Holder{}
+	if err := r.read(ctx, r.series.Name, func(tx *store.Tx) error {
+		counters = r.countersToWalk(tx)
+		note := func(slot series.Slot, holder series.Holder) {
+			if holes[slot.CounterID] == nil {
+				holes[slot.CounterID] = map[int64]series.Holder{}
+			}
+			holes[slot.CounterID][slot.Ordinal] = holder
+		}
+		for _, slot := range slices.Concat(r.doubtful, tx.OpenNumbers()) {
+			note(slot, series.ByDocument)
+		}
+		for _, holder := range []series.Holder{series.Voided, series.Unclaimed} {
+			for _, number := range tx.NumbersOf(holder, maxHoles) {
+				note(number.Slot, holder)
+			}
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	for _, counter := range counters {
+		if err := cmp.Or(r.walkHoles(ctx, counter, holes[counter.CounterID]), r.walkBeyond(ctx, counter)); err != nil {
+			return err
+		}
+	}
+	if r.askable {
+		return nil
+	}
+	if r.request.LastNumbers == nil {
+		return r.giveUp(ctx, needsLastNumbers)
+	}
+	for _, slot := range r.lastNumbers() {
+		if _, err := r.advance(ctx, slot); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reconciler) lastNumbers() []series.Slot {
+	var slots []series.Slot
+	for _, number := range r.request.LastNumbers {
+		if slot, printable := r.series.Parse(number, r.today); printable {
+			slots = append(slots, slot)
+		}
+	}
+	return slots
+}
+
+// earliest is the oldest date that any document of the series can have.
+func (r *reconciler) earliest() string { return r.series.Earliest(r.series.CreatedAt) }
+
+// countersToWalk lists every prefix in every period, used or not: the lost part of the past may have begun any.
+func (r *reconciler) countersToWalk(tx *store.Tx) []series.Counter {
+	counters := map[series.CounterID]series.Counter{}
+	for _, counter := range tx.Counters(tx.Series, "") {
+		counters[counter.CounterID] = counter
+	}
+	for date := range series.Days(min(max(r.earliest(), r.request.Since), r.today), r.today) {
+		for _, prefix := range r.series.AllPrefixes() {
+			id := series.CounterID{Prefix: prefix, Period: r.series.Period(date)}
+			if _, used := counters[id]; !used {
+				counters[id] = r.series.NewCounter(id)
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(counters), func(a, b series.Counter) int { return a.Compare(b.CounterID) })
+}
+
+func (r *reconciler) walkHoles(ctx context.Context, counter series.Counter, holes map[int64]series.Holder) error {
+	spell := r.series.Spellings(counter.CounterID, min(r.earliest(), counter.LastDate), max(r.today, counter.LastDate))
+	for ordinals := range slices.Chunk(slices.Sorted(maps.Keys(holes)), maxBatch) {
+		// That the target has forgotten an old hole changes nothing, unless the number was about to be released.
+		if _, err := r.probe(ctx, ordinals, spell, func(ordinal int64) bool { return holes[ordinal] == series.Unclaimed }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// walkBeyond goes on from the counter until a window of numbers in a row is absent.
+func (r *reconciler) walkBeyond(ctx context.Context, counter series.Counter) error {
+	if r.request.Since != "" && counter.Period < r.series.Period(r.request.Since) {
+		return nil
+	}
+	spell := r.series.Spellings(counter.CounterID, cmp.Or(counter.LastDate, r.earliest()), max(r.today, counter.LastDate))
+	window, lastUsed := int64(cmp.Or(r.request.Window, 4*r.Policy.Concurrency)), counter.Last
+	for _, slot := range r.lastNumbers() {
+		if slot.CounterID == counter.CounterID {
+			lastUsed = max(lastUsed, slot.Ordinal)
+		}
+	}
+	for next := counter.Last + 1; r.askable && next <= min(lastUsed+window, r.series.Limit()); {
+		var ordinals []int64
+		for ; next <= min(lastUsed+window, r.series.Limit()) && len(ordinals) < maxBatch; next++ {
+			ordinals = append(ordinals, next)
+		}
+		highest, err := r.probe(ctx, ordinals, spell, func(int64) bool { return true })
+		if err != nil {
+			return err
+		}
+		lastUsed = max(lastUsed, highest)
+	}
+	return nil
+}
+
+// probe looks ordinals up, adopts what it finds, and returns the highest found. If the target cannot tell about one
+// that is crucial, it counts as a target that cannot be asked.
+func (r *reconciler) probe(ctx context.Context, ordinals []int64, spell func(int64) []series.Slot, crucial func(int64) bool) (highest int64, err error) {
+	if !r.askable {
+		return 0, nil
+	}
+	var slots []series.Slot
+	var queries []target.Query
+	for _, ordinal := range ordinals {
+		for _, slot := range spell(ordinal) {
+			slots, queries = append(slots, slot), append(queries, target.Query{Number: slot.Number})
+		}
+	}
+	answers, err := r.askUntilAnswered(ctx, queries)
+	for i := 0; err == nil && i < len(answers); i++ {
+		switch outcome := answers[i].Outcome; {
+		case outcome == target.Stored:
+			highest, err = slots[i].Ordinal, r.adopt(ctx, slots[i], answers[i])
+		case outcome == target.Unsupported, outcome == target.Forgotten && crucial(slots[i].Ordinal):
+			r.askable = false
+		}
+	}
+	return highest, err
+}

@@ -1,0 +1,128 @@
+package store
+
+import (
+	"strings"
+
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/series"
+)
+
+const liveColumns = stateColumns + `, series_id, lane, call_id, due_at`
+
+// An upsert has no plan to get wrong, which an UPDATE joined to a list has.
+var replaceLive = func() string {
+	var assignments []string
+	for _, name := range strings.Fields(strings.ReplaceAll(liveColumns, ",", ""))[1:] {
+		assignments = append(assignments, name+" = excluded."+name)
+	}
+	return "ON CONFLICT (id) DO UPDATE SET " + strings.Join(assignments, ", ")
+}()
+
+// NextID returns the id of a new document. It needs the Arrivals lock.
+func (tx *Tx) NextID() int64 {
+	tx.lastID++
+	return tx.lastID
+}
+
+// Apply queues the writes of a change to the transaction's series.
+func (tx *Tx) Apply(change *document.Change) {
+	if len(change.Entries) > 0 {
+		tx.Lock(Register)
+	}
+	tx.saveArrivals(change)
+	tx.saveNumbers(change)
+	tx.saveStates(change.Documents)
+	tx.appendEntries(change.Entries)
+	notes := bulk{table: "notes", columns: "document_id, seq, note"}
+	for _, note := range change.Notes {
+		notes.rows = append(notes.rows, []any{note.DocumentID, int64(note.Seq), tx.seal(note, "note", note.DocumentID)})
+	}
+	tx.insert(notes)
+}
+
+func (tx *Tx) saveArrivals(change *document.Change) {
+	arrivals := bulk{table: "documents", columns: "id, series_id, key, uuid, priority, correlation_id, created_at"}
+	for _, d := range change.Documents {
+		if d.StoredStatus == "" {
+			arrivals.rows = append(arrivals.rows, []any{d.ID, tx.Series.ID, d.Key, d.UUID, string(d.Priority), d.CorrelationID, micros(d.CreatedAt)})
+		}
+	}
+	if len(arrivals.rows) > 0 {
+		tx.insert(arrivals)
+		tx.exec(`UPDATE arrivals SET last_id = $2 WHERE series_id = $1`, tx.Series.ID, tx.lastID)
+	}
+	revisions := bulk{table: "revisions", columns: "document_id, revision, wish_date, wish_prefix, fingerprint, content_hash, payload"}
+	for _, r := range change.Revisions {
+		var sealed []byte
+		if r.Payload != nil {
+			sealed = tx.store.Keyring.Seal(r.Payload, payloadPlace(tx.Series.Name, r.Key, r.Revision)...)
+		}
+		revisions.rows = append(revisions.rows, []any{r.DocumentID, int64(r.Revision), r.Wish.Date, r.Wish.Prefix, r.Fingerprint, r.ContentHash, sealed})
+	}
+	tx.insert(revisions)
+}
+
+func (tx *Tx) saveNumbers(change *document.Change) {
+	counters := bulk{
+		table: "counters", columns: "series_id, period, prefix, first_ordinal, last_ordinal, last_date",
+		onConflict: "ON CONFLICT (series_id, period, prefix) DO UPDATE SET last_ordinal = excluded.last_ordinal, last_date = excluded.last_date",
+	}
+	for _, c := range change.Counters {
+		counters.rows = append(counters.rows, []any{tx.Series.ID, c.Period, c.Prefix, c.First, c.Last, c.LastDate})
+	}
+	tx.insert(counters)
+	// Deleting and inserting, rather than updating, leaves it to the constraints to refuse a number that someone else has.
+	for _, move := range change.Moves {
+		tx.exec(`DELETE FROM numbers WHERE series_id = $1 AND prefix = $2 AND period = $3 AND ordinal = $4 AND document_id + 0 = $5`,
+			tx.Series.ID, move.To.Prefix, move.To.Period, move.To.Ordinal, move.FromID)
+		tx.insertNumbers([]series.Number{move.To})
+	}
+	tx.insertNumbers(change.NewNumbers)
+}
+
+func (tx *Tx) insertNumbers(numbers []series.Number) {
+	rows := make([][]any, len(numbers))
+	for i, n := range numbers {
+		rows[i] = []any{tx.Series.ID, n.Prefix, n.Period, n.Ordinal, n.Number, n.Date, string(n.Holder), n.DocumentID, n.ExternalUUID}
+	}
+	tx.insert(bulk{table: "numbers", columns: "series_id, " + numberColumns, rows: rows})
+}
+
+func (tx *Tx) saveStates(documents []*document.Document) {
+	live := bulk{table: "live", columns: liveColumns, onConflict: replaceLive}
+	finished := bulk{table: "finished", columns: stateColumns}
+	var leaveLive, leaveFinished []int64
+	for _, d := range documents {
+		switch {
+		case d.StoredStatus == "":
+		case !d.StoredStatus.Live():
+			leaveFinished = append(leaveFinished, d.ID)
+		case !d.Status.Live():
+			leaveLive = append(leaveLive, d.ID)
+		}
+		if d.Status.Live() {
+			live.rows = append(live.rows, append(tx.stateRow(d), tx.Series.ID, laneOf(tx.Series.ID, d), d.Call, micros(d.Due)))
+		} else {
+			finished.rows = append(finished.rows, tx.stateRow(d))
+		}
+		d.StoredStatus = d.Status
+	}
+	if len(leaveLive) > 0 {
+		tx.exec(`DELETE FROM live WHERE id = ANY($1)`, leaveLive)
+	}
+	if len(leaveFinished) > 0 {
+		tx.exec(`DELETE FROM finished WHERE id = ANY($1)`, leaveFinished)
+	}
+	tx.insert(live)
+	tx.insert(finished)
+}
+
+func (tx *Tx) stateRow(d *document.Document) []any {
+	var trouble []byte
+	if d.Trouble != (document.Trouble{}) {
+		trouble = tx.seal(d.Trouble, "trouble", d.ID)
+	}
+	const liveColumnCount = 19
+	return append(make([]any, 0, liveColumnCount), d.ID, string(d.Status), int64(d.Revision), d.Prefix, d.Period, d.Ordinal, d.Number, d.Date,
+		d.Reference, micros(d.SentAt), int64(d.Attempts), int64(d.Version), int64(d.NoteCount), micros(d.UpdatedAt), trouble)
+}

@@ -1,0 +1,205 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/series"
+)
+
+const (
+	// stateColumns are those that live and finished share. A document has a row in exactly one of the two.
+	stateColumns = `id, status, revision, prefix, period, ordinal, number, issue_date, reference,
+		sent_at, attempts, version, notes, updated_at, trouble`
+	selectLive     = `SELECT ` + stateColumns + `, call_id, due_at FROM live `
+	selectFinished = `SELECT ` + stateColumns + `, 0, 0 FROM finished `
+)
+
+// withIdentity completes a query of states. The outer joins, which always match, fix the order of the plan.
+func withIdentity(states string) string {
+	return `SELECT s.*, d.key, d.uuid, d.priority, d.correlation_id, d.created_at, r.content_hash, r.wish_date, r.wish_prefix
+		FROM (` + states + `) s LEFT JOIN documents d ON d.id = s.id
+		LEFT JOIN revisions r ON r.document_id = s.id AND r.revision = s.revision`
+}
+
+func (tx *Tx) scanDocument(r row) (*document.Document, error) {
+	var d document.Document
+	var scanned struct {
+		status, priority            string
+		sent, updated, due, created int64
+		trouble                     []byte
+	}
+	err := r.Scan(&d.ID, &scanned.status, &d.Revision, &d.Prefix, &d.Period, &d.Ordinal, &d.Number, &d.Date, &d.Reference,
+		&scanned.sent, &d.Attempts, &d.Version, &d.NoteCount, &scanned.updated, &scanned.trouble, &d.Call, &scanned.due,
+		&d.Key, &d.UUID, &scanned.priority, &d.CorrelationID, &scanned.created, &d.ContentHash, &d.Wish.Date, &d.Wish.Prefix)
+	d.Status, d.Priority = document.Status(scanned.status), document.Priority(scanned.priority)
+	d.StoredStatus = d.Status
+	d.SentAt, d.UpdatedAt, d.Due, d.CreatedAt = instant(scanned.sent), instant(scanned.updated), instant(scanned.due), instant(scanned.created)
+	if err == nil && len(scanned.trouble) > 0 {
+		err = tx.unseal(scanned.trouble, &d.Trouble, "trouble", d.ID)
+	}
+	return &d, err
+}
+
+func (tx *Tx) seal(value any, kind string, documentID int64) []byte {
+	return tx.store.Keyring.Seal(tx.encode(value), kind, strconv.FormatInt(documentID, 10))
+}
+
+func (tx *Tx) unseal(sealed []byte, value any, kind string, documentID int64) error {
+	plain, err := tx.store.Keyring.Open(sealed, kind, strconv.FormatInt(documentID, 10))
+	if err != nil {
+		return fmt.Errorf("the %s of document %d: %w", kind, documentID, err)
+	}
+	return json.Unmarshal(plain, value)
+}
+
+// Documents returns those that exist, in the order of ids, whichever series they are in.
+func (tx *Tx) Documents(ids []int64) []*document.Document {
+	if len(ids) == 0 {
+		return nil
+	}
+	// One statement, so that a document that moves between the tables meanwhile is seen once.
+	found := query(tx, tx.scanDocument, withIdentity(selectLive+`WHERE id = ANY($1) UNION ALL `+selectFinished+`WHERE id = ANY($1)`), ids)
+	place := make(map[int64]int, len(ids))
+	for i, id := range ids {
+		place[id] = i
+	}
+	slices.SortFunc(found, func(a, b *document.Document) int { return cmp.Compare(place[a.ID], place[b.ID]) })
+	return found
+}
+
+// Document returns one by id, or nil.
+func (tx *Tx) Document(id int64) *document.Document {
+	d, _ := first(tx.Documents([]int64{id}))
+	return d
+}
+
+const selectByKeys = `SELECT id FROM documents WHERE key = ANY($1) AND series_id = $2`
+
+// ByKeys returns the series' documents that have one of the keys.
+func (tx *Tx) ByKeys(keys []string) map[string]*document.Document {
+	return tx.byKey(query(tx, scanOne[int64], selectByKeys, keys, tx.Series.ID))
+}
+
+func (tx *Tx) byKey(ids []int64) map[string]*document.Document {
+	found := make(map[string]*document.Document, len(ids))
+	for _, d := range tx.Documents(ids) {
+		found[d.Key] = d
+	}
+	return found
+}
+
+// ByKey returns the series' document with the key, or nil.
+func (tx *Tx) ByKey(key string) *document.Document { return tx.ByKeys([]string{key})[key] }
+
+// ByUUID returns the series' document with the UUID, or nil.
+func (tx *Tx) ByUUID(uuid string) *document.Document {
+	d, _ := first(tx.Documents(query(tx, scanOne[int64], `SELECT id FROM documents WHERE uuid = $1 AND series_id + 0 = $2`, uuid, tx.Series.ID)))
+	return d
+}
+
+// Precedents is what is stored about the keys and UUIDs of arriving submissions.
+type Precedents struct {
+	ByKey map[string]*document.Document
+	// Revisions are those of the documents in ByKey, by id and without payloads.
+	Revisions map[int64][]document.Revision
+	// UUIDTaken holds the UUIDs that a document has, in any series.
+	UUIDTaken map[string]bool
+	// External holds the series' external numbers by UUID.
+	External map[string]series.Number
+}
+
+// Precedents loads them, in one round trip if all keys are new.
+func (tx *Tx) Precedents(keys, uuids []string) Precedents {
+	var ids []int64
+	var taken []string
+	var external []series.Number
+	collect(tx, &ids, scanOne[int64], selectByKeys, keys, tx.Series.ID)
+	collect(tx, &taken, scanOne[string], `SELECT uuid FROM documents WHERE uuid = ANY($1)`, uuids)
+	collect(tx, &external, scanNumber, selectNumbers+`WHERE external_uuid <> '' AND external_uuid = ANY($1) AND series_id + 0 = $2`, uuids, tx.Series.ID)
+	tx.flush()
+	found := Precedents{
+		ByKey: tx.byKey(ids), Revisions: map[int64][]document.Revision{},
+		UUIDTaken: map[string]bool{}, External: map[string]series.Number{},
+	}
+	for _, revision := range tx.Revisions(ids) {
+		found.Revisions[revision.DocumentID] = append(found.Revisions[revision.DocumentID], revision)
+	}
+	for _, uuid := range taken {
+		found.UUIDTaken[uuid] = true
+	}
+	for _, number := range external {
+		found.External[number.ExternalUUID] = number
+	}
+	return found
+}
+
+// Revisions returns those of the documents, without keys and payloads.
+func (tx *Tx) Revisions(ids []int64) []document.Revision {
+	if len(ids) == 0 {
+		return nil
+	}
+	return query(tx, func(r row) (v document.Revision, err error) {
+		err = r.Scan(&v.DocumentID, &v.Revision, &v.Fingerprint, &v.ContentHash, &v.Wish.Date, &v.Wish.Prefix)
+		return v, err
+	}, `SELECT document_id, revision, fingerprint, content_hash, wish_date, wish_prefix FROM revisions WHERE document_id = ANY($1)`, ids)
+}
+
+// Notes returns a document's stored history.
+func (tx *Tx) Notes(id int64) []document.Note {
+	return query(tx, func(r row) (note document.Note, err error) {
+		sealed, err := scanOne[[]byte](r)
+		if err == nil {
+			err = tx.unseal(sealed, &note, "note", id)
+		}
+		return note, err
+	}, `SELECT note FROM notes WHERE document_id = $1 ORDER BY seq`, id)
+}
+
+// Payloads returns the current payload of each document, by id. One that does not open is left out.
+func (tx *Tx) Payloads(documents []*document.Document) map[int64][]byte {
+	payloads := tx.queuePayloads(tx.Series.Name, documents)
+	tx.flush()
+	return payloads
+}
+
+// Payloads is Tx.Payloads in a single round trip of its own.
+func (s *Store) Payloads(ctx context.Context, seriesName string, documents []*document.Document) (payloads map[int64][]byte, err error) {
+	err = s.transact(ctx, false, func(tx *Tx) error {
+		payloads = tx.queuePayloads(seriesName, documents)
+		tx.exec(commit)
+		tx.flush()
+		return nil
+	})
+	return payloads, err
+}
+
+func (tx *Tx) queuePayloads(seriesName string, documents []*document.Document) map[int64][]byte {
+	ids := make([]int64, len(documents))
+	byID := make(map[int64]*document.Document, len(documents))
+	for i, d := range documents {
+		ids[i], byID[d.ID] = d.ID, d
+	}
+	payloads := make(map[int64][]byte, len(documents))
+	var id, revision int64
+	var sealed []byte
+	tx.queue(`SELECT document_id, revision, payload FROM revisions WHERE document_id = ANY($1)`, func(r row) error {
+		if err := r.Scan(&id, &revision, &sealed); err != nil || revision != int64(byID[id].Revision) {
+			return err
+		}
+		if plain, err := tx.store.Keyring.Open(sealed, payloadPlace(seriesName, byID[id].Key, byID[id].Revision)...); err == nil {
+			payloads[id] = plain
+		}
+		return nil
+	}, ids)
+	return payloads
+}
+
+func payloadPlace(seriesName, key string, revision int) []string {
+	return []string{"payload", seriesName, key, strconv.Itoa(revision)}
+}

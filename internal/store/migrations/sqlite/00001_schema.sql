@@ -1,0 +1,163 @@
+-- docs/storage.md describes these tables. Times are microseconds since 1970, and 0 is "none".
+-- +goose Up
+CREATE TABLE installation (
+    id           INTEGER PRIMARY KEY CHECK (id = 1),
+    uuid         TEXT NOT NULL,
+    keyring_hash BLOB NOT NULL,
+    lineage      TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE targets (
+    name       TEXT PRIMARY KEY,
+    not_before INTEGER NOT NULL DEFAULT 0,
+    next_call  INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+CREATE TABLE series (
+    id               INTEGER PRIMARY KEY,
+    name             TEXT NOT NULL UNIQUE,
+    target           TEXT NOT NULL,
+    issuer           TEXT NOT NULL,
+    settings         TEXT NOT NULL,
+    settings_version INTEGER NOT NULL,
+    state            TEXT NOT NULL,
+    reason           TEXT NOT NULL DEFAULT '',
+    created_at       INTEGER NOT NULL,
+    halted_at        INTEGER NOT NULL DEFAULT 0,
+    reconciled_at    INTEGER NOT NULL DEFAULT 0,
+    reconcile_due    INTEGER NOT NULL DEFAULT 0,
+    reconciliation   TEXT NOT NULL DEFAULT ''
+) STRICT;
+CREATE INDEX series_reconciling ON series (reconcile_due) WHERE reconcile_due > 0;
+
+CREATE TABLE arrivals (
+    series_id INTEGER PRIMARY KEY,
+    last_id   INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE heads (
+    series_id    INTEGER PRIMARY KEY,
+    seq          INTEGER NOT NULL DEFAULT 0,
+    hash         BLOB,
+    succeeded_at INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+CREATE TABLE counters (
+    series_id     INTEGER NOT NULL,
+    period        TEXT NOT NULL,
+    prefix        TEXT NOT NULL,
+    first_ordinal INTEGER NOT NULL,
+    last_ordinal  INTEGER NOT NULL,
+    last_date     TEXT NOT NULL,
+    PRIMARY KEY (series_id, period, prefix)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE documents (
+    id             INTEGER PRIMARY KEY,
+    series_id      INTEGER NOT NULL,
+    key            TEXT NOT NULL,
+    uuid           TEXT NOT NULL UNIQUE,
+    priority       TEXT NOT NULL,
+    correlation_id TEXT NOT NULL,
+    created_at     INTEGER NOT NULL,
+    UNIQUE (key, series_id)
+) STRICT;
+
+CREATE TABLE revisions (
+    document_id  INTEGER NOT NULL,
+    revision     INTEGER NOT NULL,
+    wish_date    TEXT NOT NULL,
+    wish_prefix  TEXT NOT NULL,
+    fingerprint  BLOB,
+    content_hash BLOB,
+    payload      BLOB,
+    PRIMARY KEY (document_id, revision)
+) STRICT;
+
+CREATE TABLE live (
+    id         INTEGER PRIMARY KEY,
+    status     TEXT NOT NULL,
+    revision   INTEGER NOT NULL,
+    prefix     TEXT NOT NULL,
+    period     TEXT NOT NULL,
+    ordinal    INTEGER NOT NULL,
+    number     TEXT NOT NULL,
+    issue_date TEXT NOT NULL,
+    reference  TEXT NOT NULL,
+    sent_at    INTEGER NOT NULL,
+    attempts   INTEGER NOT NULL,
+    version    INTEGER NOT NULL,
+    notes      INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL,
+    trouble    BLOB,
+    series_id  INTEGER NOT NULL,
+    lane       TEXT NOT NULL,
+    call_id    INTEGER NOT NULL,
+    due_at     INTEGER NOT NULL
+) STRICT;
+CREATE INDEX live_queued ON live (lane, id) WHERE status = 'queued';
+CREATE INDEX live_flying ON live (series_id, call_id) WHERE status IN ('sending', 'uncertain');
+CREATE INDEX live_waiting ON live (series_id, due_at) WHERE status IN ('pending', 'held', 'revoking');
+
+CREATE TABLE finished (
+    id         INTEGER PRIMARY KEY,
+    status     TEXT NOT NULL,
+    revision   INTEGER NOT NULL,
+    prefix     TEXT NOT NULL,
+    period     TEXT NOT NULL,
+    ordinal    INTEGER NOT NULL,
+    number     TEXT NOT NULL,
+    issue_date TEXT NOT NULL,
+    reference  TEXT NOT NULL,
+    sent_at    INTEGER NOT NULL,
+    attempts   INTEGER NOT NULL,
+    version    INTEGER NOT NULL,
+    notes      INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL,
+    trouble    BLOB
+) STRICT;
+CREATE INDEX finished_unusual ON finished (id) WHERE status <> 'issued';
+
+CREATE TABLE numbers (
+    series_id     INTEGER NOT NULL,
+    prefix        TEXT NOT NULL,
+    period        TEXT NOT NULL,
+    ordinal       INTEGER NOT NULL,
+    number        TEXT NOT NULL,
+    issue_date    TEXT NOT NULL,
+    holder        TEXT NOT NULL,
+    document_id   INTEGER NOT NULL,
+    external_uuid TEXT NOT NULL,
+    PRIMARY KEY (series_id, prefix, period, ordinal),
+    UNIQUE (number, series_id)
+) STRICT, WITHOUT ROWID;
+CREATE UNIQUE INDEX numbers_document ON numbers (document_id) WHERE document_id > 0;
+CREATE INDEX numbers_unusual ON numbers (series_id, holder, prefix, period, ordinal) WHERE document_id = 0;
+CREATE INDEX numbers_external ON numbers (external_uuid) WHERE external_uuid <> '';
+
+CREATE TABLE register (
+    series_id    INTEGER NOT NULL,
+    seq          INTEGER NOT NULL,
+    kind         TEXT NOT NULL,
+    prefix       TEXT NOT NULL,
+    period       TEXT NOT NULL,
+    ordinal      INTEGER NOT NULL,
+    number       TEXT NOT NULL,
+    issue_date   TEXT NOT NULL,
+    key          TEXT NOT NULL,
+    uuid         TEXT NOT NULL,
+    content_hash BLOB,
+    actor        TEXT NOT NULL,
+    reason       TEXT NOT NULL,
+    at           INTEGER NOT NULL,
+    hash         BLOB NOT NULL,
+    PRIMARY KEY (series_id, seq)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX register_acts ON register (number, series_id, seq) WHERE actor <> '';
+
+CREATE TABLE notes (
+    document_id INTEGER NOT NULL,
+    seq         INTEGER NOT NULL,
+    note        BLOB NOT NULL,
+    PRIMARY KEY (document_id, seq)
+) STRICT;

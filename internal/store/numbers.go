@@ -1,0 +1,105 @@
+package store
+
+import (
+	"github.com/gapless/gapless/internal/series"
+)
+
+const (
+	numberColumns  = `prefix, period, ordinal, number, issue_date, holder, document_id, external_uuid`
+	selectNumbers  = `SELECT ` + numberColumns + ` FROM numbers `
+	selectCounters = `SELECT prefix, period, first_ordinal, last_ordinal, last_date FROM counters WHERE series_id = $1 AND period >= $2`
+	slotColumns    = `prefix, period, ordinal, number, issue_date`
+	// heldBy selects numbers without a document.
+	heldBy = `WHERE document_id = 0 AND series_id = $1 AND holder = $2`
+)
+
+func scanNumber(r row) (n series.Number, err error) {
+	var holder string
+	err = r.Scan(&n.Prefix, &n.Period, &n.Ordinal, &n.Number, &n.Date, &holder, &n.DocumentID, &n.ExternalUUID)
+	n.Holder = series.Holder(holder)
+	return n, err
+}
+
+func scanSlot(r row) (s series.Slot, err error) {
+	err = r.Scan(&s.Prefix, &s.Period, &s.Ordinal, &s.Number, &s.Date)
+	return s, err
+}
+
+func scanCounter(r row) (c series.Counter, err error) {
+	err = r.Scan(&c.Prefix, &c.Period, &c.First, &c.Last, &c.LastDate)
+	return c, err
+}
+
+// Counters returns the counters of a series that have given numbers, from a period on.
+func (tx *Tx) Counters(s *Series, fromPeriod string) []series.Counter {
+	return query(tx, scanCounter, selectCounters+` ORDER BY period, prefix`, s.ID, fromPeriod)
+}
+
+// Counter returns one of the series' counters, as new if it has given no number.
+func (tx *Tx) Counter(id series.CounterID) series.Counter {
+	if counter, found := first(query(tx, scanCounter, selectCounters+` AND period <= $2 AND prefix = $3`, tx.Series.ID, id.Period, id.Prefix)); found {
+		return counter
+	}
+	return tx.Series.NewCounter(id)
+}
+
+// Position loads the counters and released numbers that a document may still get, and nothing about the queue.
+func (tx *Tx) Position() series.Position {
+	var position series.Position
+	tx.queuePosition(&position)
+	tx.flush()
+	return position
+}
+
+func (tx *Tx) queuePosition(position *series.Position) {
+	const neighbour = `coalesce((SELECT x.issue_date FROM numbers x
+		WHERE x.series_id = n.series_id AND x.prefix = n.prefix AND x.period = n.period AND x.issue_date <> '' AND x.ordinal `
+	period := tx.Series.Period(tx.Series.Earliest(tx.Now))
+	collect(tx, &position.Counters, scanCounter, selectCounters, tx.Series.ID, period)
+	collect(tx, &position.Released, func(r row) (n series.Released, err error) {
+		err = r.Scan(&n.Prefix, &n.Period, &n.Ordinal, &n.Number, &n.NotBefore, &n.NotAfter)
+		return n, err
+	}, `SELECT prefix, period, ordinal, number,
+			`+neighbour+`< n.ordinal ORDER BY x.ordinal DESC LIMIT 1), ''), `+neighbour+`> n.ordinal ORDER BY x.ordinal LIMIT 1), '')
+		FROM numbers n `+heldBy+` AND period >= $3 ORDER BY holder, prefix, period, ordinal`, tx.Series.ID, string(series.ByNobody), period)
+}
+
+func (tx *Tx) queueOpen(open *[]series.Slot) {
+	for _, statuses := range []string{flying, waiting + ` AND status <> 'revoking'`} {
+		collect(tx, open, scanSlot, `SELECT `+slotColumns+` FROM live WHERE `+statuses+` AND series_id = $1`, tx.Series.ID)
+	}
+}
+
+// OpenNumbers returns the series' numbers that have no final fate: reserved, released, or passed by reconcile.
+func (tx *Tx) OpenNumbers() []series.Slot {
+	var open []series.Slot
+	tx.queueOpen(&open)
+	for _, holder := range []series.Holder{series.ByNobody, series.Unclaimed} {
+		collect(tx, &open, scanSlot, `SELECT `+slotColumns+` FROM numbers `+heldBy, tx.Series.ID, string(holder))
+	}
+	tx.flush()
+	return open
+}
+
+// NumbersOf returns the series' lowest numbers that have a holder other than a document.
+func (tx *Tx) NumbersOf(holder series.Holder, limit int) []series.Number {
+	return query(tx, scanNumber, selectNumbers+heldBy+` ORDER BY holder, prefix, period, ordinal LIMIT $3`, tx.Series.ID, string(holder), limit)
+}
+
+// Number finds one of the series' numbers by its text.
+func (tx *Tx) Number(number string) (series.Number, bool) {
+	return first(query(tx, scanNumber, selectNumbers+`WHERE number = $1 AND series_id + 0 = $2`, number, tx.Series.ID))
+}
+
+// NumberAt finds one of the series' numbers by counter and ordinal.
+func (tx *Tx) NumberAt(slot series.Slot) (series.Number, bool) {
+	return first(query(tx, scanNumber, selectNumbers+`WHERE series_id = $1 AND prefix = $2 AND period = $3 AND ordinal = $4`,
+		tx.Series.ID, slot.Prefix, slot.Period, slot.Ordinal))
+}
+
+const afterSlot = `(prefix, period, ordinal) > ($2, $3, $4) ORDER BY prefix, period, ordinal LIMIT $5`
+
+// Numbers returns the series' numbers in order, after a slot.
+func (tx *Tx) Numbers(after series.Slot, limit int) []series.Number {
+	return query(tx, scanNumber, selectNumbers+`WHERE series_id = $1 AND `+afterSlot, tx.Series.ID, after.Prefix, after.Period, after.Ordinal, limit)
+}

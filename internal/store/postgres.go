@@ -1,0 +1,182 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+
+	"github.com/gapless/gapless/internal/fault"
+)
+
+const (
+	uniqueViolation  = "23505"
+	lockNotAvailable = "55P03"
+	// genericWarning is all that tells of a commit whose wait for a synchronous standby was cancelled.
+	genericWarning = "01000"
+	warnedKey      = "warned"
+	migrationLock  = 0x6761706c657373 // "gapless"
+)
+
+// Every query here is meant to follow an index from a few rows. The live tables swing between empty and huge faster
+// than their statistics, so the planner is given no other choice. All settings end with the transaction.
+const planSettings = `set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+	set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
+	set_config('enable_material', 'off', true), set_config('jit', 'off', true),
+	set_config('max_parallel_workers_per_gather', '0', true), set_config('plan_cache_mode', 'force_generic_plan', true)`
+
+// A frozen node loses its locks, and a database set to commit lazily does not do so for us.
+const writeSettings = `set_config('idle_in_transaction_session_timeout', '5s', true), set_config('lock_timeout', '6s', true),
+	set_config('application_name', 'gapless write', true),
+	CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`
+
+// evictFrozen ends writers that froze halfway through a message, where the idle timeout does not run.
+const evictFrozen = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+	WHERE datname = current_database() AND usename = current_user AND application_name = 'gapless write'
+	AND wait_event IN ('ClientRead', 'ClientWrite') AND state_change < clock_timestamp() - interval '5 seconds'`
+
+type postgres struct{ pool *pgxpool.Pool }
+
+func openPostgres(ctx context.Context, url string) (*postgres, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "database is not a usable postgres:// URL") // the cause may quote the password
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = 16
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = 3 * time.Second
+	}
+	config.ConnConfig.OnNotice = func(conn *pgconn.PgConn, notice *pgconn.Notice) {
+		if notice.Code == genericWarning && conn.CustomData() != nil {
+			conn.CustomData()[warnedKey] = notice.Message
+		}
+	}
+	if err := migratePostgres(ctx, config.ConnConfig); err != nil {
+		return nil, err
+	}
+	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
+	return &postgres{pool}, err
+}
+
+// migratePostgres holds a transaction's lock on a second connection, since a session's would not survive PgBouncer.
+func migratePostgres(ctx context.Context, config *pgx.ConnConfig) error {
+	db := stdlib.OpenDB(*config)
+	defer db.Close()
+	guard, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return fmt.Errorf("connecting to PostgreSQL: %w", err)
+	}
+	defer guard.Rollback() //nolint:errcheck // it only holds the lock
+	if _, err := guard.ExecContext(ctx, `SELECT pg_advisory_xact_lock($1)`, int64(migrationLock)); err != nil {
+		return fmt.Errorf("locking the database for migration: %w", err)
+	}
+	return migrate(ctx, db, goose.DialectPostgres, "postgres")
+}
+
+func (p *postgres) close() { p.pool.Close() }
+
+// The lineage changes with a dump restored here or elsewhere, a copied database and, after the slash, a promotion.
+func (p *postgres) clock() string {
+	return `SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint,
+		concat((SELECT system_identifier FROM pg_control_system()), '.', (SELECT oid FROM pg_database WHERE datname = current_database()),
+			'.', 'installation'::regclass::oid, '/', left(pg_walfile_name(pg_current_wal_lsn()), 8))`
+}
+
+func (p *postgres) isConstraint(err error) bool { return hasCode(err, uniqueViolation) }
+
+func hasCode(err error, code string) bool {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && failure.Code == code
+}
+
+func (p *postgres) begin(ctx context.Context, write bool) (connection, []statement, error) {
+	conn, err := p.pool.Acquire(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	opening := []statement{{sql: `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`}, {sql: `SELECT ` + planSettings}}
+	if write {
+		opening = []statement{{sql: `BEGIN ISOLATION LEVEL READ COMMITTED`}, {sql: `SELECT ` + planSettings + `, ` + writeSettings}}
+	}
+	return &postgresConnection{conn: conn}, opening, nil
+}
+
+type postgresConnection struct {
+	conn        *pgxpool.Conn
+	lockTimeout bool
+}
+
+func (c *postgresConnection) run(ctx context.Context, statements []statement) error {
+	var batch pgx.Batch
+	for _, s := range statements {
+		if s.bulk != nil {
+			s.sql, s.args = unnest(s.bulk)
+		}
+		if queued := batch.Queue(s.sql, s.args...); s.scan != nil {
+			queued.Query(func(rows pgx.Rows) error {
+				for rows.Next() {
+					if err := s.scan(rows); err != nil {
+						return err
+					}
+				}
+				return rows.Err()
+			})
+		}
+	}
+	notices := c.conn.Conn().PgConn().CustomData()
+	delete(notices, warnedKey)
+	err := c.conn.SendBatch(ctx, &batch).Close()
+	c.lockTimeout = hasCode(err, lockNotAvailable)
+	if warning, warned := notices[warnedKey]; err == nil && warned && statements[len(statements)-1].sql == commit {
+		return fmt.Errorf("the commit is unconfirmed: %s", warning)
+	}
+	return err
+}
+
+func (c *postgresConnection) release() {
+	defer c.conn.Release() // which discards a connection that is still in a transaction
+	if c.conn.Conn().PgConn().TxStatus() == 'I' {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if _, err := c.conn.Exec(ctx, `ROLLBACK`); err == nil && c.lockTimeout {
+		_, _ = c.conn.Exec(ctx, evictFrozen) // the next waiter tries again
+	}
+}
+
+// unnest turns a bulk insert into one statement with an array for each column.
+func unnest(b *bulk) (string, []any) {
+	arrays := make([]any, len(b.rows[0]))
+	casts := make([]string, len(arrays))
+	for i, sample := range b.rows[0] {
+		var elementType string
+		switch sample.(type) {
+		case int64:
+			arrays[i], elementType = column[int64](b.rows, i), "bigint"
+		case string:
+			arrays[i], elementType = column[string](b.rows, i), "text"
+		default:
+			arrays[i], elementType = column[[]byte](b.rows, i), "bytea"
+		}
+		casts[i] = fmt.Sprintf("unnest($%d::%s[])", i+1, elementType)
+	}
+	return fmt.Sprintf("INSERT INTO %s (%s) SELECT %s %s", b.table, b.columns, strings.Join(casts, ", "), b.onConflict), arrays
+}
+
+func column[T any](rows [][]any, index int) []T {
+	values := make([]T, len(rows))
+	for i, r := range rows {
+		values[i] = r[index].(T) //nolint:forcetypeassert,errcheck // a column has one type
+	}
+	return values
+}

@@ -1,0 +1,202 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/pressly/goose/v3"
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+const sqliteReaders = 8
+
+type sqliteDatabase struct {
+	db *sql.DB
+	// Channels serve their waiters in order, so no kind of write starves another.
+	writer, readers chan *sqliteConnection
+}
+
+func sqliteDSN(path string) string {
+	return "file:" + (&url.URL{Path: path}).EscapedPath() +
+		"?_pragma=busy_timeout(10000)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)"
+}
+
+func openSQLite(ctx context.Context, path string) (*sqliteDatabase, error) {
+	guard := flock.New(path + ".lock")
+	if _, err := guard.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("locking %s for migration: %w", path, err)
+	}
+	defer guard.Close()
+	db, err := sql.Open("sqlite", sqliteDSN(path)+
+		"&_pragma=journal_mode(WAL)&_pragma=cache_size(-8000)&_pragma=wal_autocheckpoint(4000)&_pragma=temp_store(MEMORY)")
+	if err != nil {
+		return nil, err
+	}
+	if err := migrate(ctx, db, goose.DialectSQLite3, "sqlite"); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
+	}
+	d := &sqliteDatabase{db: db, writer: make(chan *sqliteConnection, 1), readers: make(chan *sqliteConnection, sqliteReaders)}
+	for _, pool := range []chan *sqliteConnection{d.writer, d.readers} {
+		for range cap(pool) {
+			pool <- &sqliteConnection{home: pool, prepared: map[string]*sql.Stmt{}}
+		}
+	}
+	return d, nil
+}
+
+func (d *sqliteDatabase) close() {
+	for _, pool := range []chan *sqliteConnection{d.writer, d.readers} {
+		for range cap(pool) {
+			c := <-pool
+			for _, prepared := range c.prepared {
+				_ = prepared.Close()
+			}
+			if c.conn != nil {
+				_ = c.conn.Close()
+			}
+		}
+		close(pool)
+	}
+	_ = d.db.Close()
+}
+
+// Backup writes another lineage into its copy.
+func (d *sqliteDatabase) clock() string {
+	return `SELECT CAST(round(unixepoch('subsec') * 1000) AS INTEGER) * 1000, 'sqlite'`
+}
+
+func (d *sqliteDatabase) isConstraint(err error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	return ok && (failure.Code() == sqlite3.SQLITE_CONSTRAINT_UNIQUE || failure.Code() == sqlite3.SQLITE_CONSTRAINT_PRIMARYKEY)
+}
+
+func (d *sqliteDatabase) begin(ctx context.Context, write bool) (connection, []statement, error) {
+	pool, opening := d.readers, `BEGIN`
+	if write {
+		pool, opening = d.writer, `BEGIN IMMEDIATE`
+	}
+	select {
+	case <-ctx.Done():
+		return nil, nil, ctx.Err()
+	case c, open := <-pool:
+		if !open {
+			return nil, nil, sql.ErrConnDone
+		}
+		if c.conn == nil {
+			var err error
+			if c.conn, err = d.db.Conn(ctx); err != nil {
+				pool <- c
+				return nil, nil, err
+			}
+		}
+		c.committed = false
+		return c, []statement{{sql: opening}}, nil
+	}
+}
+
+type sqliteConnection struct {
+	conn      *sql.Conn
+	home      chan *sqliteConnection
+	prepared  map[string]*sql.Stmt
+	committed bool
+}
+
+func (c *sqliteConnection) release() {
+	if !c.committed {
+		_ = c.run(context.Background(), []statement{{sql: `ROLLBACK`}}) // fails only if an error has rolled back already
+	}
+	c.home <- c
+}
+
+func (c *sqliteConnection) run(ctx context.Context, statements []statement) error {
+	for _, s := range statements {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		// With a context that can end, the driver starts a goroutine for every row written.
+		if err := c.runOne(context.WithoutCancel(ctx), s); err != nil {
+			return err
+		}
+		c.committed = s.sql == commit
+	}
+	return nil
+}
+
+func (c *sqliteConnection) runOne(ctx context.Context, s statement) error {
+	if s.bulk != nil {
+		return c.insert(ctx, s.bulk)
+	}
+	prepared, err := c.prepare(ctx, s.sql)
+	if err != nil {
+		return err
+	}
+	args, err := listsAsJSON(s.args)
+	if err != nil {
+		return err
+	}
+	if s.scan == nil {
+		_, err := prepared.ExecContext(ctx, args...)
+		return err
+	}
+	rows, err := prepared.QueryContext(ctx, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := s.scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+func (c *sqliteConnection) insert(ctx context.Context, b *bulk) error {
+	prepared, err := c.prepare(ctx, fmt.Sprintf("INSERT INTO %s (%s) VALUES (?%s) %s",
+		b.table, b.columns, strings.Repeat(", ?", len(b.rows[0])-1), b.onConflict))
+	for i := 0; err == nil && i < len(b.rows); i++ {
+		_, err = prepared.ExecContext(ctx, b.rows[i]...)
+	}
+	return err
+}
+
+var anyOfList = regexp.MustCompile(`= ANY\((\$\d+)\)`)
+
+// prepare translates the two things that SQLite spells differently. Its one write lock covers every row lock.
+func (c *sqliteConnection) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
+	if prepared, ok := c.prepared[query]; ok {
+		return prepared, nil
+	}
+	translated := anyOfList.ReplaceAllString(strings.TrimSuffix(query, " FOR UPDATE"), "IN (SELECT value FROM json_each($1))")
+	prepared, err := c.conn.PrepareContext(ctx, translated) //nolint:sqlclosecheck // kept until the database closes
+	if err == nil {
+		c.prepared[query] = prepared
+	}
+	return prepared, err
+}
+
+func listsAsJSON(args []any) ([]any, error) {
+	converted := make([]any, len(args))
+	for i, arg := range args {
+		switch arg.(type) {
+		case []int64, []string:
+			list, err := json.Marshal(arg)
+			if err != nil {
+				return nil, err
+			}
+			converted[i] = string(list)
+		default:
+			converted[i] = arg
+		}
+	}
+	return converted, nil
+}
