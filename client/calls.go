@@ -1,0 +1,225 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+	"unicode/utf8"
+)
+
+func (s Submission) encode() ([]byte, error) {
+	// encoding/json would replace the bad bytes, and so make two keys one.
+	if !utf8.ValidString(s.Key) {
+		return nil, errors.New("the key is not UTF-8")
+	}
+	payload := s.Payload
+	s.Payload = nil
+	return withPayload(s, payload)
+}
+
+// Submit stores a document durably, and reports whether it is new. If wait is not 0, it answers once the document
+// is no longer queued, sending, uncertain or revoking, or when that time is up.
+func (c *Client) Submit(ctx context.Context, series string, submission Submission, wait time.Duration) (document *Document, created bool, err error) {
+	body, err := submission.encode()
+	if err != nil {
+		return nil, false, err
+	}
+	document, status, err := callForStatus[Document](ctx, c, request{http.MethodPost, seriesPath(series) + "/documents", waiting(wait), body})
+	return document, status == http.StatusAccepted, err
+}
+
+// SubmitBatch queues submissions in order. One that is refused has an Error in its result, and stops no other.
+func (c *Client) SubmitBatch(ctx context.Context, series string, submissions []Submission) ([]Result, error) {
+	body := []byte(`{"documents":[`)
+	for i, submission := range submissions {
+		encoded, err := submission.encode()
+		if err != nil {
+			return nil, fmt.Errorf("submission %d: %w", i, err)
+		}
+		if i > 0 {
+			body = append(body, ',')
+		}
+		body = append(body, encoded...)
+	}
+	batch, err := call[BatchResult](ctx, c, request{http.MethodPost, seriesPath(series) + "/batches", nil, append(body, "]}"...)})
+	if err != nil {
+		return nil, err
+	}
+	return batch.Results, nil
+}
+
+// Get returns a document, waiting as Submit does.
+func (c *Client) Get(ctx context.Context, series, key string, wait time.Duration) (*Document, error) {
+	return call[Document](ctx, c, request{http.MethodGet, documentPath(series, key), waiting(wait), nil})
+}
+
+// GetMany returns the documents with the keys, in that order and without unknown ones. It waits for all of them.
+func (c *Client) GetMany(ctx context.Context, series string, keys []string, wait time.Duration) ([]Document, error) {
+	page, err := call[DocumentPage](ctx, c, request{http.MethodPost, seriesPath(series) + "/lookups", waiting(wait), Keys{keys}})
+	if err != nil {
+		return nil, err
+	}
+	return page.Documents, nil
+}
+
+// ListOptions filter and order a list of documents.
+type ListOptions struct {
+	Page
+	Status Status
+	Number string
+	// ByNumber lists the numbered documents in order of number, instead of all in order of arrival.
+	ByNumber bool
+}
+
+// List returns a page of documents.
+func (c *Client) List(ctx context.Context, series string, options ListOptions) (*DocumentPage, error) {
+	query := options.values()
+	query.Set("status", string(options.Status))
+	query.Set("number", options.Number)
+	if options.ByNumber {
+		query.Set("order", "number")
+	}
+	return call[DocumentPage](ctx, c, request{http.MethodGet, seriesPath(series) + "/documents", query, nil})
+}
+
+// Payload returns a document's current payload, as it was given.
+func (c *Client) Payload(ctx context.Context, series, key string) (json.RawMessage, error) {
+	payload, err := call[json.RawMessage](ctx, c, request{http.MethodGet, documentPath(series, key) + "/payload", nil, nil})
+	if err != nil {
+		return nil, err
+	}
+	return *payload, nil
+}
+
+// History returns every attempt at a document, and every action on it.
+func (c *Client) History(ctx context.Context, series, key string) (*History, error) {
+	return call[History](ctx, c, request{http.MethodGet, documentPath(series, key) + "/history", nil, nil})
+}
+
+func (c *Client) act(ctx context.Context, series, key, action string, body any) (*Document, error) {
+	return call[Document](ctx, c, request{http.MethodPost, documentPath(series, key) + "/" + action, nil, body})
+}
+
+// Cancel withdraws a document that has no number yet.
+func (c *Client) Cancel(ctx context.Context, series, key string, cancellation Cancellation) (*Document, error) {
+	return c.act(ctx, series, key, "cancel", cancellation)
+}
+
+// Amend gives new content to a document that is queued, cancelled, failed, or held as rejected or exhausted.
+func (c *Client) Amend(ctx context.Context, series, key string, amendment Amendment) (*Document, error) {
+	payload := amendment.Payload
+	amendment.Payload = nil
+	body, err := withPayload(amendment, payload)
+	if err != nil {
+		return nil, err
+	}
+	return c.act(ctx, series, key, "amend", body)
+}
+
+// Retry sends a held document again.
+func (c *Client) Retry(ctx context.Context, series, key, reason string) (*Document, error) {
+	return c.act(ctx, series, key, "retry", Reason{reason})
+}
+
+// Void gives up a held document and its number.
+func (c *Client) Void(ctx context.Context, series, key string, voiding Voiding) (*Document, error) {
+	return c.act(ctx, series, key, "void", voiding)
+}
+
+// Release frees a held document's number for another document.
+func (c *Client) Release(ctx context.Context, series, key, reason string) (*Document, error) {
+	return c.act(ctx, series, key, "release", Reason{reason})
+}
+
+// Confirm attests that the target has accepted a document that is held as undecidable or exhausted.
+func (c *Client) Confirm(ctx context.Context, series, key, reason string) (*Document, error) {
+	return c.act(ctx, series, key, "confirm", Reason{reason})
+}
+
+// Revoke withdraws an issued document, at the target too.
+func (c *Client) Revoke(ctx context.Context, series, key, reason string) (*Document, error) {
+	return c.act(ctx, series, key, "revoke", Reason{reason})
+}
+
+// RetryAll retries every held document of a series that can be.
+func (c *Client) RetryAll(ctx context.Context, series, reason string) (*RetryResult, error) {
+	return call[RetryResult](ctx, c, request{http.MethodPost, seriesPath(series) + "/retry", nil, Reason{reason}})
+}
+
+// VoidNumber gives up a released number that no document has taken.
+func (c *Client) VoidNumber(ctx context.Context, series, number, reason string) (*Number, error) {
+	return call[Number](ctx, c, request{http.MethodPost, seriesPath(series) + "/void", nil, NumberVoiding{number, reason}})
+}
+
+// Number says what became of any number that the series could print.
+func (c *Client) Number(ctx context.Context, series, number string) (*Number, error) {
+	return call[Number](ctx, c, request{http.MethodGet, seriesPath(series) + "/numbers/" + segment(number), nil, nil})
+}
+
+// PutSeries creates a series or replaces its settings.
+func (c *Client) PutSeries(ctx context.Context, series string, settings Settings) (*Series, error) {
+	return call[Series](ctx, c, request{http.MethodPut, seriesPath(series), nil, settings})
+}
+
+// Series returns one series.
+func (c *Client) Series(ctx context.Context, series string) (*Series, error) {
+	return call[Series](ctx, c, request{http.MethodGet, seriesPath(series), nil, nil})
+}
+
+// ListSeries returns a page of series.
+func (c *Client) ListSeries(ctx context.Context, page Page) (*SeriesPage, error) {
+	return call[SeriesPage](ctx, c, request{http.MethodGet, "/v1/series", page.values(), nil})
+}
+
+// Pause stops a series from numbering and sending. It still takes documents.
+func (c *Client) Pause(ctx context.Context, series, reason string) (*Series, error) {
+	return call[Series](ctx, c, request{http.MethodPost, seriesPath(series) + "/pause", nil, Reason{reason}})
+}
+
+// Resume ends a pause, or a halt for exhaustion.
+func (c *Client) Resume(ctx context.Context, series string) (*Series, error) {
+	return call[Series](ctx, c, request{http.MethodPost, seriesPath(series) + "/resume", nil, nil})
+}
+
+// Reconcile starts to compare a series with its target. Series shows the progress.
+func (c *Client) Reconcile(ctx context.Context, series string, guidance ReconcileRequest) (*Series, error) {
+	return call[Series](ctx, c, request{http.MethodPost, seriesPath(series) + "/reconcile", nil, guidance})
+}
+
+// Register returns a page of a series' register.
+func (c *Client) Register(ctx context.Context, series string, page Page) (*EntryPage, error) {
+	return call[EntryPage](ctx, c, request{http.MethodGet, seriesPath(series) + "/register", page.values(), nil})
+}
+
+// AuditOptions widen an audit.
+type AuditOptions struct {
+	// Remote compares the register with the target too, at one lookup for each document.
+	Remote bool
+	// Head is an earlier head hash that the chain must still contain.
+	Head string
+}
+
+// Audit accounts for every number of a series.
+func (c *Client) Audit(ctx context.Context, series string, options AuditOptions) (*Audit, error) {
+	query := url.Values{"remote": {strconv.FormatBool(options.Remote)}, "head": {options.Head}}
+	return call[Audit](ctx, c, request{http.MethodGet, seriesPath(series) + "/audit", query, nil})
+}
+
+// Export writes a series' register to out, as "jsonl", "csv" or "xlsx".
+func (c *Client) Export(ctx context.Context, series, format string, out io.Writer) error {
+	response, err := c.send(ctx, request{http.MethodGet, seriesPath(series) + "/export", url.Values{"format": {format}}, nil})
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if _, err := io.Copy(out, response.Body); err != nil {
+		return fmt.Errorf("the export is incomplete: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,189 @@
+package client
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Status is where a document is in its life.
+type Status string
+
+// The statuses. Later releases may add others.
+const (
+	Queued    Status = "queued"
+	Sending   Status = "sending"
+	Uncertain Status = "uncertain"
+	Pending   Status = "pending"
+	Held      Status = "held"
+	Issued    Status = "issued"
+	Revoking  Status = "revoking"
+	Revoked   Status = "revoked"
+	Voided    Status = "voided"
+	Cancelled Status = "cancelled"
+	Failed    Status = "failed"
+)
+
+// Priority orders documents before they are numbered.
+type Priority string
+
+// The priorities.
+const (
+	Interactive Priority = "interactive"
+	Normal      Priority = "normal"
+	Bulk        Priority = "bulk"
+)
+
+// Limits of the API.
+const (
+	MaxBatchDocuments = 1000
+	MaxBatchBytes     = 32 << 20
+	MaxPageSize       = 1000
+	MaxWait           = time.Minute
+)
+
+// Submission asks for a document. Choose the key and save it before sending: any repeat gets the same document.
+type Submission struct {
+	Key           string          `json:"key" doc:"The producer's name for the document, unique in the series. At most 200 bytes, without control characters."`
+	Payload       json.RawMessage `json:"payload,omitempty" required:"true" doc:"A JSON object, delivered as given."`
+	Priority      Priority        `json:"priority,omitempty" enum:"interactive,normal,bulk"`
+	IssueDate     string          `json:"issue_date,omitempty" format:"date" doc:"By default, the day of reservation in the series' zone."`
+	Prefix        string          `json:"prefix,omitempty" doc:"By default, the first that can take the document."`
+	UUID          string          `json:"uuid,omitempty" format:"uuid" doc:"By default, derived from the installation, the series and the key."`
+	CorrelationID string          `json:"correlation_id,omitempty"`
+}
+
+// Document is one thing to issue. A field without a value is null in JSON, and zero here.
+type Document struct {
+	Series        string         `json:"series"`
+	Key           string         `json:"key"`
+	UUID          string         `json:"uuid"`
+	Status        Status         `json:"status" enum:"queued,sending,uncertain,pending,held,issued,revoking,revoked,voided,cancelled,failed"`
+	Priority      Priority       `json:"priority" enum:"interactive,normal,bulk"`
+	Number        string         `json:"number" nullable:"true" doc:"The document's for good only once it is issued."`
+	Prefix        string         `json:"prefix" nullable:"true"`
+	Period        string         `json:"period" nullable:"true"`
+	Ordinal       int64          `json:"ordinal" nullable:"true"`
+	IssueDate     string         `json:"issue_date" nullable:"true"`
+	Reference     string         `json:"reference" nullable:"true" doc:"The target's id."`
+	Error         *DocumentError `json:"error"`
+	BlockedBy     string         `json:"blocked_by" nullable:"true" doc:"What a waiting document waits for, other than its turn."`
+	Attempts      int            `json:"attempts" doc:"Sends, not lookups."`
+	Version       int            `json:"version" doc:"Rises with every change."`
+	CorrelationID string         `json:"correlation_id" nullable:"true"`
+	CreatedAt     time.Time      `json:"created_at"`
+	UpdatedAt     time.Time      `json:"updated_at"`
+}
+
+// DocumentError is what last went wrong with a document.
+type DocumentError struct {
+	_       struct{} `nullable:"true"`
+	Code    string   `json:"code" doc:"For a held document: rejected, conflict, undecidable or exhausted."`
+	Message string   `json:"message"`
+}
+
+// MarshalJSON writes null for what has no value.
+func (d Document) MarshalJSON() ([]byte, error) {
+	prefix, period := orNull(d.Prefix), orNull(d.Period)
+	if d.Ordinal > 0 {
+		prefix, period = &d.Prefix, &d.Period
+	}
+	type plain Document
+	return marshal(struct {
+		plain
+		Number        *string `json:"number"`
+		Prefix        *string `json:"prefix"`
+		Period        *string `json:"period"`
+		Ordinal       *int64  `json:"ordinal"`
+		IssueDate     *string `json:"issue_date"`
+		Reference     *string `json:"reference"`
+		BlockedBy     *string `json:"blocked_by"`
+		CorrelationID *string `json:"correlation_id"`
+	}{
+		plain(d), orNull(d.Number), prefix, period, orNull(d.Ordinal), orNull(d.IssueDate),
+		orNull(d.Reference), orNull(d.BlockedBy), orNull(d.CorrelationID),
+	})
+}
+
+func orNull[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
+
+// Batch is submissions that are queued in order.
+type Batch struct {
+	Documents []Submission `json:"documents" maxItems:"1000"`
+}
+
+// BatchResult has one result for each submission of a batch, in order.
+type BatchResult struct {
+	Results []Result `json:"results"`
+}
+
+// Result is the answer to one submission.
+type Result struct {
+	Status   int       `json:"status" doc:"202 new, 200 repeat, 409 key_taken, 413 too large, 422 invalid."`
+	Document *Document `json:"document,omitempty" doc:"With 409, the document that has the key."`
+	Error    *Problem  `json:"error,omitempty"`
+}
+
+// DocumentPage is a page of documents.
+type DocumentPage struct {
+	Documents []Document `json:"documents"`
+	Next      *string    `json:"next" doc:"The value of after for the next page, or null."`
+}
+
+// Keys names documents of one series.
+type Keys struct {
+	Keys []string `json:"keys" maxItems:"1000"`
+}
+
+// Cancellation withdraws a document before its turn.
+type Cancellation struct {
+	Ahead  bool   `json:"ahead,omitempty" doc:"Cancel an unknown key before it arrives."`
+	Reason string `json:"reason,omitempty"`
+}
+
+// Amendment is new content for a document. What is left out stays.
+type Amendment struct {
+	Payload   json.RawMessage `json:"payload,omitempty"`
+	IssueDate *string         `json:"issue_date,omitempty" doc:"An empty one is the day of reservation."`
+	Reason    string          `json:"reason,omitempty"`
+}
+
+// Reason says why a person acts.
+type Reason struct {
+	Reason string `json:"reason,omitempty" doc:"Required where the action writes to the register, which keeps it for ever."`
+}
+
+// Voiding gives up a held document and its number.
+type Voiding struct {
+	Reason string `json:"reason"`
+	Force  bool   `json:"force,omitempty" doc:"Attests that the target does not have an undecidable document."`
+}
+
+// RetryResult counts the held documents of a series that were retried, and those that cannot be.
+type RetryResult struct {
+	Retried int `json:"retried"`
+	Skipped int `json:"skipped"`
+}
+
+// History is a document's life, oldest first.
+type History struct {
+	History []HistoryEvent `json:"history"`
+}
+
+// HistoryEvent is an attempt, a lookup that changed something, or an action.
+type HistoryEvent struct {
+	At      time.Time `json:"at"`
+	Event   string    `json:"event"`
+	Status  Status    `json:"status" doc:"The document's status afterwards."`
+	Number  string    `json:"number,omitempty"`
+	Attempt int       `json:"attempt,omitempty"`
+	Outcome string    `json:"outcome,omitempty"`
+	Detail  string    `json:"detail,omitempty"`
+	Actor   string    `json:"actor,omitempty"`
+	Reason  string    `json:"reason,omitempty"`
+}

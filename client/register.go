@@ -1,0 +1,92 @@
+package client
+
+import "time"
+
+// Entry is one link of a series' register. docs/audit.md says how Hash is computed.
+type Entry struct {
+	Seq         int64     `json:"seq"`
+	Kind        string    `json:"kind" doc:"issued, voided, released, external or revoked. Later releases may add others."`
+	Number      string    `json:"number"`
+	Prefix      string    `json:"prefix"`
+	Period      string    `json:"period"`
+	Ordinal     int64     `json:"ordinal"`
+	IssueDate   string    `json:"issue_date" nullable:"true"`
+	Key         string    `json:"key" nullable:"true"`
+	UUID        string    `json:"uuid" nullable:"true"`
+	ContentHash string    `json:"content_hash" nullable:"true"`
+	Actor       string    `json:"actor" nullable:"true"`
+	Reason      string    `json:"reason" nullable:"true"`
+	At          time.Time `json:"at"`
+	Hash        string    `json:"hash"`
+}
+
+// MarshalJSON writes null for what has no value.
+func (e Entry) MarshalJSON() ([]byte, error) {
+	type plain Entry
+	return marshal(struct {
+		plain
+		IssueDate   *string `json:"issue_date"`
+		Key         *string `json:"key"`
+		UUID        *string `json:"uuid"`
+		ContentHash *string `json:"content_hash"`
+		Actor       *string `json:"actor"`
+		Reason      *string `json:"reason"`
+	}{plain(e), orNull(e.IssueDate), orNull(e.Key), orNull(e.UUID), orNull(e.ContentHash), orNull(e.Actor), orNull(e.Reason)})
+}
+
+// EntryPage is a page of a register, in chain order.
+type EntryPage struct {
+	Entries []Entry `json:"entries"`
+	Next    *string `json:"next" doc:"The value of after for the next page, or null."`
+}
+
+// Audit accounts for every number of a series.
+type Audit struct {
+	Series       string         `json:"series"`
+	OK           bool           `json:"ok" doc:"The chain holds, nothing is missing and there is no problem. Open numbers are fine."`
+	ChainOK      bool           `json:"chain_ok"`
+	Entries      int64          `json:"entries"`
+	Head         string         `json:"head" doc:"The last entry's hash. Keep it elsewhere, to show later that no tail was cut off."`
+	Counters     []CounterAudit `json:"counters"`
+	Problems     []string       `json:"problems" doc:"The first 1000."`
+	ProblemCount int            `json:"problem_count"`
+	Remote       *RemoteAudit   `json:"remote,omitempty"`
+}
+
+// CounterAudit accounts for one counter. First and Last are ordinals.
+type CounterAudit struct {
+	Prefix       string   `json:"prefix"`
+	Period       string   `json:"period"`
+	First        int64    `json:"first"`
+	Last         int64    `json:"last"`
+	Issued       int64    `json:"issued" doc:"Revoked ones included, since their numbers stay used."`
+	Revoked      int64    `json:"revoked"`
+	Voided       int64    `json:"voided"`
+	External     int64    `json:"external"`
+	Open         int64    `json:"open" doc:"Reserved or released, and not final yet."`
+	Missing      []string `json:"missing" doc:"The first 1000 numbers that nothing accounts for."`
+	MissingCount int64    `json:"missing_count"`
+}
+
+// RemoteAudit counts the lookups of an audit against the target.
+type RemoteAudit struct {
+	Checked      int `json:"checked"`
+	Unverifiable int `json:"unverifiable" doc:"The target can no longer tell, or cannot be asked by number."`
+}
+
+// Number says what became of one number.
+type Number struct {
+	Number   string    `json:"number"`
+	Prefix   string    `json:"prefix"`
+	Period   string    `json:"period"`
+	Ordinal  int64     `json:"ordinal"`
+	Fate     string    `json:"fate" enum:"issued,revoked,voided,external,open,released,unused,inherited,missing" doc:"unused: beyond its counter. inherited: up to continue_from."`
+	Document *Document `json:"document,omitempty"`
+	Entries  []Entry   `json:"entries" doc:"The register's entries about the number, but for an ordinary issue."`
+}
+
+// NumberVoiding gives up a released number.
+type NumberVoiding struct {
+	Number string `json:"number"`
+	Reason string `json:"reason"`
+}

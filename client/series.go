@@ -1,0 +1,99 @@
+package client
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Settings describe a series. What is left out takes its default; see docs/configuration.md.
+type Settings struct {
+	Target       string          `json:"target" required:"false"`
+	Issuer       string          `json:"issuer" required:"false"`
+	Format       string          `json:"format" required:"false"`
+	Prefixes     []string        `json:"prefixes" required:"false"`
+	Reset        string          `json:"reset" required:"false" doc:"never, yearly, monthly or daily."`
+	Timezone     string          `json:"timezone" required:"false"`
+	YearStarts   string          `json:"year_starts" required:"false"`
+	ContinueFrom []Start         `json:"continue_from" required:"false"`
+	Max          int64           `json:"max" required:"false"`
+	BackdateDays int             `json:"backdate_days" required:"false"`
+	Ordered      bool            `json:"ordered" required:"false"`
+	OnReject     string          `json:"on_reject" required:"false" doc:"hold or reuse."`
+	Schema       json.RawMessage `json:"schema" required:"false" doc:"A JSON Schema for payloads."`
+	Encoding     string          `json:"encoding" required:"false"`
+}
+
+// Start is where a former system left a counter.
+type Start struct {
+	Prefix   string `json:"prefix" required:"false"`
+	Period   string `json:"period" required:"false"`
+	Last     int64  `json:"last"`
+	LastDate string `json:"last_date" required:"false"`
+}
+
+// The states of a series.
+const (
+	Active = "active"
+	Paused = "paused"
+	Halted = "halted"
+)
+
+// Series is a series' settings and condition.
+type Series struct {
+	Name string `json:"name"`
+	Settings
+	State          string           `json:"state" enum:"active,paused,halted"`
+	Reason         *string          `json:"reason" doc:"Why it is paused or halted."`
+	Counts         map[Status]int64 `json:"counts"`
+	Counters       []Counter        `json:"counters" doc:"Those in use that a document may still get a number from."`
+	Warnings       []string         `json:"warnings"`
+	Reconciliation *Reconciliation  `json:"reconciliation" doc:"The running or the last reconcile."`
+}
+
+// Counter is the run of numbers for one prefix and period.
+type Counter struct {
+	Prefix    string `json:"prefix"`
+	Period    string `json:"period"`
+	First     int64  `json:"first"`
+	Last      int64  `json:"last"`
+	LastDate  string `json:"last_date"`
+	Remaining int64  `json:"remaining"`
+}
+
+// SeriesPage is a page of series.
+type SeriesPage struct {
+	Series []Series `json:"series"`
+	Next   *string  `json:"next" doc:"The value of after for the next page, or null."`
+}
+
+// ReconcileRequest guides a reconcile. All of it is optional, unless the target cannot be asked by number.
+type ReconcileRequest struct {
+	Window      int      `json:"window,omitempty" doc:"How many absent numbers in a row end a counter's walk. By default, four times the target's concurrency."`
+	Since       string   `json:"since,omitempty" format:"date" doc:"Periods that ended before this date are not walked beyond their counters."`
+	LastNumbers []string `json:"last_numbers" required:"false" doc:"The last number used in each counter, in full. An empty list says that none is beyond the database's."`
+}
+
+// The states of a reconcile.
+const (
+	ReconcileWaiting  = "waiting"
+	ReconcileRunning  = "running"
+	ReconcileStopped  = "stopped"
+	ReconcileFinished = "finished"
+)
+
+// Reconciliation is a reconcile's progress and report.
+type Reconciliation struct {
+	_           struct{}   `nullable:"true"`
+	State       string     `json:"state" enum:"waiting,running,stopped,finished"`
+	Actor       string     `json:"actor"`
+	RequestedAt time.Time  `json:"requested_at"`
+	StartsAt    *time.Time `json:"starts_at" doc:"While it waits: the end of the target's settle time."`
+	FinishedAt  *time.Time `json:"finished_at"`
+	Obstacle    *string    `json:"obstacle" doc:"Why it is not getting on, or has stopped."`
+	Restored    int        `json:"restored" doc:"Documents given their true number or status."`
+	External    int        `json:"external" doc:"Numbers recorded as used outside."`
+	Requeued    int        `json:"requeued" doc:"Documents that lost their number."`
+	Released    int        `json:"released" doc:"Numbers left without an owner."`
+	Changes     []string   `json:"changes" doc:"The first 200. The register has all."`
+	Problems    []string   `json:"problems" doc:"Disagreements with the target that it could not mend."`
+}

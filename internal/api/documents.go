@@ -1,0 +1,150 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"net/http"
+
+	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/engine"
+	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/store"
+)
+
+func (h *Handler) addDocumentRoutes() {
+	add(h, route{method: http.MethodGet, path: documentPath, id: "get-document", summary: "Get a document"}, h.getDocument)
+	add(h, route{method: http.MethodPost, path: seriesPath + "/lookups", id: "get-documents", summary: "Get documents by key, and wait for all of them"}, h.getDocuments)
+	add(h, route{method: http.MethodGet, path: seriesPath + "/documents", id: "list-documents", summary: "List documents"}, h.listDocuments)
+	add(h, route{method: http.MethodGet, path: documentPath + "/history", id: "get-history", summary: "List every attempt and action"}, h.getHistory)
+	payload := add(h, route{method: http.MethodGet, path: documentPath + "/payload", id: "get-payload", summary: "Get the payload, as it was given"}, h.getPayload)
+	answersWith(payload, "object", "application/json")
+}
+
+func wireDocument(v *engine.View) *client.Document {
+	if v == nil {
+		return nil
+	}
+	d := &client.Document{
+		Series: v.Series, Key: v.Key, UUID: v.UUID, Status: client.Status(v.Status), Priority: client.Priority(v.Priority),
+		Number: v.Number, Prefix: v.Prefix, Period: v.Period, Ordinal: v.Ordinal, IssueDate: v.Date,
+		Reference: v.Reference, BlockedBy: v.BlockedBy, Attempts: v.Attempts, Version: v.Version,
+		CorrelationID: v.CorrelationID, CreatedAt: v.CreatedAt, UpdatedAt: v.UpdatedAt,
+	}
+	if !v.Numbered() {
+		d.Prefix, d.IssueDate = v.Wish.Prefix, v.Wish.Date
+	}
+	if v.Cause != "" {
+		d.Error = &client.DocumentError{Code: string(v.Cause), Message: v.Message}
+	}
+	return d
+}
+
+func documentReply(view *engine.View, err error) (*reply[*client.Document], error) {
+	return &reply[*client.Document]{wireDocument(view)}, err
+}
+
+func documentPage(views []*engine.View, next *string) *reply[client.DocumentPage] {
+	documents := make([]client.Document, len(views))
+	for i, view := range views {
+		documents[i] = *wireDocument(view)
+	}
+	return &reply[client.DocumentPage]{client.DocumentPage{Documents: documents, Next: next}}
+}
+
+type getInput struct {
+	InDocument
+	Waiting
+}
+
+func (h *Handler) getDocument(ctx context.Context, in *getInput) (*reply[*client.Document], error) {
+	patience, err := in.patience()
+	if err != nil {
+		return nil, err
+	}
+	view, err := h.engine.Get(ctx, in.Series, in.Key)
+	if err != nil {
+		return nil, err
+	}
+	return documentReply(h.await(ctx, []*engine.View{view}, patience)[0], nil)
+}
+
+type getManyInput struct {
+	InSeries
+	Waiting
+	JSONBody[client.Keys]
+}
+
+func (h *Handler) getDocuments(ctx context.Context, in *getManyInput) (*reply[client.DocumentPage], error) {
+	patience, badWait := in.patience()
+	body, badBody := in.decode()
+	if err := cmp.Or(badWait, badBody); err != nil {
+		return nil, err
+	} else if len(body.Keys) > client.MaxPageSize {
+		return nil, fault.New(fault.Invalid, "keys has %d entries; the limit is %d", len(body.Keys), client.MaxPageSize)
+	}
+	views, err := h.engine.GetMany(ctx, in.Series, body.Keys)
+	if err != nil {
+		return nil, err
+	}
+	return documentPage(h.await(ctx, views, patience), nil), nil
+}
+
+type listInput struct {
+	InSeries
+	Paging
+	Status string `query:"status" enum:"queued,sending,uncertain,pending,held,issued,revoking,revoked,voided,cancelled,failed"`
+	Number string `query:"number"`
+	Order  string `query:"order" enum:"arrival,number" default:"arrival" doc:"number lists only numbered documents, by prefix, period and ordinal."`
+}
+
+type documentCursor struct {
+	ID      int64  `json:"i"`
+	Prefix  string `json:"x,omitempty"`
+	Period  string `json:"p,omitempty"`
+	Ordinal int64  `json:"n,omitempty"`
+}
+
+func (h *Handler) listDocuments(ctx context.Context, in *listInput) (*reply[client.DocumentPage], error) {
+	listing := store.Listing{Status: document.Status(in.Status), Number: in.Number, ByNumber: in.Order == "number", Limit: in.Limit + 1}
+	if in.After != "" {
+		var cursor documentCursor
+		encoded, err := base64.RawURLEncoding.DecodeString(in.After)
+		if err != nil || json.Unmarshal(encoded, &cursor) != nil || document.CheckKey("c"+cursor.Prefix+cursor.Period) != nil {
+			return nil, badCursor()
+		}
+		listing.AfterID, listing.AfterSlot.Prefix, listing.AfterSlot.Period, listing.AfterSlot.Ordinal = cursor.ID, cursor.Prefix, cursor.Period, cursor.Ordinal
+	}
+	if in.Number != "" && document.CheckKey(in.Number) != nil {
+		return nil, fault.New(fault.Invalid, "number is too long, or has control characters")
+	}
+	views, err := h.engine.List(ctx, in.Series, listing)
+	return documentPage(page(views, in.Limit, func(last *engine.View) string {
+		encoded, _ := json.Marshal(documentCursor{last.ID, last.Prefix, last.Period, last.Ordinal}) //nolint:errchkjson // texts and numbers
+		return base64.RawURLEncoding.EncodeToString(encoded)
+	})), err
+}
+
+func (h *Handler) getHistory(ctx context.Context, in *InDocument) (*reply[client.History], error) {
+	notes, err := h.engine.History(ctx, in.Series, in.Key)
+	events := make([]client.HistoryEvent, len(notes))
+	for i, n := range notes {
+		events[i] = client.HistoryEvent{
+			At: n.At, Event: n.Event, Status: client.Status(n.Status), Number: n.Number, Attempt: n.Attempt,
+			Outcome: n.Outcome, Detail: n.Detail, Actor: n.Actor, Reason: n.Reason,
+		}
+	}
+	return &reply[client.History]{client.History{History: events}}, err
+}
+
+type payloadOutput struct {
+	ContentType string `header:"Content-Type"`
+	Body        []byte
+}
+
+func (h *Handler) getPayload(ctx context.Context, in *InDocument) (*payloadOutput, error) {
+	payload, err := h.engine.Payload(ctx, in.Series, in.Key)
+	return &payloadOutput{"application/json", payload}, err
+}

@@ -1,0 +1,134 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/engine"
+	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/strictjson"
+)
+
+func (h *Handler) addSubmitRoutes() {
+	add(h, route{
+		method: http.MethodPost, path: seriesPath + "/documents", id: "submit", status: http.StatusAccepted, also: http.StatusOK,
+		summary: "Submit a document: 202 if it is new, 200 if it is a repeat",
+	}, h.submit)
+	add(h, route{method: http.MethodPost, path: seriesPath + "/batches", id: "submit-batch", summary: "Submit documents in order"}, h.submitBatch)
+}
+
+type submitInput struct {
+	InSeries
+	Waiting
+	JSONBody[client.Submission]
+}
+
+func (h *Handler) submit(ctx context.Context, in *submitInput) (*replyWithStatus[*client.Document], error) {
+	patience, err := in.patience()
+	if err != nil {
+		return nil, err
+	}
+	submission, err := in.decodeWithPayload(h.engine.MaxPayloadBytes())
+	if err != nil {
+		return nil, err
+	}
+	receipts, err := h.engine.Submit(ctx, in.Series, []document.Submission{fromWire(submission)})
+	if err != nil {
+		return nil, err
+	}
+	receipt := receipts[0]
+	if receipt.Err == nil {
+		receipt.View = h.await(ctx, []*engine.View{receipt.View}, patience)[0]
+	}
+	result := h.result(ctx, receipt)
+	if result.Error != nil {
+		return nil, &problemResponse{*result.Error}
+	}
+	return &replyWithStatus[*client.Document]{result.Status, result.Document}, nil
+}
+
+type batchInput struct {
+	InSeries
+	JSONBody[client.Batch]
+}
+
+// batchItems refuses a batch at the first item past the limit, rather than after holding millions.
+type batchItems []jsontext.Value
+
+var errBatchTooLong = fault.New(fault.Invalid, "documents has more than the limit of %d", client.MaxBatchDocuments)
+
+func (items *batchItems) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if opening, err := decoder.ReadToken(); err != nil {
+		return err
+	} else if opening.Kind() != '[' {
+		return fault.New(fault.Invalid, "documents must be an array")
+	}
+	for *items = (batchItems{}); decoder.PeekKind() != ']'; {
+		item, err := decoder.ReadValue()
+		if err != nil {
+			return err
+		}
+		if *items = append(*items, item.Clone()); len(*items) > client.MaxBatchDocuments {
+			return errBatchTooLong
+		}
+	}
+	_, err := decoder.ReadToken()
+	return err
+}
+
+func (h *Handler) submitBatch(ctx context.Context, in *batchInput) (*reply[client.BatchResult], error) {
+	body, err := in.read(client.MaxBatchBytes, "the limit for a batch is 32 MiB")
+	if err != nil {
+		return nil, err
+	}
+	var batch struct {
+		Documents batchItems `json:"documents"`
+	}
+	if err := strictjson.Decode(body, &batch, strictjson.Tolerant); err != nil {
+		return nil, err
+	} else if batch.Documents == nil {
+		return nil, fault.New(fault.Invalid, "documents is required")
+	}
+	results := make([]client.Result, len(batch.Documents))
+	var submissions []document.Submission
+	var places []int
+	for i, item := range batch.Documents {
+		var submission client.Submission
+		if err := strictjson.Decode(item, &submission); err != nil {
+			results[i] = h.result(ctx, engine.Receipt{Err: fault.New(fault.Invalid, "%v", err)})
+			continue
+		}
+		submissions, places = append(submissions, fromWire(submission)), append(places, i)
+	}
+	receipts, err := h.engine.Submit(ctx, in.Series, submissions)
+	if err != nil {
+		return nil, err
+	}
+	for i, receipt := range receipts {
+		results[places[i]] = h.result(ctx, receipt)
+	}
+	return &reply[client.BatchResult]{client.BatchResult{Results: results}}, nil
+}
+
+func fromWire(s client.Submission) document.Submission {
+	return document.Submission{
+		Key: s.Key, Payload: s.Payload, Priority: document.Priority(s.Priority), UUID: s.UUID, CorrelationID: s.CorrelationID,
+		Wish: series.Wish{Date: s.IssueDate, Prefix: s.Prefix},
+	}
+}
+
+func (h *Handler) result(ctx context.Context, receipt engine.Receipt) client.Result {
+	result := client.Result{Status: http.StatusOK, Document: wireDocument(receipt.View)}
+	if receipt.Err != nil {
+		result.Error = &h.problemFor(ctx, "submit", receipt.Err).Problem
+		result.Status, result.Error.Document = result.Error.Status, result.Document
+	} else if receipt.Created {
+		result.Status = http.StatusAccepted
+	}
+	return result
+}

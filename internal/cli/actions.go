@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/strictjson"
+)
+
+// documentAction is a command that acts on one document and prints it.
+type documentAction struct {
+	*cobra.Command
+	reason string
+	wait   time.Duration
+}
+
+func (a *app) newAction(command *cobra.Command, act func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error)) *documentAction {
+	action := &documentAction{Command: command}
+	if command.Args == nil {
+		command.Args = cobra.ExactArgs(1)
+	}
+	command.Flags().StringVar(&action.reason, "reason", "", "why; it is recorded with your name and the time")
+	command.RunE = a.inSeries(func(ctx context.Context, s *session, args []string) error {
+		if action.wait < 0 || action.wait > client.MaxWait {
+			return wrongCallf("--wait must be at most 60s")
+		}
+		d, err := act(ctx, s, args, action.reason)
+		// No document and no error: the command was about something else, and has printed that.
+		if err != nil || d == nil {
+			return err
+		}
+		asked := d.Status
+		if action.wait > 0 {
+			s.runWorkers(ctx)
+			if d, err = s.Get(ctx, s.series, d.Key, action.wait); err != nil {
+				return err
+			}
+		}
+		if a.printDocument(d); d.Status != asked && d.Error != nil {
+			return errFindings
+		}
+		return nil
+	})
+	return action
+}
+
+func (action *documentAction) needsReason() *documentAction {
+	cobra.CheckErr(action.MarkFlagRequired("reason"))
+	return action
+}
+
+func (action *documentAction) canWait() *documentAction {
+	action.Flags().DurationVar(&action.wait, "wait", 0, "wait this long for the target's answer; without a server, do the work meanwhile")
+	return action
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	var ahead bool
+	action := a.newAction(&cobra.Command{
+		Use: "cancel KEY", Short: "Withdraw a document that has no number yet",
+		Example: "  gapless cancel shop:order-7\n  gapless cancel shop:order-8 --ahead",
+	}, func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error) {
+		return s.Cancel(ctx, s.series, args[0], client.Cancellation{Ahead: ahead, Reason: reason})
+	})
+	action.Flags().BoolVar(&ahead, "ahead", false, "cancel the key even if it has not arrived yet")
+	return action.Command
+}
+
+func (a *app) amendCommand() *cobra.Command {
+	var date string
+	command := &cobra.Command{
+		Use: "amend KEY [FILE]", Short: "Give a document a new payload or date", Args: cobra.RangeArgs(1, 2),
+		Long: `Give a document a new payload, from FILE or from standard input for -, or a new date.
+A document that is held as rejected or exhausted keeps its number and date, and is sent
+again. One that is queued, cancelled or failed is queued.`,
+		Example: "  gapless get shop:order-7 --payload > fixed.json\n  gapless amend shop:order-7 fixed.json --wait 10s",
+	}
+	command.Flags().StringVar(&date, "issue-date", "", "the new `date`, as YYYY-MM-DD; empty for the day of reservation")
+	return a.newAction(command, func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error) {
+		amendment := client.Amendment{Reason: reason}
+		if command.Flags().Changed("issue-date") {
+			amendment.IssueDate = &date
+		} else if len(args) == 1 {
+			return nil, wrongCallf("give a file with the new payload, --issue-date, or both")
+		}
+		if len(args) == 2 {
+			text, done, err := a.openText(args[1])
+			if err != nil {
+				return nil, err
+			}
+			defer done()
+			content, err := io.ReadAll(io.LimitReader(text, client.MaxBatchBytes))
+			if err == nil {
+				err = strictjson.Decode(content, &amendment.Payload)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("%s: %v", args[1], err) //nolint:errorlint // a refusal of the content, not of the call
+			}
+		}
+		return s.Amend(ctx, s.series, args[0], amendment)
+	}).canWait().Command
+}
+
+func (a *app) retryCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "retry {KEY | --all}", Short: "Send a held document again, or all of them", Args: keyOrFlag("all"),
+		Example: "  gapless retry shop:order-7 --wait 10s\n  gapless retry --all --reason 'credit was topped up'",
+	}
+	command.Flags().Bool("all", false, "retry every held document of the series that can be")
+	a.newAction(command, func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error) {
+		if len(args) == 1 {
+			return s.Retry(ctx, s.series, args[0], reason)
+		}
+		result, err := s.RetryAll(ctx, s.series, reason)
+		if err == nil {
+			a.print(result, func() {
+				fmt.Fprintf(a.out, "Retried %s; %d cannot be, and stay held.\n", plural(result.Retried, "document"), result.Skipped)
+			})
+		}
+		return nil, err
+	}).canWait()
+	command.MarkFlagsMutuallyExclusive("all", "wait")
+	return command
+}
+
+func (a *app) voidCommand() *cobra.Command {
+	var force bool
+	var number string
+	command := &cobra.Command{
+		Use: "void {KEY | --number NUMBER}", Short: "Give up a held document and its number, or a released number", Args: keyOrFlag("number"),
+		Example: "  gapless void shop:order-7 --reason 'the buyer does not exist'\n  gapless void --number ABC2026000001454 --reason 'no document of that date is left'",
+	}
+	command.Flags().StringVar(&number, "number", "", "a released `number`, in place of a key")
+	command.Flags().BoolVar(&force, "force", false, "attest that the target does not have an undecidable document")
+	return a.newAction(command, func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error) {
+		if len(args) == 0 {
+			return nil, a.showNumber(s.VoidNumber(ctx, s.series, number, reason))
+		}
+		return s.Void(ctx, s.series, args[0], client.Voiding{Reason: reason, Force: force})
+	}).needsReason().Command
+}
+
+func (a *app) releaseCommand() *cobra.Command {
+	return a.newAction(&cobra.Command{
+		Use: "release KEY", Short: "Free a held document's number for another document",
+		Example: "  gapless release shop:order-7 --reason 'the order is on hold'",
+	}, func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error) {
+		return s.Release(ctx, s.series, args[0], reason)
+	}).needsReason().Command
+}
+
+func (a *app) confirmCommand() *cobra.Command {
+	return a.newAction(&cobra.Command{
+		Use: "confirm KEY", Short: "Attest that the target has accepted an undecidable or exhausted document",
+		Example: "  gapless confirm shop:order-7 --reason 'seen in the portal'",
+	}, func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error) {
+		return s.Confirm(ctx, s.series, args[0], reason)
+	}).needsReason().Command
+}
+
+func (a *app) revokeCommand() *cobra.Command {
+	return a.newAction(&cobra.Command{
+		Use: "revoke KEY", Short: "Withdraw an issued document, at the target too",
+		Example: "  gapless revoke shop:order-7 --reason 'the order was returned' --wait 10s",
+	}, func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error) {
+		return s.Revoke(ctx, s.series, args[0], reason)
+	}).needsReason().canWait().Command
+}

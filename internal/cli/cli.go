@@ -1,0 +1,134 @@
+// Package cli is the command line. Every command speaks through the client: to a server, or to a node in this process.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/fault"
+)
+
+const (
+	exitRefused   = 1
+	exitWrongCall = 2
+)
+
+// app holds the streams and the flags that every command takes.
+type app struct {
+	in          io.Reader
+	out, errOut io.Writer
+
+	configPath, url, series string
+	json, sandbox           bool
+	// started is set once the call has been understood.
+	started bool
+}
+
+// wrongCall marks an error in the call or the configuration.
+type wrongCall struct{ error }
+
+func (w wrongCall) Unwrap() error { return w.error }
+
+func wrongCallf(format string, args ...any) error { return wrongCall{fmt.Errorf(format, args...)} }
+
+// errFindings means that the output has already said what was refused, held or wrong.
+var errFindings = errors.New("see above")
+
+// Run executes a command line and returns its exit status.
+func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
+	a := &app{in: in, out: out, errOut: errOut}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	root.SetOut(out)
+	root.SetErr(errOut)
+	command, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errFindings):
+		return exitRefused
+	case !a.started:
+		fmt.Fprintf(errOut, "gapless: %v\nSee '%s --help'.\n", err, command.CommandPath())
+		return exitWrongCall
+	}
+	problem, refused := errors.AsType[*client.Problem](err)
+	if refused && a.json {
+		a.printJSON(problem)
+	}
+	fmt.Fprintf(errOut, "gapless: %s\n", printable(err.Error()))
+	if errors.As(err, new(wrongCall)) || fault.CodeOf(err) == fault.Invalid || refused && problem.Code == client.CodeUnauthorized {
+		return exitWrongCall
+	}
+	return exitRefused
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "gapless",
+		Short: "Consecutive numbers for legal documents, with no duplicate and no gap",
+		Long: `gapless gives legal documents consecutive numbers, with no duplicate and no gap,
+while parallel workers deliver them to an outside system that can fail.
+
+With --url or GAPLESS_URL (and GAPLESS_TOKEN) a command talks to a server.
+Without, it works on the configured database itself.
+
+Exit status: 0 all is well; 1 something was refused, held or failed a check;
+2 a wrong call or configuration.`,
+		Example:       "  gapless issue --sandbox examples/invoices.jsonl\n  gapless verify --sandbox --remote",
+		Version:       version(),
+		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
+			// cobra checks these only after this hook.
+			err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
+			a.started = err == nil
+			return err
+		},
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.configPath, "config", "", "configuration `file` (default: GAPLESS_CONFIG, or gapless.yaml if present)")
+	flags.StringVar(&a.url, "url", "", "`address` of a server (default: GAPLESS_URL)")
+	flags.StringVar(&a.series, "series", "", "series `name` (default: the only one, or the one named default)")
+	flags.BoolVar(&a.json, "json", false, "print JSON")
+	flags.BoolVar(&a.sandbox, "sandbox", false, "use a built-in faulty target, a ready-made series and the folder "+sandboxFolder)
+	root.MarkFlagsMutuallyExclusive("url", "sandbox")
+
+	for title, commands := range map[string][]*cobra.Command{
+		"Documents:": {a.issueCommand(), a.getCommand(), a.listCommand(), a.cancelCommand()},
+		"Repair:": {
+			a.amendCommand(), a.retryCommand(), a.voidCommand(), a.releaseCommand(), a.confirmCommand(), a.revokeCommand(), a.reconcileCommand(),
+		},
+		"Audit:":   {a.verifyCommand(), a.exportCommand()},
+		"Running:": {a.serveCommand(), a.seriesCommand(), a.backupCommand(), a.sandboxCommand(), a.versionCommand()},
+	} {
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	for _, title := range []string{"Documents:", "Repair:", "Audit:", "Running:"} {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+	}
+	return root
+}
+
+func version() string {
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
+		return build.Main.Version
+	}
+	return "(devel)"
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Example: "  gapless version", Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) {
+			a.print(map[string]string{"version": version()}, func() { fmt.Fprintln(a.out, "gapless", version()) })
+		},
+	}
+}

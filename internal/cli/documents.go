@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gapless/gapless/client"
+)
+
+func (a *app) getCommand() *cobra.Command {
+	var wait time.Duration
+	var history, payload bool
+	var number string
+	command := &cobra.Command{
+		Use: "get {KEY | --number NUMBER}", Short: "Show a document, or what became of a number",
+		Example: "  gapless get shop:order-7\n  gapless get shop:order-7 --history\n  gapless get --number ABC2026000001454",
+		Args:    keyOrFlag("number"),
+		RunE: a.inSeries(func(ctx context.Context, s *session, args []string) error {
+			switch {
+			case len(args) == 0:
+				return a.showNumber(s.Number(ctx, s.series, number))
+			case history:
+				return a.showHistory(s.History(ctx, s.series, args[0]))
+			case payload:
+				content, err := s.Payload(ctx, s.series, args[0])
+				if err == nil {
+					fmt.Fprintf(a.out, "%s\n", content)
+				}
+				return err
+			}
+			d, err := s.Get(ctx, s.series, args[0], wait)
+			if err == nil {
+				a.printDocument(d)
+			}
+			return err
+		}),
+	}
+	flags := command.Flags()
+	flags.StringVar(&number, "number", "", "a full `number`, in place of a key")
+	flags.BoolVar(&history, "history", false, "show every attempt and action")
+	flags.BoolVar(&payload, "payload", false, "print the payload, as it was given")
+	flags.DurationVar(&wait, "wait", 0, "wait this long for the document to come to rest")
+	command.MarkFlagsMutuallyExclusive("number", "history", "payload", "wait")
+	return command
+}
+
+// keyOrFlag wants one argument, or the flag in its place.
+func keyOrFlag(flag string) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) > 1 || command.Flags().Changed(flag) == (len(args) == 1) {
+			return fmt.Errorf("give one key, or --%s", flag)
+		}
+		return nil
+	}
+}
+
+var fateMeanings = map[string]string{
+	"open":      "it has no final fate yet",
+	"released":  "it waits for another document, or to be voided",
+	"external":  "it was used outside gapless",
+	"unused":    "the series has not given it",
+	"inherited": "it is from before continue_from",
+	"missing":   "nothing accounts for it; run gapless verify",
+}
+
+func (a *app) showNumber(number *client.Number, err error) error {
+	if err != nil {
+		return err
+	}
+	a.print(number, func() {
+		fmt.Fprintln(a.out, printable(strings.TrimSuffix(number.Number+" is "+number.Fate+": "+fateMeanings[number.Fate], ": ")))
+		if number.Document != nil {
+			fmt.Fprintln(a.out)
+			a.printDocument(number.Document)
+		}
+		if len(number.Entries) > 0 {
+			fmt.Fprintln(a.out)
+			t := newTable(a.out, "ENTRY", "AT", "KIND", "KEY OR UUID", "ACTOR", "REASON")
+			for _, e := range number.Entries {
+				t.row(e.Seq, e.At, e.Kind, cmp.Or(e.Key, e.UUID), e.Actor, e.Reason)
+			}
+			t.end()
+		}
+	})
+	if number.Fate == "missing" {
+		return errFindings
+	}
+	return nil
+}
+
+func (a *app) showHistory(history *client.History, err error) error {
+	if err != nil {
+		return err
+	}
+	a.print(history, func() {
+		t := newTable(a.out, "AT", "EVENT", "THEN", "NUMBER", "DETAIL")
+		for _, e := range history.History {
+			event := e.Event
+			if e.Attempt > 0 {
+				event = fmt.Sprintf("%s %d", e.Event, e.Attempt)
+			}
+			if e.Actor != "" {
+				event += " by " + e.Actor
+			}
+			details := slices.DeleteFunc([]string{e.Outcome, e.Detail, e.Reason}, func(text string) bool { return text == "" })
+			t.row(e.At, event, e.Status, e.Number, strings.Join(details, ": "))
+		}
+		t.end()
+	})
+	return nil
+}
+
+func (a *app) listCommand() *cobra.Command {
+	var options client.ListOptions
+	var order string
+	var limit int
+	command := &cobra.Command{
+		Use: "list", Short: "List documents", Args: cobra.NoArgs,
+		Long:    "List documents, in order of arrival or of number. With --json, one a line.",
+		Example: "  gapless list --status held\n  gapless list --order number --limit 20",
+		RunE: a.inSeries(func(ctx context.Context, s *session, _ []string) error {
+			if options.ByNumber = order == "number"; !options.ByNumber && order != "arrival" || limit < 0 {
+				return wrongCallf("--order must be arrival or number, and --limit not negative")
+			}
+			return a.list(ctx, s, options, cmp.Or(limit, math.MaxInt))
+		}),
+	}
+	flags := command.Flags()
+	flags.StringVar((*string)(&options.Status), "status", "", "only documents with this `status`")
+	flags.StringVar(&options.Number, "number", "", "only the document with this `number`")
+	flags.StringVar(&order, "order", "arrival", "arrival, or number for the numbered ones")
+	flags.IntVar(&limit, "limit", 0, "at most this many (default: all)")
+	return command
+}
+
+func (a *app) list(ctx context.Context, s *session, options client.ListOptions, limit int) error {
+	var t table
+	for next := new(""); next != nil && limit > 0; {
+		options.Page = client.Page{After: *next, Limit: min(limit, client.MaxPageSize)}
+		page, err := s.List(ctx, s.series, options)
+		if err != nil {
+			return invalidIsWrongCall(err)
+		}
+		if *next == "" && !a.json {
+			t = newTable(a.out, "NUMBER", "DATE", "STATUS", "KEY", "NOTE")
+		}
+		for _, d := range page.Documents {
+			a.print(d, func() {
+				t.row(cmp.Or(d.Number, "-"), cmp.Or(d.IssueDate, "-"), d.Status, d.Key, cmp.Or(errorOf(&d), d.BlockedBy))
+			})
+		}
+		if !a.json {
+			t.end()
+		}
+		next, limit = page.Next, limit-len(page.Documents)
+	}
+	return nil
+}
+
+// invalidIsWrongCall is for a request in which only the call's own words can be invalid.
+func invalidIsWrongCall(err error) error {
+	if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Code == client.CodeInvalid {
+		return wrongCall{err}
+	}
+	return err
+}

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/strictjson"
+)
+
+// openText opens a file, or standard input for "-", and drops a byte order mark.
+func (a *app) openText(path string) (text io.Reader, done func(), err error) {
+	text, done = a.in, func() {}
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, nil, wrongCall{err}
+		}
+		if info, err := file.Stat(); err == nil && info.IsDir() {
+			return nil, nil, errors.Join(wrongCallf("%s is a folder, not a file", path), file.Close())
+		}
+		text, done = file, func() { _ = file.Close() }
+	}
+	return transform.NewReader(text, unicode.BOMOverride(transform.Nop)), done, nil
+}
+
+// maxItemBytes leaves a batch room for the item and its envelope.
+const maxItemBytes = client.MaxBatchBytes - 64<<10
+
+// item is one submission of a file, or why it cannot be read.
+type item struct {
+	line int
+	client.Submission
+	err error
+}
+
+func parseItem(line int, text []byte) item {
+	parsed := item{line: line}
+	if len(text) > maxItemBytes {
+		parsed.err = fault.New(fault.TooLarge, "the submission is larger than a whole batch may be, 32 MiB")
+	} else {
+		parsed.err = strictjson.Decode(text, &parsed.Submission)
+	}
+	return parsed
+}
+
+// readItems streams JSON Lines, a JSON array, or objects that each span lines, as jq prints them.
+func readItems(in io.Reader) iter.Seq[item] {
+	buffered := bufio.NewReaderSize(in, 64<<10)
+	start, _ := buffered.Peek(buffered.Size()) // a failure to read comes again below
+	firstLine, _, _ := bytes.Cut(bytes.TrimSpace(start), []byte("\n"))
+	if array := bytes.HasPrefix(firstLine, []byte("[")); array || string(bytes.TrimSpace(firstLine)) == "{" {
+		return func(yield func(item) bool) { readValues(buffered, array, yield) }
+	}
+	return func(yield func(item) bool) { readLines(buffered, yield) }
+}
+
+func readLines(in *bufio.Reader, yield func(item) bool) {
+	for number := 1; ; number++ {
+		var text []byte
+		err := bufio.ErrBufferFull
+		for errors.Is(err, bufio.ErrBufferFull) {
+			var part []byte
+			// The rest of a line that is too long is passed over, not kept.
+			if part, err = in.ReadSlice('\n'); len(text) <= maxItemBytes {
+				text = append(text, part...)
+			}
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			yield(item{line: number, err: fmt.Errorf("the file cannot be read from here on: %w", err)})
+			return
+		}
+		if text = bytes.TrimSpace(text); len(text) > 0 && !yield(parseItem(number, text)) || err != nil {
+			return
+		}
+	}
+}
+
+// readValues cannot go on after broken JSON, since nothing tells where the next value starts.
+func readValues(in io.Reader, array bool, yield func(item) bool) {
+	counter := &lineCounter{Reader: in}
+	decoder := jsontext.NewDecoder(counter, strictjson.Tolerant)
+	var err error
+	for err == nil {
+		if kind := decoder.PeekKind(); array && (kind == '[' && decoder.StackDepth() == 0 || kind == ']') {
+			_, err = decoder.ReadToken()
+			continue
+		}
+		var value jsontext.Value
+		if value, err = decoder.ReadValue(); err == nil && !yield(parseItem(counter.lineAt(decoder.InputOffset()-int64(len(value))), value)) {
+			return
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return
+	}
+	offset := decoder.InputOffset()
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		offset = syntax.ByteOffset
+	}
+	yield(item{line: counter.lineAt(offset), err: fault.New(fault.Unreadable,
+		"not valid JSON, so nothing after it can be read; mend it and run again, or use JSON Lines, where a bad line stops no other")})
+}
+
+// lineCounter tells the line of offsets that only grow.
+type lineCounter struct {
+	io.Reader
+	read int64
+	// breaks are the offsets of the line ends that lineAt has not passed.
+	breaks []int64
+	passed int
+}
+
+func (c *lineCounter) Read(buffer []byte) (int, error) {
+	n, err := c.Reader.Read(buffer)
+	for i, b := range buffer[:n] {
+		if b == '\n' {
+			c.breaks = append(c.breaks, c.read+int64(i))
+		}
+	}
+	c.read += int64(n)
+	return n, err
+}
+
+func (c *lineCounter) lineAt(offset int64) int {
+	for len(c.breaks) > 0 && c.breaks[0] < offset {
+		c.breaks, c.passed = c.breaks[1:], c.passed+1
+	}
+	return c.passed + 1
+}

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/gapless/gapless/client"
+)
+
+// print writes value with --json, and otherwise calls forPeople.
+func (a *app) print(value any, forPeople func()) {
+	if a.json {
+		a.printJSON(value)
+	} else {
+		forPeople()
+	}
+}
+
+func (a *app) printJSON(value any) {
+	encoder := json.NewEncoder(a.out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) //nolint:errchkjson // a closed pipe ends the process by its signal
+}
+
+// printable keeps a key, a reason or a target's message from steering the terminal or breaking a table.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+type table struct{ *tabwriter.Writer }
+
+func newTable(out io.Writer, header ...any) table {
+	t := table{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}
+	if len(header) > 0 {
+		t.row(header...)
+	}
+	return t
+}
+
+func (t table) row(cells ...any) {
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
+		if moment, ok := cell.(time.Time); ok {
+			cell = moment.UTC().Format("2006-01-02 15:04:05.000Z")
+		}
+		texts[i] = printable(fmt.Sprint(cell))
+	}
+	fmt.Fprintln(t, strings.TrimRight(strings.Join(texts, "\t"), "\t"))
+}
+
+// field is a row of a name and a value, unless the value is empty.
+func (t table) field(name string, value any) {
+	if value != "" {
+		t.row(name, value)
+	}
+}
+
+func (t table) end() { _ = t.Flush() }
+
+func (a *app) printDocument(d *client.Document) {
+	a.print(d, func() {
+		t := newTable(a.out)
+		defer t.end()
+		t.field("key", d.Key)
+		t.field("status", d.Status)
+		t.field("number", d.Number)
+		t.field("issue date", d.IssueDate)
+		t.field("error", errorOf(d))
+		t.field("blocked by", d.BlockedBy)
+		t.field("series", d.Series)
+		t.field("uuid", d.UUID)
+		t.field("reference", d.Reference)
+		t.field("attempts", d.Attempts)
+		t.field("created", d.CreatedAt)
+		t.field("updated", d.UpdatedAt)
+	})
+}
+
+func errorOf(d *client.Document) string {
+	if d.Error == nil {
+		return ""
+	}
+	return d.Error.Code + ": " + d.Error.Message
+}
+
+func plural[N int | int64](count N, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	if stem, ok := strings.CutSuffix(noun, "y"); ok {
+		noun = stem + "ie"
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+// newProgress draws on standard error, if that is a terminal. A total of -1 is unknown.
+func (a *app) newProgress(description string, total int) *progressbar.ProgressBar {
+	file, ok := a.errOut.(*os.File)
+	return progressbar.NewOptions(total,
+		progressbar.OptionSetVisibility(ok && term.IsTerminal(int(file.Fd())) && total != 0), //nolint:gosec // a descriptor is small
+		progressbar.OptionSetWriter(a.errOut), progressbar.OptionSetDescription(description),
+		progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(50*time.Millisecond),
+		progressbar.OptionSetSpinnerChangeInterval(0))
+}

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/api"
+	"github.com/gapless/gapless/internal/config"
+)
+
+func (a *app) seriesCommand() *cobra.Command {
+	list := a.connected(func(ctx context.Context, s *session, _ []string) error {
+		all, err := s.allSeries(ctx, a.series)
+		if err == nil {
+			a.listSeries(all)
+		}
+		return err
+	})
+	command := &cobra.Command{
+		Use: "series", Short: "List, show, create, pause and resume series", Args: cobra.NoArgs, RunE: list,
+		Example: "  gapless series\n  gapless series pause invoices --reason 'year-end closing'",
+	}
+	var reason string
+	pause := a.onSeries("pause", "Stop numbering and sending; documents are still taken", func(ctx context.Context, s *session) (*client.Series, error) {
+		return s.Pause(ctx, s.series, reason)
+	})
+	pause.Flags().StringVar(&reason, "reason", "", "why")
+	command.AddCommand(
+		&cobra.Command{Use: "list", Short: "List series; with --json, one a line", Example: "  gapless series list", Args: cobra.NoArgs, RunE: list},
+		a.onSeries("show", "Show a series' settings, counters and state", func(ctx context.Context, s *session) (*client.Series, error) {
+			return s.Series(ctx, s.series)
+		}),
+		a.onSeries("resume", "End a pause, or a halt for exhaustion", func(ctx context.Context, s *session) (*client.Series, error) {
+			return s.Resume(ctx, s.series)
+		}),
+		pause, a.putSeriesCommand())
+	return command
+}
+
+// onSeries is a subcommand that takes the series as an argument too, and prints it.
+func (a *app) onSeries(name, short string, run func(context.Context, *session) (*client.Series, error)) *cobra.Command {
+	return &cobra.Command{
+		Use: name + " [NAME]", Short: short, Example: "  gapless series " + name + " invoices", Args: cobra.MaximumNArgs(1),
+		PreRun: func(_ *cobra.Command, args []string) {
+			if len(args) == 1 {
+				a.series = args[0]
+			}
+		},
+		RunE: a.inSeries(func(ctx context.Context, s *session, _ []string) error { return a.showSeries(run(ctx, s)) }),
+	}
+}
+
+func (a *app) putSeriesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "put NAME FILE", Short: "Create a series, or replace its settings", Args: cobra.ExactArgs(2),
+		Long: `Create a series, or replace its settings. FILE is YAML or JSON, with the keys that a series
+has in the configuration. A series that the configuration lists gets the file's settings
+again at the next start, so change those there.`,
+		Example: "  gapless series put receipts receipts.yaml",
+		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
+			settings, err := config.LoadSeries(args[1])
+			if err != nil {
+				return wrongCall{err}
+			}
+			return invalidIsWrongCall(a.showSeries(s.PutSeries(ctx, args[0], api.WireSettings(settings))))
+		}),
+	}
+}
+
+func (a *app) listSeries(all []client.Series) {
+	if a.json {
+		for _, s := range all {
+			a.printJSON(s)
+		}
+		return
+	}
+	t := newTable(a.out, "SERIES", "TARGET", "STATE", "DOCUMENTS", "NOTE")
+	for _, s := range all {
+		t.row(s.Name, s.Target, s.State, describeCounts(s.Counts), strings.Join(notes(&s), "; "))
+	}
+	t.end()
+}
+
+func notes(s *client.Series) []string {
+	if s.Reason == nil {
+		return s.Warnings
+	}
+	return append([]string{*s.Reason}, s.Warnings...)
+}
+
+func describeCounts(counts map[client.Status]int64) string {
+	var parts []string
+	for _, status := range slices.Sorted(maps.Keys(counts)) {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "none")
+}
+
+func (a *app) showSeries(s *client.Series, err error) error {
+	if err != nil {
+		return err
+	}
+	a.print(s, func() {
+		t := newTable(a.out)
+		defer t.end()
+		t.field("series", s.Name)
+		t.field("state", s.State)
+		for _, note := range notes(s) {
+			t.field("note", note)
+		}
+		t.field("documents", describeCounts(s.Counts))
+		t.field("target", s.Target)
+		t.field("issuer", s.Issuer)
+		t.field("format", s.Format)
+		t.field("prefixes", strings.Join(s.Prefixes, ", "))
+		t.field("reset", s.Reset+", in "+s.Timezone)
+		t.field("backdate days", s.BackdateDays)
+		t.field("ordered", s.Ordered)
+		t.field("on reject", s.OnReject)
+		for _, c := range s.Counters {
+			t.field(strings.Join(strings.Fields("counter "+c.Prefix+" "+c.Period), " "), fmt.Sprintf("%d to %d, last dated %s, %d left", c.First, c.Last, c.LastDate, c.Remaining))
+		}
+		if s.Reconciliation != nil {
+			t.field("reconcile", s.Reconciliation.State+": "+describeReconciliation(s.Reconciliation))
+		}
+	})
+	return nil
+}

@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/user"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/api"
+)
+
+// session is a command's way to the engine.
+type session struct {
+	*client.Client
+	// series is the one that the command is about, if it is about one.
+	series string
+	// node is nil when the engine is a server's.
+	node *node
+}
+
+// runWorkers has a node in this process do its work until the command ends. A server does that anyway.
+func (s *session) runWorkers(ctx context.Context) {
+	if s.node != nil {
+		s.node.atClose(s.node.startWorkers(ctx))
+	}
+}
+
+type action func(ctx context.Context, s *session, args []string) error
+
+// connected makes a command of an action.
+func (a *app) connected(run action) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		s, err := a.connect(command.Context())
+		if err != nil {
+			return err
+		}
+		if s.node != nil {
+			defer s.node.close()
+		}
+		return run(command.Context(), s, args)
+	}
+}
+
+// inSeries is connected for an action on one series.
+func (a *app) inSeries(run action) func(*cobra.Command, []string) error {
+	return a.connected(func(ctx context.Context, s *session, args []string) (err error) {
+		if s.series, err = s.chooseSeries(ctx, a.series); err != nil {
+			return err
+		}
+		return run(ctx, s, args)
+	})
+}
+
+// serverURL is empty for a node in this process. The sandbox's examples never go to a server.
+func (a *app) serverURL() string {
+	if a.sandbox {
+		return ""
+	}
+	return cmp.Or(a.url, os.Getenv("GAPLESS_URL"))
+}
+
+func (a *app) connect(ctx context.Context) (*session, error) {
+	if address := a.serverURL(); address != "" {
+		if parsed, err := url.Parse(address); err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" {
+			return nil, wrongCallf("the server's address must start with http:// or https://")
+		}
+		token := strings.TrimSpace(os.Getenv("GAPLESS_TOKEN"))
+		if token == "" {
+			return nil, wrongCallf("set GAPLESS_TOKEN to talk to a server; its first admin token is in %s in its data_dir", adminTokenFile)
+		}
+		return &session{Client: client.New(address, token)}, nil
+	}
+	log := slog.New(slog.NewTextHandler(a.errOut, &slog.HandlerOptions{Level: slog.LevelError}))
+	n, err := a.openNode(ctx, log)
+	if err != nil {
+		return nil, err
+	}
+	token, pipes := rand.Text(), newPipeListener()
+	server := serveHTTP(pipes, api.New(n.engine, api.Options{Token: token, Actor: localActor(), Version: version(), Log: log}), log)
+	n.atClose(server.stop)
+	s := &session{Client: client.New("http://gapless.invalid", token), node: n}
+	s.HTTPClient = &http.Client{Transport: &http.Transport{DialContext: pipes.dial}}
+	n.atClose(s.HTTPClient.CloseIdleConnections)
+	return s, nil
+}
+
+func localActor() string {
+	if current, err := user.Current(); err == nil {
+		return "local:" + current.Username
+	}
+	return "local"
+}
+
+func (s *session) chooseSeries(ctx context.Context, named string) (string, error) {
+	_, err := s.Register(ctx, cmp.Or(named, "default"), client.Page{Limit: 1})
+	if problem, ok := errors.AsType[*client.Problem](err); !ok || problem.Code != client.CodeNotFound {
+		return cmp.Or(named, "default"), err
+	}
+	page, err := s.ListSeries(ctx, client.Page{Limit: 20})
+	if err != nil {
+		return "", err
+	}
+	var names []string
+	for _, series := range page.Series {
+		names = append(names, series.Name)
+	}
+	switch known := strings.Join(names, ", "); {
+	case len(names) == 0:
+		return "", wrongCallf("there is no series yet; add one to the configuration, or with 'gapless series put'")
+	case named != "":
+		return "", wrongCallf("there is no series %q; there are: %s", named, known)
+	case len(names) > 1:
+		return "", wrongCallf("choose a series with --series: %s", known)
+	}
+	return names[0], nil
+}
+
+// allSeries returns every series, or only the one named.
+func (s *session) allSeries(ctx context.Context, named string) ([]client.Series, error) {
+	if named != "" {
+		if _, err := s.chooseSeries(ctx, named); err != nil {
+			return nil, err
+		}
+		one, err := s.Series(ctx, named)
+		if err != nil {
+			return nil, err
+		}
+		return []client.Series{*one}, nil
+	}
+	var all []client.Series
+	for next := new(""); next != nil; {
+		page, err := s.ListSeries(ctx, client.Page{After: *next})
+		if err != nil {
+			return nil, err
+		}
+		all, next = append(all, page.Series...), page.Next
+	}
+	return all, nil
+}
+
+// pipeListener connects a client to a server in the same process, with no port that anyone else could reach.
+type pipeListener struct {
+	conns  chan net.Conn
+	closed chan struct{}
+	once   sync.Once
+}
+
+func newPipeListener() *pipeListener {
+	return &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
+}
+
+func (l *pipeListener) dial(context.Context, string, string) (net.Conn, error) {
+	near, far := net.Pipe()
+	select {
+	case l.conns <- far:
+		return near, nil
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (l *pipeListener) Accept() (net.Conn, error) {
+	select {
+	case conn := <-l.conns:
+		return conn, nil
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (l *pipeListener) Close() error {
+	l.once.Do(func() { close(l.closed) })
+	return nil
+}
+
+func (l *pipeListener) Addr() net.Addr { return &net.UnixAddr{Net: "pipe"} }

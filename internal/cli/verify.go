@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/export"
+)
+
+func (a *app) verifyCommand() *cobra.Command {
+	var options client.AuditOptions
+	var file string
+	inDatabase := a.connected(func(ctx context.Context, s *session, _ []string) error { return a.verifySeries(ctx, s, options) })
+	command := &cobra.Command{
+		Use: "verify", Short: "Audit the register: the chain holds, and every number is accounted for", Args: cobra.NoArgs,
+		Long: `Recompute the register's hash chain and account for every number, in every series or in
+one. With --remote, compare each document with the target too. With --file, audit a
+jsonl export instead, with no database. With --json, one audit a line.`,
+		Example: "  gapless verify --remote\n  gapless verify --file invoices.jsonl --head 9f2c...",
+		RunE: func(command *cobra.Command, args []string) error {
+			head, err := export.ParseHead(options.Head)
+			switch {
+			case err != nil:
+				return err
+			case file != "":
+				return a.verifyFile(file, head)
+			}
+			return inDatabase(command, args)
+		},
+	}
+	flags := command.Flags()
+	flags.BoolVar(&options.Remote, "remote", false, "compare with the target too, at one lookup for each document")
+	flags.StringVar(&options.Head, "head", "", "an earlier head `hash`, which the chain must still contain")
+	flags.StringVar(&file, "file", "", "audit this jsonl `export`")
+	command.MarkFlagsMutuallyExclusive("file", "remote")
+	return command
+}
+
+func (a *app) verifyFile(path string, head []byte) error {
+	text, done, err := a.openText(path)
+	if err != nil {
+		return err
+	}
+	defer done()
+	audit, err := export.Verify(text, head)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return a.showAudit(&audit)
+}
+
+func (a *app) verifySeries(ctx context.Context, s *session, options client.AuditOptions) (err error) {
+	named := a.series
+	if options.Head != "" {
+		if named, err = s.chooseSeries(ctx, named); err != nil {
+			return err
+		}
+	}
+	all, err := s.allSeries(ctx, named)
+	if err != nil {
+		return err
+	} else if len(all) == 0 {
+		return wrongCallf("there is no series to verify")
+	}
+	var findings error
+	for _, series := range all {
+		audit, err := s.Audit(ctx, series.Name, options)
+		if err != nil {
+			return err
+		}
+		findings = cmp.Or(a.showAudit(audit), findings)
+	}
+	return findings
+}
+
+func verdict(audit *client.Audit) string {
+	if !audit.OK {
+		return "FAILS its audit"
+	}
+	var open int64
+	for _, counter := range audit.Counters {
+		open += counter.Open
+	}
+	if open > 0 {
+		return "no gap and no duplicate; " + plural(open, "number") + " still open"
+	}
+	return "no gap and no duplicate"
+}
+
+func (a *app) showAudit(audit *client.Audit) error {
+	a.print(audit, func() {
+		fmt.Fprintf(a.out, "%s: %s\n", printable(cmp.Or(audit.Series, "the file")), verdict(audit))
+		if len(audit.Counters) > 0 {
+			t := newTable(a.out, "  PREFIX", "PERIOD", "FIRST", "LAST", "ISSUED", "VOIDED", "EXTERNAL", "OPEN", "MISSING")
+			for _, c := range audit.Counters {
+				t.row("  "+cmp.Or(c.Prefix, "-"), cmp.Or(c.Period, "-"), c.First, c.Last, c.Issued, c.Voided, c.External, c.Open, c.MissingCount)
+			}
+			t.end()
+		}
+		a.printFindings(audit)
+		if audit.ChainOK {
+			fmt.Fprintf(a.out, "  The chain of %s holds. Head: %s\n", plural(audit.Entries, "entry"), cmp.Or(audit.Head, "none"))
+		}
+		if r := audit.Remote; r != nil && r.Checked+r.Unverifiable > 0 {
+			fmt.Fprintf(a.out, "  The target answered %s, and could not tell for %d.\n", plural(r.Checked, "lookup"), r.Unverifiable)
+		}
+	})
+	if !audit.OK {
+		return errFindings
+	}
+	return nil
+}
+
+func (a *app) printFindings(audit *client.Audit) {
+	const shown = 20
+	for _, c := range audit.Counters {
+		if listed := c.Missing[:min(len(c.Missing), shown)]; len(listed) > 0 {
+			fmt.Fprintf(a.out, "  Missing: %s%s\n", printable(strings.Join(listed, ", ")), andMore(c.MissingCount-int64(len(listed))))
+		}
+	}
+	problems := audit.Problems[:min(len(audit.Problems), shown)]
+	for _, problem := range problems {
+		fmt.Fprintf(a.out, "  Problem: %s\n", printable(problem))
+	}
+	if more := int64(audit.ProblemCount - len(problems)); more > 0 {
+		fmt.Fprintf(a.out, " %s\n", andMore(more))
+	}
+}
+
+func andMore(count int64) string {
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" and %d more", count)
+}
+
+func (a *app) exportCommand() *cobra.Command {
+	var format, path string
+	command := &cobra.Command{
+		Use: "export", Short: "Write the register, for an auditor", Args: cobra.NoArgs,
+		Long: `Write a series' register to standard output or a file. jsonl has one entry a line, then
+a line with the count and the head hash; 'gapless verify --file' audits it anywhere.`,
+		Example: "  gapless export --series invoices --out invoices.jsonl\n  gapless export --series invoices --format xlsx --out invoices.xlsx",
+		RunE: a.inSeries(func(ctx context.Context, s *session, _ []string) error {
+			if extension := strings.ToLower(filepath.Ext(path)); format == "" && (extension == ".csv" || extension == ".xlsx") {
+				format = extension[1:]
+			}
+			write := func(out io.Writer) error { return invalidIsWrongCall(s.Export(ctx, s.series, format, out)) }
+			if path == "" {
+				return write(a.out)
+			}
+			return writeWhole(path, write)
+		}),
+	}
+	command.Flags().StringVar(&format, "format", "", "jsonl, csv or xlsx (default: by the name of --out, or else jsonl)")
+	command.Flags().StringVar(&path, "out", "", "write to this `file`")
+	return command
+}
+
+// writeWhole leaves the file as it was unless all of it was written.
+func writeWhole(path string, write func(io.Writer) error) error {
+	draft, err := os.CreateTemp(filepath.Dir(path), ".unfinished-export-*")
+	if err != nil {
+		return wrongCallf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	defer os.Remove(draft.Name())
+	if err := errors.Join(write(draft), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}

@@ -1,0 +1,131 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+func decodeFile(path string, into any) error {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	var root yaml.Node
+	if err = yaml.Unmarshal(content, &root); err == nil && len(root.Content) > 0 {
+		if err = prepare(root.Content[0], reflect.TypeOf(into).Elem(), ""); err == nil {
+			err = root.Decode(into)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// prepare walks the file beside the type that it will fill. It expands variables after parsing, so that their values
+// stay text, and refuses what does not fit by its full name and without quoting it, since it may be a secret.
+func prepare(node *yaml.Node, wanted reflect.Type, place string) error {
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	switch kind := wanted.Kind(); {
+	case node.Tag == "!!null":
+	case node.Kind == yaml.MappingNode && (kind == reflect.Struct || kind == reflect.Map):
+		return prepareMapping(node, wanted, place)
+	case node.Kind == yaml.SequenceNode && kind == reflect.Slice:
+		for i, item := range node.Content {
+			if err := prepare(item, wanted.Elem(), fmt.Sprintf("%s[%d]", place, i)); err != nil {
+				return err
+			}
+		}
+	default:
+		if err := expand(node, kind); err != nil {
+			return fmt.Errorf("line %d: %s: %w", node.Line, place, err)
+		}
+		if node.Decode(reflect.New(wanted).Interface()) != nil {
+			return fmt.Errorf("line %d: %s must be %s", node.Line, cmp.Or(place, "the file"), describe(wanted))
+		}
+	}
+	return nil
+}
+
+func prepareMapping(node *yaml.Node, wanted reflect.Type, place string) error {
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := pair[0], pair[1]
+		inner, name := wanted, strings.TrimPrefix(place+"."+key.Value, ".")
+		switch {
+		case key.Tag == "!!merge":
+			name = place
+		case wanted.Kind() == reflect.Map:
+			inner = wanted.Elem()
+		default:
+			known := keysOf(wanted)
+			if inner = known[key.Value]; inner == nil {
+				return fmt.Errorf("line %d: unknown key %s; the keys here are %s", key.Line, name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+			}
+		}
+		if err := prepare(value, inner, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func keysOf(structure reflect.Type) map[string]reflect.Type {
+	keys := map[string]reflect.Type{}
+	for _, field := range reflect.VisibleFields(structure) {
+		if key := field.Tag.Get("yaml"); !field.Anonymous && key != "-" {
+			keys[key] = field.Type
+		}
+	}
+	return keys
+}
+
+var variable = regexp.MustCompile(`\$\{([A-Za-z_][A-Za-z0-9_]*)\}`)
+
+func expand(node *yaml.Node, wanted reflect.Kind) (err error) {
+	// A node that an alias leads to again has been expanded, and what a variable held is not expanded itself.
+	const done = "expanded"
+	if node.FootComment == done || !variable.MatchString(node.Value) {
+		return nil
+	}
+	node.Value, node.FootComment = variable.ReplaceAllStringFunc(node.Value, func(reference string) string {
+		name := reference[2 : len(reference)-1]
+		value, set := os.LookupEnv(name)
+		if !set {
+			err = fmt.Errorf("the environment variable %s is not set", name)
+		}
+		return value
+	}), done
+	if wanted != reflect.String {
+		node.Tag, node.Style = "", 0
+	}
+	return err
+}
+
+func describe(wanted reflect.Type) string {
+	if wanted == reflect.TypeFor[time.Duration]() {
+		return "a duration with its unit, such as 500ms, 10s or 1m"
+	}
+	switch wanted.Kind() {
+	case reflect.String:
+		return `text; put quotes around one that starts with a brace, as in "{n}"`
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "a list"
+	case reflect.Struct, reflect.Map:
+		return "a mapping of keys to values"
+	default:
+		return "a number"
+	}
+}

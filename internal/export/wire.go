@@ -1,0 +1,63 @@
+// Package export turns a register into what an auditor takes away, and audits such a file without a database.
+package export
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+
+	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/register"
+	"github.com/gapless/gapless/internal/series"
+)
+
+// Entry is a register entry as users see it.
+func Entry(e *register.Entry) client.Entry {
+	return client.Entry{
+		Seq: e.Seq, Kind: string(e.Kind), Number: e.Number, Prefix: e.Prefix, Period: e.Period, Ordinal: e.Ordinal,
+		IssueDate: e.Date, Key: e.Key, UUID: e.UUID, ContentHash: hex.EncodeToString(e.ContentHash),
+		Actor: e.Actor, Reason: e.Reason, At: e.At, Hash: hex.EncodeToString(e.Hash),
+	}
+}
+
+func storedEntry(e client.Entry) (*register.Entry, error) {
+	contentHash, err := hex.DecodeString(e.ContentHash)
+	if err != nil {
+		return nil, fmt.Errorf("content_hash of entry %d is not hexadecimal", e.Seq)
+	}
+	hash, err := hex.DecodeString(e.Hash)
+	if err != nil {
+		return nil, fmt.Errorf("hash of entry %d is not hexadecimal", e.Seq)
+	}
+	return &register.Entry{
+		Seq: e.Seq, Kind: register.Kind(e.Kind),
+		Slot: series.Slot{CounterID: series.CounterID{Prefix: e.Prefix, Period: e.Period}, Ordinal: e.Ordinal, Number: e.Number, Date: e.IssueDate},
+		Key:  e.Key, UUID: e.UUID, ContentHash: contentHash, Actor: e.Actor, Reason: e.Reason, At: e.At, Hash: hash,
+	}, nil
+}
+
+// Audit is an audit's report as users see it.
+func Audit(seriesName string, report *register.Report) client.Audit {
+	audit := client.Audit{
+		Series: seriesName, OK: report.OK(), ChainOK: report.ChainOK, Entries: report.Head.Seq, Head: hex.EncodeToString(report.Head.Hash),
+		Counters: []client.CounterAudit{}, Problems: append([]string{}, report.Problems...), ProblemCount: report.ProblemCount,
+	}
+	for _, c := range report.Counters {
+		audit.Counters = append(audit.Counters, client.CounterAudit{
+			Prefix: c.Prefix, Period: c.Period, First: c.First, Last: c.Last,
+			Issued: c.Issued, Revoked: c.Revoked, Voided: c.Voided, External: c.External, Open: c.Open,
+			Missing: append([]string{}, c.Missing...), MissingCount: c.MissingCount,
+		})
+	}
+	return audit
+}
+
+// ParseHead reads a head hash that a person gives. The empty one is none.
+func ParseHead(text string) ([]byte, error) {
+	head, err := hex.DecodeString(text)
+	if err != nil || text != "" && len(head) != sha256.Size {
+		return nil, fault.New(fault.Invalid, "head must be a whole hash of 64 hexadecimal digits")
+	}
+	return head, nil
+}
