@@ -34,7 +34,9 @@ calls under way, and exits with 0.`,
 			if level.UnmarshalText([]byte(levelName)) != nil {
 				return wrongCallf("--log-level is %q; use debug, info, warn or error", levelName)
 			}
-			return a.serve(command.Context(), address, slog.New(slog.NewJSONHandler(a.errOut, &slog.HandlerOptions{Level: level})))
+			lines := newLogWriter(a.errOut)
+			defer lines.flush()
+			return a.serve(command.Context(), address, slog.New(slog.NewJSONHandler(lines, &slog.HandlerOptions{Level: level})))
 		},
 	}
 	command.Flags().StringVar(&address, "listen", "", "`host:port`, in place of the configuration's")

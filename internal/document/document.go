@@ -78,6 +78,8 @@ type Document struct {
 	Revision    int
 	ContentHash []byte
 	Wish        series.Wish
+	// SealedPayload is set if the store loaded it along, as it does with small ones that are about to be sent.
+	SealedPayload []byte
 
 	Status Status
 	// StoredStatus is the status in the database, and empty for a new document.

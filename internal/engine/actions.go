@@ -91,8 +91,11 @@ func (e *Engine) Amend(ctx context.Context, a Action, amendment Amendment) (*Vie
 	}
 	return e.actOn(ctx, a, false, func(tx *store.Tx, change *document.Change, d *document.Document) error {
 		submission := document.Submission{Key: d.Key, UUID: d.UUID, Payload: amendment.Payload, Wish: d.Wish}
-		if amendment.Payload == nil {
-			submission.Payload = tx.Payloads([]*document.Document{d})[d.ID]
+		if amendment.Payload == nil && d.Revision > 0 {
+			var err error
+			if submission.Payload, err = tx.Payload(d); err != nil {
+				return err
+			}
 		}
 		if amendment.Date != nil {
 			submission.Wish.Date = *amendment.Date

@@ -8,6 +8,8 @@ type batcher[T any] struct {
 	flush func(name string, batch []T)
 	// fits says how many of the waiting items go into the next batch, at least one.
 	fits func(waiting []T) int
+	// gather, if set, may hold back a batch that starts with the given item, so that more can join it.
+	gather func(first T)
 
 	mu sync.Mutex
 	// waiting has an entry for each name that a goroutine is flushing.
@@ -43,6 +45,12 @@ func (b *batcher[T]) next(name string) []T {
 	if len(waiting) == 0 {
 		delete(b.waiting, name)
 		return nil
+	}
+	if b.gather != nil {
+		b.mu.Unlock()
+		b.gather(waiting[0])
+		b.mu.Lock()
+		waiting = b.waiting[name]
 	}
 	size := b.fits(waiting)
 	b.waiting[name] = append([]T(nil), waiting[size:]...)

@@ -24,8 +24,9 @@ type dispatcher struct {
 	// senders holds a token for each call in flight. ordinaryCalls counts those that are not new interactive work.
 	senders       chan struct{}
 	ordinaryCalls atomic.Int64
+	idleSender    chan *call
 	calls         sync.WaitGroup
-	recorder      batcher[document.Result]
+	recorder      batcher[*call]
 	stopping      atomic.Bool
 
 	breaker   *breaker
@@ -45,7 +46,8 @@ func newDispatcher(e *Engine, name string, destination Destination) *dispatcher 
 	if !d.local() {
 		d.senders = make(chan struct{}, d.Policy.Concurrency)
 		d.breaker = newBreaker(d.Policy, e.log.With("target", name))
-		d.recorder.flush, d.recorder.fits = d.record, atMost[document.Result](2*maxBatch)
+		d.recorder.flush, d.recorder.fits = d.record, atMost[*call](2*maxBatch)
+		d.recorder.gather = func(first *call) { first.wave.gather() }
 	}
 	return d
 }
@@ -61,6 +63,8 @@ func (d *dispatcher) wake() {
 
 // run needs no timers but for rest: while there is work, the poll wakes it.
 func (d *dispatcher) run(ctx context.Context) {
+	d.idleSender = make(chan *call)
+	d.stopping.Store(false)
 	for sleep(ctx, time.Until(d.restUntil)) {
 		if d.step(ctx) {
 			continue
@@ -71,6 +75,7 @@ func (d *dispatcher) run(ctx context.Context) {
 		}
 	}
 	d.stopping.Store(true)
+	close(d.idleSender)
 	d.calls.Wait()
 	d.recorder.running.Wait()
 }
@@ -159,19 +164,25 @@ func (d *dispatcher) take(ctx context.Context, next turn, free budget) bool {
 		claim = d.claimDue
 	}
 	change, outcome, err := claim(ctx, next.series, free)
-	started := 0
 	if err != nil {
 		// The commit may have happened. Nothing is sent; the deadline brings the documents back.
 		d.log.Warn("no documents were taken", "series", next.series, "error", err)
 		d.rest(databaseBackoff)
-	} else if !d.local() {
-		started = d.launch(ctx, change, began, !next.due)
-	}
-	if !d.local() {
-		d.releaseSenders(free.total - started)
 	}
 	if outcome != drained {
 		d.agenda.add(next.series, next.chores)
+	}
+	if d.local() {
+		return true
+	}
+	var calls []*call
+	if err == nil {
+		calls = d.launch(ctx, change, began, !next.due)
+	}
+	d.releaseSenders(free.total - len(calls))
+	// The senders have run out. Taking each as it comes back would make the next batches ever smaller.
+	if len(calls) > 0 && outcome == unfinished && next.rivals == 1 && len(calls) >= free.ordinary {
+		calls[0].wave.gather()
 	}
 	return outcome != crowded
 }

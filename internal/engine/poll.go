@@ -79,6 +79,9 @@ func expire(tx *store.Tx, change *document.Change) error {
 
 // sleep reports whether the time passed before ctx ended.
 func sleep(ctx context.Context, duration time.Duration) bool {
+	if duration <= 0 {
+		return ctx.Err() == nil
+	}
 	select {
 	case <-ctx.Done():
 		return false

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
@@ -85,11 +84,7 @@ func (e *Engine) Payload(ctx context.Context, seriesName, key string) ([]byte, e
 	if found.Revision == 0 {
 		return nil, fault.New(fault.NotFound, "key %q was cancelled before it arrived, and has no payload", key)
 	}
-	payloads, err := e.store.Payloads(ctx, seriesName, []*document.Document{found})
-	if err == nil && payloads[found.ID] == nil {
-		err = fmt.Errorf("the stored payload of document %s does not open", found.UUID)
-	}
-	return payloads[found.ID], err
+	return e.store.Payload(ctx, seriesName, found)
 }
 
 // History returns every attempt at a document, and every action on it.

@@ -15,7 +15,11 @@ const triesWhenStopping = 3
 
 // record commits a batch of results. Repeating it is harmless, since each result is fenced by its call's id.
 // Giving up is safe too: the documents come back at their deadlines.
-func (d *dispatcher) record(seriesName string, results []document.Result) {
+func (d *dispatcher) record(seriesName string, calls []*call) {
+	results := make([]document.Result, len(calls))
+	for i, c := range calls {
+		results[i] = c.result
+	}
 	ctx := context.Background()
 	for tries := 1; ; tries++ {
 		_, err := d.change(ctx, seriesName, store.Register, func(tx *store.Tx, change *document.Change) error {

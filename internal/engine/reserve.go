@@ -72,7 +72,7 @@ func (r *reservation) decide() {
 	}
 	r.board = r.tx.Series.NewBoard(r.tx.Now, outlook.Position)
 	ready, doomed, blocked := r.sort(outlook.Lanes)
-	for _, d := range r.tx.Queued(doomed, maxBatch) {
+	for _, d := range r.tx.Queued(doomed, func(store.Lane) int { return maxBatch }) {
 		_, obstacle := r.board.Offer(d.Wish)
 		r.change.Fail(d, obstacle.Message)
 		r.outcome = unfinished
@@ -86,10 +86,16 @@ func (r *reservation) decide() {
 	if !r.local() && !r.limit(outlook) {
 		return
 	}
-	candidates := r.tx.Queued(ready, r.total)
+	ordinary := min(r.total, r.ordinary)
+	candidates := r.tx.Queued(ready, func(lane store.Lane) int {
+		if lane.Priority == document.Interactive {
+			return r.total
+		}
+		return ordinary
+	})
 	taken := r.number(candidates)
 	// A blocked lane may have been waiting for just these documents.
-	if taken > 0 && (blocked || taken < len(candidates) || taken >= r.total) {
+	if taken > 0 && (blocked || taken < len(candidates) || taken >= ordinary) {
 		r.outcome = unfinished
 	}
 	r.change.Counters = r.board.Moved()

@@ -1,22 +1,11 @@
 package store
 
 import (
-	"strings"
-
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/series"
 )
 
 const liveColumns = stateColumns + `, series_id, lane, call_id, due_at`
-
-// An upsert has no plan to get wrong, which an UPDATE joined to a list has.
-var replaceLive = func() string {
-	var assignments []string
-	for _, name := range strings.Fields(strings.ReplaceAll(liveColumns, ",", ""))[1:] {
-		assignments = append(assignments, name+" = excluded."+name)
-	}
-	return "ON CONFLICT (id) DO UPDATE SET " + strings.Join(assignments, ", ")
-}()
 
 // NextID returns the id of a new document. It needs the Arrivals lock.
 func (tx *Tx) NextID() int64 {
@@ -88,17 +77,18 @@ func (tx *Tx) insertNumbers(numbers []series.Number) {
 	tx.insert(bulk{table: "numbers", columns: "series_id, " + numberColumns, rows: rows})
 }
 
+// saveStates replaces rows, which costs PostgreSQL less than an upsert, and has no join to plan badly.
 func (tx *Tx) saveStates(documents []*document.Document) {
-	live := bulk{table: "live", columns: liveColumns, onConflict: replaceLive}
+	live := bulk{table: "live", columns: liveColumns}
 	finished := bulk{table: "finished", columns: stateColumns}
 	var leaveLive, leaveFinished []int64
 	for _, d := range documents {
 		switch {
 		case d.StoredStatus == "":
-		case !d.StoredStatus.Live():
-			leaveFinished = append(leaveFinished, d.ID)
-		case !d.Status.Live():
+		case d.StoredStatus.Live():
 			leaveLive = append(leaveLive, d.ID)
+		default:
+			leaveFinished = append(leaveFinished, d.ID)
 		}
 		if d.Status.Live() {
 			live.rows = append(live.rows, append(tx.stateRow(d), tx.Series.ID, laneOf(tx.Series.ID, d), d.Call, micros(d.Due)))
@@ -108,6 +98,7 @@ func (tx *Tx) saveStates(documents []*document.Document) {
 		d.StoredStatus = d.Status
 	}
 	if len(leaveLive) > 0 {
+		tx.store.database.discarded(len(leaveLive))
 		tx.exec(`DELETE FROM live WHERE id = ANY($1)`, leaveLive)
 	}
 	if len(leaveFinished) > 0 {

@@ -20,9 +20,17 @@ const (
 	selectFinished = `SELECT ` + stateColumns + `, 0, 0 FROM finished `
 )
 
-// withIdentity completes a query of states. The outer joins, which always match, fix the order of the plan.
-func withIdentity(states string) string {
-	return `SELECT s.*, d.key, d.uuid, d.priority, d.correlation_id, d.created_at, r.content_hash, r.wish_date, r.wish_prefix
+// withIdentity completes a query of states.
+func withIdentity(states string) string { return joined(states, `NULL`) }
+
+// forSending brings small payloads along too. Larger ones travel later, when no lock is held.
+func forSending(states string) string {
+	return joined(states, `CASE WHEN length(r.payload) <= 16384 THEN r.payload END`)
+}
+
+// joined uses outer joins, which always match, to fix the order of the plan.
+func joined(states, payload string) string {
+	return `SELECT s.*, d.key, d.uuid, d.priority, d.correlation_id, d.created_at, r.content_hash, r.wish_date, r.wish_prefix, ` + payload + `
 		FROM (` + states + `) s LEFT JOIN documents d ON d.id = s.id
 		LEFT JOIN revisions r ON r.document_id = s.id AND r.revision = s.revision`
 }
@@ -36,7 +44,7 @@ func (tx *Tx) scanDocument(r row) (*document.Document, error) {
 	}
 	err := r.Scan(&d.ID, &scanned.status, &d.Revision, &d.Prefix, &d.Period, &d.Ordinal, &d.Number, &d.Date, &d.Reference,
 		&scanned.sent, &d.Attempts, &d.Version, &d.NoteCount, &scanned.updated, &scanned.trouble, &d.Call, &scanned.due,
-		&d.Key, &d.UUID, &scanned.priority, &d.CorrelationID, &scanned.created, &d.ContentHash, &d.Wish.Date, &d.Wish.Prefix)
+		&d.Key, &d.UUID, &scanned.priority, &d.CorrelationID, &scanned.created, &d.ContentHash, &d.Wish.Date, &d.Wish.Prefix, &d.SealedPayload)
 	d.Status, d.Priority = document.Status(scanned.status), document.Priority(scanned.priority)
 	d.StoredStatus = d.Status
 	d.SentAt, d.UpdatedAt, d.Due, d.CreatedAt = instant(scanned.sent), instant(scanned.updated), instant(scanned.due), instant(scanned.created)
@@ -161,43 +169,22 @@ func (tx *Tx) Notes(id int64) []document.Note {
 	}, `SELECT note FROM notes WHERE document_id = $1 ORDER BY seq`, id)
 }
 
-// Payloads returns the current payload of each document, by id. One that does not open is left out.
-func (tx *Tx) Payloads(documents []*document.Document) map[int64][]byte {
-	payloads := tx.queuePayloads(tx.Series.Name, documents)
-	tx.flush()
-	return payloads
-}
-
-// Payloads is Tx.Payloads in a single round trip of its own.
-func (s *Store) Payloads(ctx context.Context, seriesName string, documents []*document.Document) (payloads map[int64][]byte, err error) {
-	err = s.transact(ctx, false, func(tx *Tx) error {
-		payloads = tx.queuePayloads(seriesName, documents)
-		tx.exec(commit)
-		tx.flush()
-		return nil
-	})
-	return payloads, err
-}
-
-func (tx *Tx) queuePayloads(seriesName string, documents []*document.Document) map[int64][]byte {
-	ids := make([]int64, len(documents))
-	byID := make(map[int64]*document.Document, len(documents))
-	for i, d := range documents {
-		ids[i], byID[d.ID] = d.ID, d
+// Payload returns a document's current payload, or vault.ErrUnreadable.
+func (s *Store) Payload(ctx context.Context, seriesName string, d *document.Document) (payload []byte, err error) {
+	if d.SealedPayload != nil {
+		return s.Keyring.Open(d.SealedPayload, payloadPlace(seriesName, d.Key, d.Revision)...)
 	}
-	payloads := make(map[int64][]byte, len(documents))
-	var id, revision int64
-	var sealed []byte
-	tx.queue(`SELECT document_id, revision, payload FROM revisions WHERE document_id = ANY($1)`, func(r row) error {
-		if err := r.Scan(&id, &revision, &sealed); err != nil || revision != int64(byID[id].Revision) {
-			return err
-		}
-		if plain, err := tx.store.Keyring.Open(sealed, payloadPlace(seriesName, byID[id].Key, byID[id].Revision)...); err == nil {
-			payloads[id] = plain
-		}
-		return nil
-	}, ids)
-	return payloads
+	err = s.Read(ctx, seriesName, func(tx *Tx) error {
+		payload, err = tx.Payload(d)
+		return err
+	})
+	return payload, err
+}
+
+// Payload is Store.Payload within a transaction.
+func (tx *Tx) Payload(d *document.Document) ([]byte, error) {
+	sealed, _ := first(query(tx, scanOne[[]byte], `SELECT payload FROM revisions WHERE document_id = $1 AND revision = $2`, d.ID, d.Revision))
+	return tx.store.Keyring.Open(sealed, payloadPlace(tx.Series.Name, d.Key, d.Revision)...)
 }
 
 func payloadPlace(seriesName, key string, revision int) []string {

@@ -79,7 +79,7 @@ func (tx *Tx) Due(limit int) []*document.Document {
 		AND ($3 OR NOT (status = 'sending' OR status = 'revoking')) ORDER BY due_at LIMIT $4`
 	var found []*document.Document
 	for _, statuses := range []string{flying, waiting} {
-		collect(tx, &found, tx.scanDocument, withIdentity(selectLive+`WHERE `+statuses+isDue),
+		collect(tx, &found, tx.scanDocument, forSending(selectLive+`WHERE `+statuses+isDue),
 			tx.Series.ID, micros(tx.Now), tx.Series.State.Sends(), limit)
 	}
 	tx.flush()

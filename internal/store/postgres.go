@@ -42,7 +42,10 @@ const evictFrozen = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 	WHERE datname = current_database() AND usename = current_user AND application_name = 'gapless write'
 	AND wait_event IN ('ClientRead', 'ClientWrite') AND state_change < clock_timestamp() - interval '5 seconds'`
 
-type postgres struct{ pool *pgxpool.Pool }
+type postgres struct {
+	pool *pgxpool.Pool
+	*sweeper
+}
 
 func openPostgres(ctx context.Context, url string) (*postgres, error) {
 	config, err := pgxpool.ParseConfig(url)
@@ -64,7 +67,10 @@ func openPostgres(ctx context.Context, url string) (*postgres, error) {
 		return nil, err
 	}
 	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
-	return &postgres{pool}, err
+	if err != nil {
+		return nil, err
+	}
+	return &postgres{pool, startSweeper(pool)}, nil
 }
 
 // migratePostgres holds a transaction's lock on a second connection, since a session's would not survive PgBouncer.
@@ -82,7 +88,10 @@ func migratePostgres(ctx context.Context, config *pgx.ConnConfig) error {
 	return migrate(ctx, db, goose.DialectPostgres, "postgres")
 }
 
-func (p *postgres) close() { p.pool.Close() }
+func (p *postgres) close() {
+	p.stop()
+	p.pool.Close()
+}
 
 // The lineage changes with a dump restored here or elsewhere, a copied database and, after the slash, a promotion.
 func (p *postgres) clock() string {

@@ -37,11 +37,12 @@ func scanLane(r row) (lane Lane, err error) {
 	return lane, err
 }
 
-// selectLanes finds the lanes whose names lie between $1 and $2.
+// selectLanes finds the lanes whose names lie between $1 and $2. It goes backwards, since dead entries gather at
+// the front of a lane.
 const selectLanes = `WITH RECURSIVE lanes (lane) AS (
-		SELECT (SELECT lane FROM live WHERE status = 'queued' AND lane > $1 AND lane < $2 ORDER BY lane LIMIT 1)
+		SELECT (SELECT lane FROM live WHERE status = 'queued' AND lane > $1 AND lane < $2 ORDER BY lane DESC LIMIT 1)
 		UNION ALL
-		SELECT (SELECT l.lane FROM live l WHERE l.status = 'queued' AND l.lane > lanes.lane AND l.lane < $2 ORDER BY l.lane LIMIT 1)
+		SELECT (SELECT l.lane FROM live l WHERE l.status = 'queued' AND l.lane > $1 AND l.lane < lanes.lane ORDER BY l.lane DESC LIMIT 1)
 		FROM lanes WHERE lanes.lane IS NOT NULL
 	) SELECT lane FROM lanes WHERE lane IS NOT NULL`
 
@@ -102,10 +103,14 @@ func (tx *Tx) backlogs(lanes []Lane) []series.Backlog {
 }
 
 // Queued returns the first documents of each lane, in no particular order.
-func (tx *Tx) Queued(lanes []Lane, limit int) []*document.Document {
+func (tx *Tx) Queued(lanes []Lane, limit func(Lane) int) []*document.Document {
 	var found []*document.Document
+	complete := forSending
+	if tx.Series.Local() {
+		complete = withIdentity
+	}
 	for _, lane := range lanes {
-		collect(tx, &found, tx.scanDocument, withIdentity(selectLive+inLane), lane.name, limit)
+		collect(tx, &found, tx.scanDocument, complete(selectLive+inLane), lane.name, limit(lane))
 	}
 	tx.flush()
 	return found

@@ -69,6 +69,8 @@ func (d *sqliteDatabase) close() {
 	_ = d.db.Close()
 }
 
+func (d *sqliteDatabase) discarded(int) {}
+
 // Backup writes another lineage into its copy.
 func (d *sqliteDatabase) clock() string {
 	return `SELECT CAST(round(unixepoch('subsec') * 1000) AS INTEGER) * 1000, 'sqlite'`

@@ -57,6 +57,8 @@ type database interface {
 	// clock is a query for the time and the database's lineage.
 	clock() string
 	isConstraint(err error) bool
+	// discarded hears of rows deleted from live.
+	discarded(rows int)
 	close()
 }
 

@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"bufio"
+	"io"
+	"sync"
+	"time"
+)
+
+// logDelay is the longest that a log line waits for company.
+const logDelay = 5 * time.Millisecond
+
+// logWriter writes a batch of documents' log lines with one system call. It is safe for concurrent use.
+type logWriter struct {
+	mu     sync.Mutex
+	buffer *bufio.Writer
+}
+
+func newLogWriter(out io.Writer) *logWriter {
+	return &logWriter{buffer: bufio.NewWriterSize(out, 64<<10)}
+}
+
+func (w *logWriter) Write(line []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.buffer.Available() < len(line) {
+		_ = w.buffer.Flush() // so that no line is split; the write below reports a failure
+	}
+	if w.buffer.Buffered() == 0 {
+		time.AfterFunc(logDelay, w.flush)
+	}
+	return w.buffer.Write(line)
+}
+
+func (w *logWriter) flush() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_ = w.buffer.Flush() // there is nowhere left to report it
+}
