@@ -69,7 +69,7 @@ type SeriesPage struct {
 // ReconcileRequest guides a reconcile. All of it is optional, unless the target cannot be asked by number.
 type ReconcileRequest struct {
 	Window      int      `json:"window,omitempty" doc:"How many absent numbers in a row end a counter's walk. By default, four times the target's concurrency."`
-	Since       string   `json:"since,omitempty" format:"date" doc:"Periods that ended before this date are not walked beyond their counters."`
+	Since       string   `json:"since,omitempty" format:"date" doc:"Walk the periods from this date on. By default, from the series' creation."`
 	LastNumbers []string `json:"last_numbers" required:"false" doc:"The last number used in each counter, in full. An empty list says that none is beyond the database's."`
 }
 
@@ -87,7 +87,7 @@ type Reconciliation struct {
 	State       string     `json:"state" enum:"waiting,running,stopped,finished"`
 	Actor       string     `json:"actor"`
 	RequestedAt time.Time  `json:"requested_at"`
-	StartsAt    *time.Time `json:"starts_at" doc:"While it waits: the end of the target's settle time."`
+	StartsAt    *time.Time `json:"starts_at" doc:"While it waits: when sends from before the halt have settled."`
 	FinishedAt  *time.Time `json:"finished_at"`
 	Obstacle    *string    `json:"obstacle" doc:"Why it is not getting on, or has stopped."`
 	Restored    int        `json:"restored" doc:"Documents given their true number or status."`

@@ -19,7 +19,7 @@ type seriesInput[T any] struct {
 }
 
 func (h *Handler) action(in InDocument, reason string) engine.Action {
-	return engine.Action{Series: in.Series, Key: in.Key, Act: h.act(reason)}
+	return engine.Action{Series: in.Series, Key: in.key(), Act: h.act(reason)}
 }
 
 // addAction registers POST D/name.

@@ -77,6 +77,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		writeProblem(w, newProblem(fault.Unauthorized, "the request needs a valid token, as in Authorization: Bearer TOKEN"))
 		return
 	}
+	r = withSlashKeyMarked(r)
 	if _, pattern := h.mux.Handler(r); pattern == "" {
 		h.refuseRoute(w, r)
 		return

@@ -64,7 +64,7 @@ func (h *Handler) getDocument(ctx context.Context, in *getInput) (*reply[*client
 	if err != nil {
 		return nil, err
 	}
-	view, err := h.engine.Get(ctx, in.Series, in.Key)
+	view, err := h.engine.Get(ctx, in.Series, in.key())
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +128,7 @@ func (h *Handler) listDocuments(ctx context.Context, in *listInput) (*reply[clie
 }
 
 func (h *Handler) getHistory(ctx context.Context, in *InDocument) (*reply[client.History], error) {
-	notes, err := h.engine.History(ctx, in.Series, in.Key)
+	notes, err := h.engine.History(ctx, in.Series, in.key())
 	events := make([]client.HistoryEvent, len(notes))
 	for i, n := range notes {
 		events[i] = client.HistoryEvent{
@@ -145,6 +145,6 @@ type payloadOutput struct {
 }
 
 func (h *Handler) getPayload(ctx context.Context, in *InDocument) (*payloadOutput, error) {
-	payload, err := h.engine.Payload(ctx, in.Series, in.Key)
+	payload, err := h.engine.Payload(ctx, in.Series, in.key())
 	return &payloadOutput{"application/json", payload}, err
 }

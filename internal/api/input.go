@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"net/http"
+	"net/url"
 	"reflect"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -27,6 +30,29 @@ type InSeries struct {
 type InDocument struct {
 	InSeries
 	Key string `path:"key" doc:"Percent-encoded."`
+}
+
+// The mux takes a segment that is nothing but an encoded slash for the end of the path. So the key "/" passes it
+// as slashKey, which no real key can be.
+const slashKey = "\x01/"
+
+var slashKeyPath = regexp.MustCompile(`^(/v1/series/[^/]+/documents/)%2[Ff](/|$)`)
+
+func withSlashKeyMarked(r *http.Request) *http.Request {
+	if !slashKeyPath.MatchString(r.URL.RawPath) {
+		return r
+	}
+	r = r.Clone(r.Context())
+	r.URL.RawPath = slashKeyPath.ReplaceAllString(r.URL.RawPath, "${1}"+url.PathEscape(slashKey)+"${2}")
+	r.URL.Path, _ = url.PathUnescape(r.URL.RawPath)
+	return r
+}
+
+func (in InDocument) key() string {
+	if in.Key == slashKey {
+		return "/"
+	}
+	return in.Key
 }
 
 // Paging selects part of a list.
@@ -125,7 +151,7 @@ func (b *JSONBody[T]) decodeWithPayload(maxPayloadBytes int) (T, error) {
 
 func (b *JSONBody[T]) decodeUpTo(limit int, what string) (value T, err error) {
 	body, err := b.read(limit, what)
-	if err != nil || len(bytes.TrimSpace(body)) == 0 {
+	if _, required := any(value).(client.Submission); err != nil || !required && len(bytes.TrimSpace(body)) == 0 {
 		return value, err
 	}
 	err = strictjson.Decode(body, &value)

@@ -37,7 +37,7 @@ that got further than the database knows, or --last none.`,
 	flags := command.Flags()
 	flags.StringArrayVar(&request.LastNumbers, "last", nil, "the last `number` used in a counter, in full, or none; may be repeated")
 	flags.IntVar(&request.Window, "window", 0, "how many absent numbers in a row end a counter's walk (default: four times the concurrency)")
-	flags.StringVar(&request.Since, "since", "", "do not walk periods that ended before this `date`")
+	flags.StringVar(&request.Since, "since", "", "walk the periods from this `date` on (default: from the series' creation)")
 	flags.BoolVar(&noWait, "no-wait", false, "only ask for it; a running server does the work")
 	return command
 }
@@ -65,6 +65,9 @@ func (a *app) followReconcile(ctx context.Context, s *session, series *client.Se
 	a.print(series, func() {
 		for _, change := range report.Changes {
 			fmt.Fprintln(a.out, printable(change))
+		}
+		if more := report.Restored + report.External + report.Requeued + report.Released - len(report.Changes); more > 0 {
+			fmt.Fprintf(a.out, "...%s, which the register has\n", andMore(int64(more)))
 		}
 		for _, problem := range report.Problems {
 			fmt.Fprintln(a.out, "Problem:", printable(problem))

@@ -24,8 +24,9 @@ func (c *Change) Cancel(d *Document, act Act) error {
 	case d.Numbered():
 		return fault.New(fault.AlreadyNumbered, "key %q already has number %s, and is %s", d.Key, d.Number, d.Status)
 	}
-	c.set(d, Cancelled)
-	d.Trouble = Trouble{}
+	if c.set(d, Cancelled); d.Cause != Conflict {
+		d.Trouble = Trouble{}
+	}
 	c.note(d, Note{Event: "cancel", Act: act})
 	return nil
 }
@@ -52,6 +53,8 @@ func (c *Change) Amend(d *Document, content Content, act Act) error {
 		return c.RequireTrusted()
 	case adoptsTargets:
 		status = Uncertain
+	case !d.Numbered() && d.Cause == Conflict:
+		return fault.New(fault.WrongStatus, "the target already has the UUID of key %q, so it cannot be sent again; submit it under a new key", d.Key)
 	case d.Numbered():
 		if err := c.requireFree(d, "amended", Rejected, Exhausted); err != nil {
 			return err
@@ -115,7 +118,11 @@ func (c *Change) Void(d *Document, act Act, force bool) error {
 
 // Release frees a held document's number for another document.
 func (c *Change) Release(d *Document, act Act) error {
-	if err := c.requireFree(d, "released", Rejected, Exhausted, Undecidable); err != nil {
+	causes := []Cause{Rejected, Exhausted, Undecidable}
+	if d.Misplaced {
+		causes = append(causes, Conflict)
+	}
+	if err := c.requireFree(d, "released", causes...); err != nil {
 		return err
 	}
 	number := d.Number

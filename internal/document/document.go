@@ -111,6 +111,8 @@ type Trouble struct {
 	AskNumber bool `json:"ask_number,omitempty"`
 	// NumberUsed marks a rejection that the target stored.
 	NumberUsed bool `json:"number_used,omitempty"`
+	// Misplaced marks a conflict in which the target has the UUID under a number that the series cannot give it.
+	Misplaced bool `json:"misplaced,omitempty"`
 	// TargetHash is the other content that the target holds under this UUID and number.
 	TargetHash string `json:"target_hash,omitempty"`
 

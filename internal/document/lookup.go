@@ -26,12 +26,10 @@ func (c *Change) lookedUp(d *Document, answer target.Answer, began time.Time) {
 			c.foundNothingAlive(d, began)
 		}
 	case answer.Outcome == target.NoAnswer:
-	case d.Status == Held:
-		if answer.Outcome == target.Absent {
-			c.foundNothingAlive(d, began)
-		}
 	case answer.Outcome == target.Forgotten && !byNumber:
-		c.hold(d, Undecidable, fmt.Sprintf("the target can no longer tell whether it has number %s", d.Number))
+		c.forgotten(d, began)
+	case d.Status == Held:
+		c.foundNothingAlive(d, began)
 	default:
 		c.absent(d, byNumber, began)
 	}
@@ -46,6 +44,16 @@ func (c *Change) lookedUp(d *Document, answer target.Answer, began time.Time) {
 		d.Due = c.Now.Add(c.Policy.PollWait(d.Looks))
 	}
 	c.watchHeld(d)
+}
+
+// forgotten handles a target that can no longer tell.
+func (c *Change) forgotten(d *Document, began time.Time) {
+	switch {
+	case d.NumberUsed:
+		c.foundNothingAlive(d, began) // it did tell before: it stored a rejection, and takes no second copy
+	case d.Status != Held || !d.Doubt.IsZero() && (d.Cause == Rejected || d.Cause == Exhausted):
+		c.hold(d, Undecidable, fmt.Sprintf("the target can no longer tell whether it has number %s", d.Number))
+	}
 }
 
 // absent handles an uncertain or pending document that a lookup did not find.

@@ -2,6 +2,7 @@ package document
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/gapless/gapless/internal/register"
 	"github.com/gapless/gapless/internal/series"
@@ -24,14 +25,15 @@ func (c *Change) Displace(d *Document, actor string) {
 // revisions are the document's, without payloads.
 func (c *Change) Restore(d *Document, slot series.Slot, answer target.Answer, revisions []Revision, actor string) {
 	act := Act{actor, "reconcile: the target has this document as " + slot.Number}
-	if d.Numbered() && (d.CounterID != slot.CounterID || d.Ordinal != slot.Ordinal) {
+	// The release also lifts a void, which the target has overruled.
+	if d.Numbered() && (d.CounterID != slot.CounterID || d.Ordinal != slot.Ordinal || d.Status == Voided) {
 		c.release(d, Queued, act)
 	}
 	move := Move{}
 	if d.Numbered() {
 		move.FromID = d.ID
 	}
-	d.Slot, d.Trouble = slot, Trouble{}
+	d.Slot, d.Trouble = c.datedByWish(slot, d), Trouble{}
 	move.To = d.number()
 	c.Moves = append(c.Moves, move)
 
@@ -55,15 +57,32 @@ func (c *Change) Restore(d *Document, slot series.Slot, answer target.Answer, re
 	c.watchHeld(d)
 }
 
+// datedByWish fills in a date that the target did not tell, if the document asked for one.
+func (c *Change) datedByWish(slot series.Slot, d *Document) series.Slot {
+	if slot.Date == "" && d.Wish.Date != "" && c.Rules.Period(d.Wish.Date) == slot.Period {
+		slot.Date = d.Wish.Date
+	}
+	return slot
+}
+
+// Misplace notes that the target has a conflicting document under a number that it cannot be given. Its own number
+// is clear then, since the target refuses the UUID a second time, and a person may release it.
+func (c *Change) Misplace(d *Document, record target.Record) {
+	if d.Status == Held && d.Cause == Conflict && d.Number != record.Number && !d.Misplaced {
+		c.hold(d, Conflict, d.Disagreement(record)+", and the series cannot give it that number; release it")
+		d.Misplaced, d.Doubt = true, time.Time{}
+	}
+}
+
 // RecordExternal notes that a number without a document was used outside. uuid is empty if nobody can tell it.
 func (c *Change) RecordExternal(slot series.Slot, uuid string, act Act) {
 	c.settle(series.Number{Slot: slot, Holder: series.ByOutsider, ExternalUUID: uuid}, register.External, act)
 }
 
-// ReleaseUnclaimed frees a number that reconcile passed and found no owner for.
-func (c *Change) ReleaseUnclaimed(slot series.Slot, actor string) {
-	c.settle(series.Number{Slot: slot, Holder: series.ByNobody}, register.Released,
-		Act{actor, "reconcile: neither a document nor the target has this number"})
+// ReleaseNumber frees a number that has no document.
+func (c *Change) ReleaseNumber(slot series.Slot, act Act) {
+	slot.Date = ""
+	c.settle(series.Number{Slot: slot, Holder: series.ByNobody}, register.Released, act)
 }
 
 // Reopen has a document that is held for a conflict looked up afresh, after reconcile found none.
@@ -74,7 +93,7 @@ func (c *Change) Reopen(d *Document, actor string) {
 
 // TakeExternal gives a replayed request the number that the target has under its UUID. A lookup confirms it.
 func (c *Change) TakeExternal(d *Document, external series.Number) {
-	d.Slot = external.Slot
+	d.Slot = c.datedByWish(external.Slot, d)
 	c.Moves = append(c.Moves, Move{To: d.number()})
 	c.set(d, Uncertain)
 	d.Due, d.Trouble = c.Now, Trouble{Doubt: c.Now, ClaimedAt: c.Now}

@@ -13,11 +13,8 @@ import (
 // halt, and refuses the action.
 func (e *Engine) act(ctx context.Context, seriesName string, action func(*store.Tx, *document.Change) error) error {
 	change, err := e.change(ctx, seriesName, store.WholeSeries, func(tx *store.Tx, change *document.Change) error {
-		if !change.Diverged {
-			counters := tx.Counters(tx.Series, tx.Series.Period(tx.Series.Earliest(tx.Now)))
-			if change.Halt = e.highWater.check(tx, counters); change.Halt != "" {
-				return nil
-			}
+		if e.rewound(tx, change) {
+			return nil
 		}
 		return action(tx, change)
 	})

@@ -116,7 +116,7 @@ func (a *remoteAuditor) judge(tx *store.Tx, d *document.Document, answer target.
 		if stored && !d.Agrees(record) {
 			a.report.Problem("number %s: %s", d.Number, d.Disagreement(record))
 		}
-	case alive:
+	case alive && d.Cause != document.Conflict: // a person has released that one, knowing this
 		// A cancelled or failed document may have been amended and sent since it was read.
 		if now := tx.Document(d.ID); now != nil && now.Version == d.Version {
 			a.report.Problem("key %q is %s, but the target has it as number %s, %s", d.Key, d.Status, record.Number, record.Verdict)

@@ -103,13 +103,14 @@ func (b *breaker) report(d *document.Document, answer target.Answer) bool {
 		}
 		b.close()
 	}
-	return through
+	return through && answer.Outcome != target.Duplicate
 }
 
 func (b *breaker) fail(d *document.Document, lookup bool, detail string) {
 	state := b.stateLocked()
 	// A document that has failed before, or while others succeeded, says nothing new about the target.
-	if state == open || state == closed && (b.failing[d.ID] || d.Strikes > 0) {
+	suspect := b.failing[d.ID] || d.Strikes > 0 || d.Errand() == document.Revoke && d.Misses > 0
+	if state == open || state == closed && suspect {
 		return
 	}
 	b.failing[d.ID], b.sendsFailing, b.lastFailure = true, b.sendsFailing || !lookup, detail

@@ -208,7 +208,10 @@ func (d *dispatcher) releaseSenders(count int) {
 // claimDue stamps the next calls of numbered documents.
 func (d *dispatcher) claimDue(ctx context.Context, seriesName string, free budget) (*document.Change, progress, error) {
 	outcome := drained
-	change, err := d.change(ctx, seriesName, store.Gate|store.Register, func(tx *store.Tx, change *document.Change) error {
+	change, err := d.change(ctx, seriesName, store.Gate|store.Numbering|store.Register, func(tx *store.Tx, change *document.Change) error {
+		if d.rewound(tx, change) {
+			return nil
+		}
 		limit := min(free.total, d.permits(tx))
 		due := tx.Due(limit)
 		for _, doc := range due {

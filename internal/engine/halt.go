@@ -64,6 +64,14 @@ func (e *Engine) checkLineage(ctx context.Context) error {
 	return err
 }
 
+// rewound makes the change a halt if a counter has gone back. It needs the Numbering lock.
+func (e *Engine) rewound(tx *store.Tx, change *document.Change) bool {
+	if !change.Diverged {
+		change.Halt = e.highWater.check(tx, tx.Counters(tx.Series, tx.Series.Period(tx.Series.Earliest(tx.Now))))
+	}
+	return change.Halt != ""
+}
+
 // highWater is the highest that this node has seen each counter since its series was last reconciled.
 type highWater struct {
 	mu       sync.Mutex

@@ -101,10 +101,15 @@ func (e *Engine) Submit(ctx context.Context, seriesName string, submissions []do
 func (in *intake) commit(seriesName string, requests []*request) {
 	admit := func(tx *store.Tx, change *document.Change) error {
 		var keys, uuids []string
+		today := tx.Series.Today(tx.Now)
 		for _, r := range requests {
 			for _, a := range r.arrivals {
 				if a.malformed == nil {
 					keys, uuids = append(keys, a.Key), append(uuids, a.UUID)
+				}
+				if a.Wish.Date != "" && a.Wish.Date < today {
+					// Otherwise a reservation that has not seen this document could move the date past it.
+					tx.Lock(store.Numbering)
 				}
 			}
 		}

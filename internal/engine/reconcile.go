@@ -31,8 +31,8 @@ func (e *Engine) Reconcile(ctx context.Context, seriesName string, request serie
 	switch {
 	case request.Window < 0 || request.Window > maxWindow:
 		return fault.New(fault.Invalid, "window is %d; use 1 to %d", request.Window, maxWindow)
-	case request.Since != "" && !series.ValidDate(request.Since):
-		return fault.New(fault.Invalid, "since must be a date written YYYY-MM-DD")
+	case request.Since != "" && (!series.ValidDate(request.Since) || request.Since < "2000"):
+		return fault.New(fault.Invalid, "since must be a date written YYYY-MM-DD, from the year 2000 on")
 	}
 	return e.write(ctx, seriesName, store.WholeSeries, func(tx *store.Tx) error {
 		if err := checkLastNumbers(tx, request.LastNumbers); err != nil {
@@ -74,7 +74,11 @@ func checkLastNumbers(tx *store.Tx, numbers []string) error {
 // The caller saves the series' state.
 func (e *Engine) scheduleReconcile(tx *store.Tx, record *series.Reconciliation) {
 	record.Runner, record.Obstacle = 0, ""
-	tx.Series.ReconcileDue = tx.Series.HaltedAt.Add(e.policy(tx.Series).Settle)
+	tx.Series.ReconcileDue = tx.Series.HaltedAt
+	if policy := e.policy(tx.Series); !tx.Series.Local() {
+		// As for any clear number, settle counts from the deadline of the last attempt that may have been stamped.
+		tx.Series.ReconcileDue = policy.Deadline(tx.Series.HaltedAt).Add(policy.Settle)
+	}
 	tx.SaveReconciliation(tx.Series, record)
 }
 

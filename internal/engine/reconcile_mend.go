@@ -52,9 +52,10 @@ func (r *reconciler) advance(ctx context.Context, slot series.Slot) (reached boo
 }
 
 func (r *reconciler) cannotPlace(ctx context.Context, record target.Record) error {
-	return r.step(ctx, func(tx *store.Tx, _ *document.Change, report *series.Reconciliation) {
+	return r.step(ctx, func(tx *store.Tx, change *document.Change, report *series.Reconciliation) {
 		if d := tx.ByUUID(record.UUID); d != nil {
 			r.conflicts[d.ID] = false
+			change.Misplace(d, record)
 		}
 		report.Problem("the target has UUID %s as number %s, which is in none of the series' counters", record.UUID, record.Number)
 	})
@@ -89,12 +90,18 @@ func (m *mending) mend() {
 		return
 	case holder != nil && hasBeenIssued(holder):
 		m.report.Problem("number %s is issued to key %q, but the target has it under UUID %s", slot.Number, holder.Key, record.UUID)
+		if owner != nil {
+			m.change.Misplace(owner, record)
+		}
 		return
 	case holder != nil:
 		m.change.Displace(holder, m.request.Actor)
 		m.report.Changed(&m.report.Requeued, "key %q lost number %s, and is %s", holder.Key, slot.Number, holder.Status)
 	}
 	if owner != nil && !hasBeenIssued(owner) {
+		if number.Holder == series.Voided {
+			m.change.ReleaseNumber(slot, document.Act{Actor: m.request.Actor, Reason: "reconcile: the target has this number, so its void is lifted"})
+		}
 		m.restore(owner, slot)
 		return
 	}
@@ -155,7 +162,7 @@ func (r *reconciler) settleUnclaimed(ctx context.Context) (err error) {
 			unclaimed := tx.NumbersOf(series.Unclaimed, maxBatch)
 			for _, number := range unclaimed {
 				if r.askable {
-					change.ReleaseUnclaimed(number.Slot, r.request.Actor)
+					change.ReleaseNumber(number.Slot, document.Act{Actor: r.request.Actor, Reason: "reconcile: neither a document nor the target has this number"})
 					report.Changed(&report.Released, "number %s has no owner, and is released", number.Number)
 				} else {
 					change.RecordExternal(number.Slot, "", document.Act{Actor: r.request.Actor, Reason: "reconcile: below the last number used, as given by a person"})

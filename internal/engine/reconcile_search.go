@@ -119,7 +119,9 @@ func (r *reconciler) lastNumbers() []series.Slot {
 }
 
 // earliest is the oldest date that any document of the series can have.
-func (r *reconciler) earliest() string { return r.series.Earliest(r.series.CreatedAt) }
+func (r *reconciler) earliest() string {
+	return min(r.series.Earliest(r.series.CreatedAt), cmp.Or(r.request.Since, r.today))
+}
 
 // countersToWalk lists every prefix in every period, used or not: the lost part of the past may have begun any.
 func (r *reconciler) countersToWalk(tx *store.Tx) []series.Counter {
@@ -127,7 +129,7 @@ func (r *reconciler) countersToWalk(tx *store.Tx) []series.Counter {
 	for _, counter := range tx.Counters(tx.Series, "") {
 		counters[counter.CounterID] = counter
 	}
-	for date := range series.Days(min(max(r.earliest(), r.request.Since), r.today), r.today) {
+	for date := range series.Days(min(cmp.Or(r.request.Since, r.earliest()), r.today), r.today) {
 		for _, prefix := range r.series.AllPrefixes() {
 			id := series.CounterID{Prefix: prefix, Period: r.series.Period(date)}
 			if _, used := counters[id]; !used {
@@ -139,7 +141,10 @@ func (r *reconciler) countersToWalk(tx *store.Tx) []series.Counter {
 }
 
 func (r *reconciler) walkHoles(ctx context.Context, counter series.Counter, holes map[int64]series.Holder) error {
-	spell := r.series.Spellings(counter.CounterID, min(r.earliest(), counter.LastDate), max(r.today, counter.LastDate))
+	if len(holes) == 0 {
+		return nil
+	}
+	spell := r.series.Spellings(counter.CounterID, min(r.earliest(), cmp.Or(counter.LastDate, r.today)), max(r.today, counter.LastDate))
 	for ordinals := range slices.Chunk(slices.Sorted(maps.Keys(holes)), maxBatch) {
 		// That the target has forgotten an old hole changes nothing, unless the number was about to be released.
 		if _, err := r.probe(ctx, ordinals, spell, func(ordinal int64) bool { return holes[ordinal] == series.Unclaimed }); err != nil {

@@ -26,8 +26,10 @@ type Source struct {
 // line names its series, which is part of the hash, so that a file cut short can still be checked.
 type line struct {
 	Series string `json:"series"`
-	client.Entry
+	entryFields
 }
+
+type entryFields client.Entry
 
 // trailer is the last line. Beside the head it has what tells an open number from a missing one.
 type trailer struct {
@@ -126,7 +128,7 @@ func (v *verifier) read(text []byte) error {
 		v.end = &end
 		return v.checkSeries(end.Series)
 	}
-	stored, err := storedEntry(entry.Entry)
+	stored, err := storedEntry(client.Entry(entry.entryFields))
 	if err == nil {
 		err = v.checkSeries(entry.Series)
 		v.Entry(stored)

@@ -58,10 +58,27 @@ func (r *Rules) NewBoard(now time.Time, position Position) *Board {
 	for _, counter := range position.Counters {
 		b.counters[counter.CounterID] = counter
 	}
+	for i := range b.released {
+		b.narrow(&b.released[i])
+	}
 	for _, slot := range position.Open {
 		b.open[slot.CounterID] = slot.Number
 	}
 	return b
+}
+
+// narrow leaves a released number only the dates that are safe whichever date an undated neighbour has.
+func (b *Board) narrow(released *Released) {
+	start, _ := b.rules.start(released.CounterID)
+	below, above := max(released.NotBefore, start.LastDate), released.NotAfter
+	released.NotBefore = below
+	if released.UndatedBelow {
+		released.NotBefore = cmp.Or(above, b.counter(released.CounterID).LastDate)
+	}
+	if released.UndatedAbove {
+		const beforeEveryDate = "0"
+		released.NotAfter = cmp.Or(below, beforeEveryDate)
+	}
 }
 
 // Offer is a number that a document may take.
@@ -81,7 +98,7 @@ func (b *Board) Offer(wish Wish) (Offer, *Obstacle) {
 	var obstacle *Obstacle
 	// Holes heal first, whichever prefix has them.
 	for _, released := range b.released {
-		if !slices.Contains(prefixes, released.Prefix) || !b.fits(released, date) {
+		if !slices.Contains(prefixes, released.Prefix) || !b.fits(released, date) || b.neededByEarlier(released, date) {
 			continue
 		}
 		if obstacle = b.turnOf(b.counter(released.CounterID), date); obstacle == nil {
@@ -170,6 +187,13 @@ func (b *Board) obstacleAt(counter Counter, wish Wish, date string) *Obstacle {
 	case b.rules.Remaining(counter) == 0:
 		return waiting("%s is exhausted: %s was its last number", counter.CounterID, b.rules.Slot(counter.Prefix, counter.Last, date).Number)
 	}
+	if b.rules.Ordered {
+		for _, released := range b.released {
+			if released.CounterID == counter.CounterID && released.Ordinal == counter.Last {
+				return cmp.Or(b.turnOf(counter, date), waiting("the series is ordered, and released number %s is still open", released.Number))
+			}
+		}
+	}
 	return b.turnOf(counter, date)
 }
 
@@ -203,9 +227,25 @@ func (b *Board) dependsOn(backlog Backlog, counter Counter) bool {
 }
 
 func (b *Board) fits(released Released, date string) bool {
-	start, _ := b.rules.start(released.CounterID)
-	return released.Period == b.rules.Period(date) && max(released.NotBefore, start.LastDate) <= date &&
-		(released.NotAfter == "" || date <= released.NotAfter)
+	return released.Period == b.rules.Period(date) && released.NotBefore <= date && (released.NotAfter == "" || date <= released.NotAfter)
+}
+
+// neededByEarlier reports whether taking a released number on date would spoil it, or one above it, for earlier
+// work that no counter's next number can take.
+func (b *Board) neededByEarlier(taken Released, date string) bool {
+	return slices.ContainsFunc(b.backlogs, func(backlog Backlog) bool {
+		prefixes := b.prefixesFor(backlog.Wish)
+		if backlog.Date >= date || b.outOfBounds(backlog.Wish) != nil || !slices.Contains(prefixes, taken.Prefix) {
+			return false
+		}
+		hasCounter := slices.ContainsFunc(prefixes, func(prefix string) bool {
+			counter := b.counter(CounterID{prefix, b.rules.Period(backlog.Date)})
+			return counter.LastDate <= backlog.Date && b.rules.Remaining(counter) > 0
+		})
+		return !hasCounter && slices.ContainsFunc(b.released, func(r Released) bool {
+			return r.CounterID == taken.CounterID && r.Ordinal >= taken.Ordinal && b.fits(r, backlog.Date)
+		})
+	})
 }
 
 func (b *Board) prefixesFor(wish Wish) []string {

@@ -47,8 +47,10 @@ type Slot struct {
 // Released is a number that waits for a new document, whose date must lie between its neighbours'.
 type Released struct {
 	Slot
-	// Either bound is empty if there is no dated number on that side.
+	// NotBefore and NotAfter are the nearest known dates on each side, and empty if there is none.
 	NotBefore, NotAfter string
+	// These mean that a number of unknown date lies nearer on that side, as reconcile may record.
+	UndatedBelow, UndatedAbove bool
 }
 
 // NewCounter returns a counter that has given no number yet.

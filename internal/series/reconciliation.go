@@ -14,7 +14,7 @@ type ReconcileRequest struct {
 	Actor string `json:"actor"`
 	// Window is how many absent numbers in a row end the walk of a counter; 0 is four times the concurrency.
 	Window int `json:"window"`
-	// Since, if set, is a date before which no period needs walking.
+	// Since, if set, is the date to walk periods from, in place of the series' creation.
 	Since string `json:"since"`
 	// LastNumbers are the last used in each counter, for a target that cannot be asked. Empty says that none is
 	// beyond ours; nil says nothing.

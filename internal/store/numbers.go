@@ -51,17 +51,26 @@ func (tx *Tx) Position() series.Position {
 	return position
 }
 
+// nearestDate is the date of the nearest number on one side of n that meets a condition, or else otherwise.
+func nearestDate(side, direction, condition, otherwise string) string {
+	return `coalesce((SELECT x.issue_date FROM numbers x WHERE x.series_id = n.series_id AND x.prefix = n.prefix AND x.period = n.period
+		AND x.ordinal ` + side + ` n.ordinal AND ` + condition + ` ORDER BY x.ordinal ` + direction + ` LIMIT 1), '` + otherwise + `')`
+}
+
+var selectReleased = func() string {
+	const dated, used = `x.issue_date <> ''`, `x.holder IN ('document', 'external')`
+	return `SELECT prefix, period, ordinal, number, ` + nearestDate("<", "DESC", dated, "") + `, ` + nearestDate(">", "ASC", dated, "") + `, ` +
+		nearestDate("<", "DESC", used, "none") + ` = '', ` + nearestDate(">", "ASC", used, "none") + ` = ''
+		FROM numbers n ` + heldBy + ` AND period >= $3 ORDER BY holder, prefix, period, ordinal`
+}()
+
 func (tx *Tx) queuePosition(position *series.Position) {
-	const neighbour = `coalesce((SELECT x.issue_date FROM numbers x
-		WHERE x.series_id = n.series_id AND x.prefix = n.prefix AND x.period = n.period AND x.issue_date <> '' AND x.ordinal `
 	period := tx.Series.Period(tx.Series.Earliest(tx.Now))
 	collect(tx, &position.Counters, scanCounter, selectCounters, tx.Series.ID, period)
 	collect(tx, &position.Released, func(r row) (n series.Released, err error) {
-		err = r.Scan(&n.Prefix, &n.Period, &n.Ordinal, &n.Number, &n.NotBefore, &n.NotAfter)
+		err = r.Scan(&n.Prefix, &n.Period, &n.Ordinal, &n.Number, &n.NotBefore, &n.NotAfter, &n.UndatedBelow, &n.UndatedAbove)
 		return n, err
-	}, `SELECT prefix, period, ordinal, number,
-			`+neighbour+`< n.ordinal ORDER BY x.ordinal DESC LIMIT 1), ''), `+neighbour+`> n.ordinal ORDER BY x.ordinal LIMIT 1), '')
-		FROM numbers n `+heldBy+` AND period >= $3 ORDER BY holder, prefix, period, ordinal`, tx.Series.ID, string(series.ByNobody), period)
+	}, selectReleased, tx.Series.ID, string(series.ByNobody), period)
 }
 
 func (tx *Tx) queueOpen(open *[]series.Slot) {

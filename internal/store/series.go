@@ -143,8 +143,14 @@ func (tx *Tx) SaveRules(rules *series.Rules) {
 		return
 	}
 	id, _ := first(query(tx, scanOne[int64], `SELECT coalesce(max(id), 0) + 1 FROM series`))
+	created := micros(tx.Now)
+	if tx.Lineage.Moved() {
+		// The series may have lived in the part of the past that a restore has lost, which reconcile must then walk.
+		tx.queue(`SELECT coalesce(max(at), $1) FROM (SELECT created_at AS at FROM series UNION ALL SELECT succeeded_at FROM heads) known`, into(&created), created)
+		tx.flush()
+	}
 	tx.exec(`INSERT INTO series (id, name, target, issuer, settings, settings_version, state, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-		id, rules.Name, rules.Target, rules.Issuer, string(rules.JSON()), version, string(series.Active), micros(tx.Now))
+		id, rules.Name, rules.Target, rules.Issuer, string(rules.JSON()), version, string(series.Active), created)
 	tx.exec(`INSERT INTO arrivals (series_id, last_id) VALUES ($1, $2)`, id, id<<arrivalBits)
 	tx.exec(`INSERT INTO heads (series_id) VALUES ($1)`, id)
 }

@@ -2,6 +2,7 @@
 package strictjson
 
 import (
+	"bytes"
 	"errors"
 	"reflect"
 	"strings"
@@ -18,6 +19,9 @@ var Tolerant = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.All
 
 // Decode refuses unknown and repeated members, and text that is not UTF-8.
 func Decode(data []byte, into any, options ...json.Options) error {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return fault.New(fault.Unreadable, "not valid JSON: it is empty")
+	}
 	err := json.Unmarshal(data, into, append(options, json.RejectUnknownMembers(true))...)
 	if refusal, ok := errors.AsType[*fault.Error](err); ok {
 		return refusal

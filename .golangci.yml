@@ -1,0 +1,65 @@
+version: "2"
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - containedctx
+    - depguard
+    - errchkjson
+    - errorlint
+    - forcetypeassert
+    - gochecknoinits
+    - gocognit
+    - gocritic
+    - gosec
+    - misspell
+    - modernize
+    - nilerr
+    - noctx
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - sqlclosecheck
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    depguard:
+      rules:
+        client:
+          files: ["**/client/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd]
+        engine:
+          files: ["**/internal/engine/*.go", "**/internal/store/*.go"]
+          deny:
+            - {pkg: github.com/gapless/gapless/client, desc: wire types stay at the edge}
+        rules:
+          files: ["**/internal/series/*.go", "**/internal/document/*.go", "**/internal/register/*.go", "**/internal/vault/*.go"]
+          deny:
+            - {pkg: database/sql, desc: the rules import no driver}
+            - {pkg: github.com/jackc/pgx, desc: the rules import no driver}
+            - {pkg: net/http, desc: the rules import no driver}
+    gosec:
+      excludes:
+        - G204 # tests and benchmarks start programs
+        - G304 # users name the files that are read
+        - G404 # jitter, faults and fencing ids need no secrecy
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # Tests read better with the helpers of testenv unqualified.
+      - {path: _test\.go, linters: [revive, staticcheck], text: "dot.imports|ST1001"}
+      # They spell requests out as a user would, and compare through "any".
+      - {path: _test\.go, linters: [usestdlibvars, gocognit, gosec]}
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/gapless/gapless]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
