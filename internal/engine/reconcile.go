@@ -198,6 +198,9 @@ func (r *reconciler) finish(ctx context.Context) error {
 		}
 		s := tx.Series
 		s.State, s.Reason, s.HaltedAt, s.ReconcileDue, s.ReconciledAt = series.Active, "", time.Time{}, time.Time{}, tx.Now
+		if s.PauseAfter != "" {
+			s.State, s.Reason, s.PauseAfter = series.Paused, s.PauseAfter, ""
+		}
 		record.FinishedAt, record.Obstacle = tx.Now, ""
 		report = *record
 	})

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/gapless/gapless/internal/document"
@@ -82,6 +83,9 @@ func (e *Engine) describe(tx *store.Tx, s *store.Series) *SeriesView {
 			view.Warnings = append(view.Warnings, runningOut(s.Rules, counter))
 		}
 	}
+	if s.PauseAfter != "" {
+		view.Warnings = append(view.Warnings, "after the reconcile it stays "+s.PauseAfter)
+	}
 	if e.dispatchers[s.Target] == nil {
 		view.Warnings = append(view.Warnings, unconfigured(s))
 	}
@@ -92,17 +96,18 @@ func unconfigured(s *store.Series) string {
 	return "target " + s.Target + " is not in this node's configuration"
 }
 
-// Pause stops a series from numbering and sending. A halted one stays halted.
+// Pause stops a series from numbering and sending. A halted one stays halted, and comes out of its reconcile paused.
 func (e *Engine) Pause(ctx context.Context, name string, act document.Act) error {
 	if err := act.Check(false); err != nil {
 		return err
 	}
 	return e.setState(ctx, name, act, func(s *store.Series) error {
-		if s.State == series.Active {
-			s.State, s.Reason = series.Paused, "paused by "+act.Actor
-			if act.Reason != "" {
-				s.Reason += ": " + act.Reason
-			}
+		reason := strings.TrimSuffix("paused by "+act.Actor+": "+act.Reason, ": ")
+		switch s.State {
+		case series.Active:
+			s.State, s.Reason = series.Paused, reason
+		case series.Diverged:
+			s.PauseAfter = reason
 		}
 		return nil
 	})

@@ -15,9 +15,11 @@ const arrivalBits = 40
 // Series is a stored series.
 type Series struct {
 	*series.Rules
-	ID           int64
-	State        series.State
-	Reason       string
+	ID     int64
+	State  series.State
+	Reason string
+	// PauseAfter is the reason of a pause that was asked for during a halt.
+	PauseAfter   string
 	CreatedAt    time.Time
 	HaltedAt     time.Time
 	ReconciledAt time.Time
@@ -44,7 +46,7 @@ func (s *Store) cached(name string) cachedRules {
 
 // selectSeries leaves the settings out if they are of version $1.
 const selectSeries = `SELECT id, name, settings_version, CASE WHEN settings_version = $1 THEN '' ELSE settings END,
-	state, reason, created_at, halted_at, reconciled_at, reconcile_due FROM series `
+	state, reason, pause_after, created_at, halted_at, reconciled_at, reconcile_due FROM series `
 
 // scanSeries falls back on known when a row comes without its settings.
 func (s *Store) scanSeries(known cachedRules) func(row) (*Series, error) {
@@ -52,7 +54,7 @@ func (s *Store) scanSeries(known cachedRules) func(row) (*Series, error) {
 		var name, settings, state string
 		var version, created, halted, reconciled, due int64
 		found := &Series{Rules: known.rules}
-		if err := r.Scan(&found.ID, &name, &version, &settings, &state, &found.Reason, &created, &halted, &reconciled, &due); err != nil {
+		if err := r.Scan(&found.ID, &name, &version, &settings, &state, &found.Reason, &found.PauseAfter, &created, &halted, &reconciled, &due); err != nil {
 			return nil, err
 		}
 		found.State, found.CreatedAt, found.HaltedAt = series.State(state), instant(created), instant(halted)
@@ -157,8 +159,8 @@ func (tx *Tx) SaveRules(rules *series.Rules) {
 
 // SaveState stores everything about a series but its settings.
 func (tx *Tx) SaveState(s *Series) {
-	tx.exec(`UPDATE series SET state = $2, reason = $3, halted_at = $4, reconciled_at = $5, reconcile_due = $6 WHERE id = $1`,
-		s.ID, string(s.State), s.Reason, micros(s.HaltedAt), micros(s.ReconciledAt), micros(s.ReconcileDue))
+	tx.exec(`UPDATE series SET state = $2, reason = $3, halted_at = $4, reconciled_at = $5, reconcile_due = $6, pause_after = $7 WHERE id = $1`,
+		s.ID, string(s.State), s.Reason, micros(s.HaltedAt), micros(s.ReconciledAt), micros(s.ReconcileDue), s.PauseAfter)
 }
 
 // Reconciliation returns the record of the series' running or last reconcile, or nil.

@@ -240,15 +240,17 @@ func TestOneSeriesDoesNotStarveAnother(t *testing.T) {
 }
 
 func TestTrialsComeEverMoreRarely(t *testing.T) {
-	for name, reply := range map[string]*Reply{"errors": status(500), "duplicates": status(409)} {
-		t.Run(name, func(t *testing.T) {
+	// Errors open the breaker too, so their lookups come more slowly.
+	for code, lookups := range map[int]int{500: 20, 409: 150} {
+		t.Run(strconv.Itoa(code), func(t *testing.T) {
 			onBoth(t, func(t *testing.T, w *world) {
+				reply := status(code)
 				w.policy.Concurrency = 2
 				w.start(client.Settings{})
 				w.target.Script(func(call Call) *Reply { return map[Kind]*Reply{Send: reply, ByNumber: status(501)}[call.Kind] })
 				began := time.Now()
 				w.submit(orders("k", 1, 200)...)
-				w.awaitCalls(ByUUID, 150)
+				w.awaitCalls(ByUUID, lookups)
 				// The bound, and a trial for each doubling of retry.min that has fitted into the time.
 				if numbered, allowed := w.numbered(), int64(4+bits.Len64(uint64(time.Since(began)/w.policy.Retry.Min))); numbered > allowed {
 					t.Fatalf("%d numbers are tied up, and %d may be", numbered, allowed)

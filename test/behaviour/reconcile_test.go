@@ -357,3 +357,19 @@ func TestRewindIsNoticedBeforeAResend(t *testing.T) {
 		w.awaitHalt("rewound")
 	})
 }
+
+func TestPauseDuringAHaltLeavesTimeToRepeatALostCancel(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.start(client.Settings{})
+		w.pause()
+		w.submit(order("cancelled after the backup"))
+		w.backUp()()
+		w.pause()
+		Equal(t, "state", Must(w.Reconcile(w.ctx, inv, client.ReconcileRequest{}))(t).State, client.Halted)
+		w.settle()
+		Eventually(t, "it is paused", func() bool { return w.series().State == client.Paused })
+		Must(w.Cancel(w.ctx, inv, "cancelled after the backup", client.Cancellation{}))(t)
+		w.resume()
+		Equal(t, "number", w.issue(order("a")), "1")
+	})
+}

@@ -22,6 +22,7 @@ CREATE TABLE series (
     settings_version bigint NOT NULL,
     state            text   NOT NULL,
     reason           text   NOT NULL DEFAULT '',
+    pause_after      text   NOT NULL DEFAULT '',
     created_at       bigint NOT NULL,
     halted_at        bigint NOT NULL DEFAULT 0,
     reconciled_at    bigint NOT NULL DEFAULT 0,

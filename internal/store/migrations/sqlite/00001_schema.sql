@@ -22,6 +22,7 @@ CREATE TABLE series (
     settings_version INTEGER NOT NULL,
     state            TEXT NOT NULL,
     reason           TEXT NOT NULL DEFAULT '',
+    pause_after      TEXT NOT NULL DEFAULT '',
     created_at       INTEGER NOT NULL,
     halted_at        INTEGER NOT NULL DEFAULT 0,
     reconciled_at    INTEGER NOT NULL DEFAULT 0,
