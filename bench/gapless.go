@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,44 +16,78 @@ import (
 
 const series = "bench"
 
-// gapless is the real program, with its defaults: sealed payloads, the register, and a log line for each document.
-func (b *bench) gapless(onPostgres bool, concurrency int) func(context.Context, int) (time.Duration, error) {
+// setup is one way to run gapless.
+type setup struct {
+	postgres    bool
+	target      string
+	concurrency int
+	// idleSeries share the target, and have each issued a document.
+	idleSeries int
+}
+
+// withNode runs the real program, with its defaults: sealed payloads, the register, and a log line for each document.
+func (b *bench) withNode(s setup, use func(*testenv.Node) error) error {
+	folder, err := os.MkdirTemp(b.folder, "node-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	var database string
+	if s.postgres {
+		if database, err = b.postgres.NewDatabase(); err != nil {
+			return err
+		}
+	}
+	config := filepath.Join(folder, "gapless.yaml")
+	if err := os.WriteFile(config, fmt.Appendf(nil, "database: %q\ntargets: {bench: {url: %q, concurrency: %d}}\nseries: {%s: {target: %s}}\n",
+		database, b.target.URL, cmp.Or(s.concurrency, 1), series, cmp.Or(s.target, "bench")), 0o600); err != nil {
+		return err
+	}
+	node, err := testenv.NewNode(b.program, config)
+	if err == nil {
+		err = node.Start()
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(node), node.Stop(syscall.SIGTERM))
+}
+
+func (b *bench) gapless(s setup) func(context.Context, int) (time.Duration, error) {
 	return func(ctx context.Context, documents int) (elapsed time.Duration, err error) {
-		folder, err := os.MkdirTemp(b.folder, "node-")
-		if err != nil {
-			return 0, err
-		}
-		defer os.RemoveAll(folder)
-		var database string
-		if onPostgres {
-			if database, err = b.postgres.NewDatabase(); err != nil {
-				return 0, err
+		err = b.withNode(s, func(node *testenv.Node) error {
+			if err := b.addIdleSeries(ctx, node, s.idleSeries); err != nil {
+				return err
 			}
-		}
-		config := filepath.Join(folder, "gapless.yaml")
-		if err := os.WriteFile(config, fmt.Appendf(nil, "database: %q\ntargets: {bench: {url: %q, concurrency: %d}}\nseries: {%s: {target: bench}}\n",
-			database, b.target.URL, concurrency, series), 0o600); err != nil {
-			return 0, err
-		}
-		node, err := testenv.NewNode(b.program, config)
-		if err == nil {
-			err = node.Start()
-		}
-		if err != nil {
-			return 0, err
-		}
-		defer func() { err = errors.Join(err, node.Stop(syscall.SIGTERM)) }()
-		if err := errors.Join(b.queue(ctx, node, documents), testenv.Exec(b.postgres.URL("postgres"), `CHECKPOINT`)); err != nil {
-			return 0, err
-		}
-		return b.drainNode(ctx, node, documents)
+			if _, err := node.Pause(ctx, series, ""); err != nil {
+				return err
+			}
+			if err := errors.Join(b.queue(ctx, node, documents), testenv.Exec(b.postgres.URL("postgres"), `CHECKPOINT`)); err != nil {
+				return err
+			}
+			elapsed, err = b.drainNode(ctx, node, documents)
+			return err
+		})
+		return elapsed, err
 	}
 }
 
-func (b *bench) queue(ctx context.Context, node *testenv.Node, documents int) error {
-	if _, err := node.Pause(ctx, series, ""); err != nil {
-		return err
+func (b *bench) addIdleSeries(ctx context.Context, node *testenv.Node, count int) error {
+	defer b.target.reset()
+	for i := range count {
+		name := fmt.Sprint("idle", i)
+		_, err := node.PutSeries(ctx, name, client.Settings{Target: "bench", Issuer: name})
+		if err == nil {
+			_, _, err = node.Submit(ctx, name, client.Submission{Key: "only", Payload: b.payload}, client.MaxWait)
+		}
+		if err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+func (b *bench) queue(ctx context.Context, node *testenv.Node, documents int) error {
 	for first := 0; first < documents; first += client.MaxBatchDocuments {
 		var batch []client.Submission
 		for i := first; i < min(first+client.MaxBatchDocuments, documents); i++ {
@@ -82,9 +117,5 @@ func (b *bench) drainNode(ctx context.Context, node *testenv.Node, documents int
 	if err != nil {
 		return 0, err
 	}
-	audit, err := node.Audit(ctx, series, client.AuditOptions{})
-	if err == nil && (!audit.OK || audit.Entries != int64(documents)) {
-		err = fmt.Errorf("the audit fails: %+v", audit)
-	}
-	return elapsed, err
+	return elapsed, checkAudit(ctx, node, documents)
 }

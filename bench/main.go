@@ -36,16 +36,22 @@ func main() {
 	documents := flag.Int("documents", 50_000, "documents in a run; the baseline, being slow, gets a tenth")
 	runs := flag.Int("runs", 3, "runs of each contender, taken in turn")
 	only := flag.String("only", "", "run only the baseline and the contenders whose name contains this")
+	audit := flag.Bool("audit", false, "measure audits and exports of that many documents, instead of draining")
 	flag.Parse()
 	if *documents < 10 || *runs < 1 {
 		log.Fatal("-documents must be at least 10, and -runs at least 1")
 	}
-	if err := run(context.Background(), *documents, *runs, *only); err != nil {
+	if err := withBench(func(b *bench) error {
+		if *audit {
+			return b.compareAudits(context.Background(), *documents)
+		}
+		return b.compareDrains(context.Background(), *documents, *runs, *only)
+	}); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, documents, runs int, only string) (err error) {
+func withBench(use func(*bench) error) (err error) {
 	b := &bench{target: startTarget(), payload: fmt.Appendf(nil, `{"total":"118.00","note":%q}`, strings.Repeat("x", 996))}
 	defer b.target.Close()
 	if b.folder, err = os.MkdirTemp("", "gapless-bench-"); err != nil {
@@ -60,14 +66,18 @@ func run(ctx context.Context, documents, runs int, only string) (err error) {
 		return err
 	}
 	defer b.postgres.Remove()
+	return use(b)
+}
 
+func (b *bench) compareDrains(ctx context.Context, documents, runs int, only string) error {
 	baseline := &contender{name: "baseline, PostgreSQL", documents: documents / 10, drain: b.drainBaseline}
 	contenders := slices.DeleteFunc([]*contender{
 		baseline,
-		{name: "gapless, PostgreSQL, concurrency 64", documents: documents, drain: b.gapless(true, 64)},
-		{name: "gapless, PostgreSQL, concurrency 256", documents: documents, drain: b.gapless(true, 256)},
-		{name: "gapless, PostgreSQL, concurrency 1024", documents: documents, drain: b.gapless(true, 1024)},
-		{name: "gapless, SQLite, concurrency 1024", documents: documents, drain: b.gapless(false, 1024)},
+		{name: "gapless, PostgreSQL, concurrency 64", documents: documents, drain: b.gapless(setup{postgres: true, concurrency: 64})},
+		{name: "gapless, PostgreSQL, concurrency 256", documents: documents, drain: b.gapless(setup{postgres: true, concurrency: 256})},
+		{name: "gapless, PostgreSQL, concurrency 1024", documents: documents, drain: b.gapless(setup{postgres: true, concurrency: 1024})},
+		{name: "the same, beside 1000 idle series", documents: documents, drain: b.gapless(setup{postgres: true, concurrency: 1024, idleSeries: 1000})},
+		{name: "gapless, SQLite, concurrency 1024", documents: documents, drain: b.gapless(setup{concurrency: 1024})},
 		{name: "the HTTP calls alone", documents: documents, drain: b.callsAlone},
 	}, func(c *contender) bool { return c != baseline && !strings.Contains(c.name, only) })
 	for range runs {

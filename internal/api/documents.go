@@ -122,7 +122,7 @@ func (h *Handler) listDocuments(ctx context.Context, in *listInput) (*reply[clie
 	}
 	views, err := h.engine.List(ctx, in.Series, listing)
 	return documentPage(page(views, in.Limit, func(last *engine.View) string {
-		encoded, _ := json.Marshal(documentCursor{last.ID, last.Prefix, last.Period, last.Ordinal}) //nolint:errchkjson // texts and numbers
+		encoded, _ := json.Marshal(documentCursor{last.ID, last.Prefix, last.Period, last.Ordinal}) // texts and numbers always encode
 		return base64.RawURLEncoding.EncodeToString(encoded)
 	})), err
 }

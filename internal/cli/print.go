@@ -111,7 +111,7 @@ func plural[N int | int64](count N, noun string) string {
 func (a *app) newProgress(description string, total int) *progressbar.ProgressBar {
 	file, ok := a.errOut.(*os.File)
 	return progressbar.NewOptions(total,
-		progressbar.OptionSetVisibility(ok && term.IsTerminal(int(file.Fd())) && total != 0), //nolint:gosec // a descriptor is small
+		progressbar.OptionSetVisibility(ok && term.IsTerminal(int(file.Fd())) && total != 0),
 		progressbar.OptionSetWriter(a.errOut), progressbar.OptionSetDescription(description),
 		progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(50*time.Millisecond),
 		progressbar.OptionSetSpinnerChangeInterval(0))

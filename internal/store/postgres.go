@@ -185,7 +185,7 @@ func unnest(b *bulk) (string, []any) {
 func column[T any](rows [][]any, index int) []T {
 	values := make([]T, len(rows))
 	for i, r := range rows {
-		values[i] = r[index].(T) //nolint:forcetypeassert,errcheck // a column has one type
+		values[i] = r[index].(T) //nolint:forcetypeassert // a column has one type
 	}
 	return values
 }

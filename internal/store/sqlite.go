@@ -137,7 +137,7 @@ func (c *sqliteConnection) runOne(ctx context.Context, s statement) error {
 	if s.bulk != nil {
 		return c.insert(ctx, s.bulk)
 	}
-	prepared, err := c.prepare(ctx, s.sql)
+	prepared, err := c.prepare(ctx, s.sql) //nolint:sqlclosecheck // cached until the database closes
 	if err != nil {
 		return err
 	}
@@ -163,8 +163,8 @@ func (c *sqliteConnection) runOne(ctx context.Context, s statement) error {
 }
 
 func (c *sqliteConnection) insert(ctx context.Context, b *bulk) error {
-	prepared, err := c.prepare(ctx, fmt.Sprintf("INSERT INTO %s (%s) VALUES (?%s) %s",
-		b.table, b.columns, strings.Repeat(", ?", len(b.rows[0])-1), b.onConflict))
+	query := fmt.Sprintf("INSERT INTO %s (%s) VALUES (?%s) %s", b.table, b.columns, strings.Repeat(", ?", len(b.rows[0])-1), b.onConflict)
+	prepared, err := c.prepare(ctx, query) //nolint:sqlclosecheck // cached until the database closes
 	for i := 0; err == nil && i < len(b.rows); i++ {
 		_, err = prepared.ExecContext(ctx, b.rows[i]...)
 	}
@@ -179,7 +179,7 @@ func (c *sqliteConnection) prepare(ctx context.Context, query string) (*sql.Stmt
 		return prepared, nil
 	}
 	translated := anyOfList.ReplaceAllString(strings.TrimSuffix(query, " FOR UPDATE"), "IN (SELECT value FROM json_each($1))")
-	prepared, err := c.conn.PrepareContext(ctx, translated) //nolint:sqlclosecheck // kept until the database closes
+	prepared, err := c.conn.PrepareContext(ctx, translated)
 	if err == nil {
 		c.prepared[query] = prepared
 	}

@@ -70,8 +70,8 @@ func (n *Node) Start() error {
 	return fmt.Errorf("the node did not start: %w\n%s", errors.Join(err, n.Stop(syscall.SIGKILL)), n.Log())
 }
 
-// Signal sends a signal that does not end the process.
-func (n *Node) Signal(signal syscall.Signal) error { return n.process.Process.Signal(signal) }
+// PID is the running process's id.
+func (n *Node) PID() int { return n.process.Process.Pid }
 
 // Stop sends a signal and waits for the process to end. An exit status other than 0 is an error.
 func (n *Node) Stop(signal syscall.Signal) error {
@@ -80,7 +80,7 @@ func (n *Node) Stop(signal syscall.Signal) error {
 	}
 	defer func() { n.process = nil }()
 	n.HTTPClient.CloseIdleConnections()
-	return errors.Join(n.Signal(signal), n.process.Wait())
+	return errors.Join(n.process.Process.Signal(signal), n.process.Wait())
 }
 
 // Log is all that the node has logged.

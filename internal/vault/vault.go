@@ -71,7 +71,7 @@ func Load(path string) (*Keyring, error) {
 func (k *Keyring) Seal(plain []byte, place ...string) []byte {
 	aead := k.ciphers[k.sealing]
 	sealed := append(make([]byte, 0, 1+len(plain)+aead.Overhead()), k.sealing)
-	return aead.Seal(sealed, nil, plain, frame(place))
+	return aead.Seal(sealed, nil, plain, frame(place)) //nolint:gosec // this AEAD draws its own nonce
 }
 
 // ErrUnreadable means that a value was sealed under another key or for another place, or was changed.

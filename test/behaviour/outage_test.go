@@ -48,6 +48,7 @@ func TestOutageOfSendsAloneExhaustsNothing(t *testing.T) {
 		w.awaitCalls(Send, 12)
 		w.target.Script(nil)
 		w.awaitCount(client.Issued, 3)
+		Equal(t, "audit", w.audit(), "1..3 issued=3")
 	})
 }
 
@@ -126,6 +127,7 @@ func TestTrialsGetPastManyPoisonDocuments(t *testing.T) {
 				w.onKeys(reply, "p1", "p2", "p3", "p4", "p5", "p6")
 				w.submit(slices.Concat(orders("p", 1, 6), orders("good", 1, 30))...)
 				w.awaitCount(client.Issued, 30)
+				Equal(t, "audit", w.audit(), "1..36 issued=30 open=6")
 			})
 		})
 	}

@@ -355,6 +355,7 @@ func TestRewindIsNoticedBeforeAResend(t *testing.T) {
 		w.issue(order("b"))
 		w.tamper(`UPDATE counters SET last_ordinal = 1`)
 		w.awaitHalt("rewound")
+		Contains(t, w.awaitBlocked("a", "halted").BlockedBy, "is at 1")
 	})
 }
 

@@ -85,6 +85,7 @@ func TestDuplicateIsLookedUpByNumber(t *testing.T) {
 			w.submit(order("b"))
 			w.awaitHeld("b", "conflict")
 			w.awaitHalt("number 2", foreignUUID)
+			Equal(t, "history", w.history("b"), []string{"submitted", "attempt duplicate", "lookup conflict"})
 		})
 	})
 }

@@ -214,17 +214,22 @@ func (w *world) sendsOf(key string) []Call {
 	return slices.DeleteFunc(w.target.Calls(Send), func(c Call) bool { return c.Field("key") != key })
 }
 
+type responseHead struct {
+	StatusCode int
+	Header     http.Header
+}
+
 // raw makes a request as it is written, and returns the response with its body.
-func (w *world) raw(method, path, body string, header ...string) (*http.Response, string) {
+func (w *world) raw(method, path, body string, header ...string) (responseHead, string) {
 	w.t.Helper()
 	request := Must(http.NewRequestWithContext(w.ctx, method, w.url+path, strings.NewReader(body)))(w.t)
 	request.Header.Set("Authorization", "Bearer "+Token)
 	for pair := range slices.Chunk(header, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
-	response := Must(w.HTTPClient.Do(request))(w.t) //nolint:bodyclose // on the next line
+	response := Must(w.HTTPClient.Do(request))(w.t)
 	defer response.Body.Close()
-	return response, string(Must(io.ReadAll(response.Body))(w.t))
+	return responseHead{response.StatusCode, response.Header}, string(Must(io.ReadAll(response.Body))(w.t))
 }
 
 // refused demands a problem with the code, whose detail has the parts.
