@@ -155,7 +155,7 @@ type Amendment struct {
 
 // Reason says why a person acts.
 type Reason struct {
-	Reason string `json:"reason,omitempty" doc:"Required where the action writes to the register, which keeps it for ever."`
+	Reason string `json:"reason,omitempty"`
 }
 
 // Voiding gives up a held document and its number.

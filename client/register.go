@@ -50,6 +50,7 @@ type Audit struct {
 	Counters     []CounterAudit `json:"counters"`
 	Problems     []string       `json:"problems" doc:"The first 1000."`
 	ProblemCount int            `json:"problem_count"`
+	Halted       *string        `json:"halted,omitempty" doc:"Why the series awaits a reconcile, if it does."`
 	Remote       *RemoteAudit   `json:"remote,omitempty"`
 }
 

@@ -13,6 +13,10 @@ type actionInput[T any] struct {
 	JSONBody[T]
 }
 
+type requiredReason struct {
+	Reason string `json:"reason" doc:"The register keeps it for ever."`
+}
+
 type seriesInput[T any] struct {
 	InSeries
 	JSONBody[T]
@@ -57,16 +61,18 @@ func (h *Handler) addActionRoutes() {
 	addAction(h, "void", "Give up a held document and its number", func(ctx context.Context, in InDocument, body client.Voiding) (*engine.View, error) {
 		return h.engine.Void(ctx, h.action(in, body.Reason), body.Force)
 	})
+	addAction(h, "retry", "Send a held document again", func(ctx context.Context, in InDocument, body client.Reason) (*engine.View, error) {
+		return h.engine.Retry(ctx, h.action(in, body.Reason))
+	})
 	for _, plain := range []struct {
 		name, summary string
 		run           func(context.Context, engine.Action) (*engine.View, error)
 	}{
-		{"retry", "Send a held document again", h.engine.Retry},
 		{"release", "Free a held document's number for another document", h.engine.Release},
 		{"confirm", "Attest that the target has accepted a held document", h.engine.Confirm},
 		{"revoke", "Withdraw an issued document, at the target too", h.engine.Revoke},
 	} {
-		addAction(h, plain.name, plain.summary, func(ctx context.Context, in InDocument, body client.Reason) (*engine.View, error) {
+		addAction(h, plain.name, plain.summary, func(ctx context.Context, in InDocument, body requiredReason) (*engine.View, error) {
 			return plain.run(ctx, h.action(in, body.Reason))
 		})
 	}

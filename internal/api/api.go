@@ -64,6 +64,12 @@ func New(e *engine.Engine, options Options) *Handler {
 	h.addActionRoutes()
 	h.addSeriesRoutes()
 	h.addRegisterRoutes()
+
+	// What struct tags cannot say.
+	schemas := config.Components.Schemas.Map()
+	schemas["Submission"].Properties["payload"].Type = "object"
+	schemas["Amendment"].Properties["payload"].Type = "object"
+	schemas["Settings"].AdditionalProperties = true
 	return h
 }
 
@@ -133,6 +139,10 @@ func add[In, Out any](h *Handler, r route, handle func(context.Context, *In) (*O
 	operation := huma.Operation{Method: r.method, Path: r.path, OperationID: r.id, Summary: r.summary, DefaultStatus: r.status}
 	if strings.HasPrefix(r.path, "/v1") {
 		operation.Security = []map[string][]string{{"token": {}}}
+		operation.Errors = []int{http.StatusUnauthorized, http.StatusNotFound, http.StatusServiceUnavailable}
+	}
+	if r.method != http.MethodGet {
+		operation.Errors = append(operation.Errors, http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge)
 	}
 	body, hasBody := any(new(In)).(interface{ bodyType() reflect.Type })
 	if hasBody {
@@ -148,7 +158,9 @@ func add[In, Out any](h *Handler, r route, handle func(context.Context, *In) (*O
 	})
 	// Described only now, since huma would otherwise read the body itself.
 	if hasBody {
-		schema := h.api.OpenAPI().Components.Schemas.Schema(body.bodyType(), true, r.id)
+		schemas := h.api.OpenAPI().Components.Schemas
+		schema := schemas.Schema(body.bodyType(), true, r.id)
+		operation.RequestBody.Required = len(schemas.SchemaFromRef(schema.Ref).Required) > 0 || r.method == http.MethodPut
 		operation.RequestBody.Content = map[string]*huma.MediaType{"application/json": {Schema: schema}}
 	}
 	if r.also != 0 {

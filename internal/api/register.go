@@ -87,7 +87,7 @@ func (h *Handler) audit(ctx context.Context, in *auditInput) (*reply[client.Audi
 		remote = new(client.RemoteAudit(lookups))
 	}
 	audit := export.Audit(in.Series, report)
-	audit.Remote = remote
+	audit.Remote, audit.Halted = remote, optional(report.Halted)
 	return &reply[client.Audit]{audit}, nil
 }
 

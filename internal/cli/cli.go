@@ -26,6 +26,8 @@ type app struct {
 
 	configPath, url, series string
 	json, sandbox           bool
+	// onlyReads is set by a command whose answer about a database that it had just made would mislead.
+	onlyReads bool
 	// started is set once the call has been understood.
 	started bool
 }

@@ -34,13 +34,16 @@ func (a *app) issueCommand() *cobra.Command {
 
 FILE is JSON Lines or a JSON array of submissions, or - for standard input:
 
-  {"key": "shop:order-7", "payload": {"total": "118.00"}}
+  {"key": "shop:order-7", "payload": {"payable": "118.00"}}
 
 A bad line is reported and stops no other. Running a file again issues nothing twice,
 so that is how to resume. With --json, each line of the file gets a line of output,
 in order: its document, or {"line", "key", "error"}.`,
 		Example: "  gapless issue --sandbox examples/invoices.jsonl\n  gapless issue --series invoices --json december.jsonl",
 		RunE: a.inSeries(func(ctx context.Context, s *session, args []string) error {
+			if isSpreadsheet(args[0]) {
+				return wrongCallf("%s: issue reads JSON Lines or a JSON array, not spreadsheets", args[0])
+			}
 			text, done, err := a.openText(args[0])
 			if err != nil {
 				return err

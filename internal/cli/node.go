@@ -52,6 +52,9 @@ func (a *app) openNode(ctx context.Context, log *slog.Logger) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, err := os.Stat(c.SQLitePath()); a.onlyReads && c.Implicit && err != nil {
+		return nil, wrongCallf("this folder has neither %s nor a database at %s; use --config, --url or --sandbox", config.DefaultFile, c.SQLitePath())
+	}
 	n := &node{config: c}
 	if err := n.open(ctx, a.sandbox, log); err != nil {
 		n.close()
@@ -81,6 +84,17 @@ func (n *node) open(ctx context.Context, withSandbox bool, log *slog.Logger) err
 	options := engine.Options{
 		Targets: map[string]engine.Destination{}, Series: c.Rules,
 		MaxPayloadBytes: c.MaxPayloadBytes, LosslessFailover: c.LosslessFailover, Log: log,
+	}
+	// The series "default" is for a first try. It must not join a database that was set up with a file.
+	if c.Implicit {
+		if err := s.Read(ctx, "", func(tx *store.Tx) error {
+			if len(tx.ListSeries("", 1)) > 0 {
+				options.Series = nil
+			}
+			return nil
+		}); err != nil {
+			return err
+		}
 	}
 	for name, settings := range c.Targets {
 		t := httptarget.New(settings.URL, settings.Headers, settings.Concurrency)

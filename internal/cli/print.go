@@ -59,7 +59,7 @@ func (t table) row(cells ...any) {
 		}
 		texts[i] = printable(fmt.Sprint(cell))
 	}
-	fmt.Fprintln(t, strings.TrimRight(strings.Join(texts, "\t"), "\t"))
+	fmt.Fprintln(t, strings.Join(texts, "\t"))
 }
 
 // field is a row of a name and a value, unless the value is empty.

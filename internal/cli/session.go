@@ -77,7 +77,7 @@ func (a *app) connect(ctx context.Context) (*session, error) {
 		}
 		token := strings.TrimSpace(os.Getenv("GAPLESS_TOKEN"))
 		if token == "" {
-			return nil, wrongCallf("set GAPLESS_TOKEN to talk to a server; its first admin token is in %s in its data_dir", adminTokenFile)
+			return nil, wrongCallf("set GAPLESS_TOKEN to talk to a server; the token is the server's GAPLESS_ADMIN_TOKEN, or else in %s in its data_dir", adminTokenFile)
 		}
 		return &session{Client: client.New(address, token)}, nil
 	}

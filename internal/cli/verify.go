@@ -3,11 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,6 +22,7 @@ func (a *app) verifyCommand() *cobra.Command {
 one. With --remote, compare each document with the target too. With --file, audit a
 jsonl export instead, with no database. With --json, one audit a line.`,
 		Example: "  gapless verify --remote\n  gapless verify --file invoices.jsonl --head 9f2c...",
+		PreRun:  func(*cobra.Command, []string) { a.onlyReads = true },
 		RunE: func(command *cobra.Command, args []string) error {
 			head, err := export.ParseHead(options.Head)
 			switch {
@@ -46,6 +43,9 @@ jsonl export instead, with no database. With --json, one audit a line.`,
 }
 
 func (a *app) verifyFile(path string, head []byte) error {
+	if isSpreadsheet(path) {
+		return wrongCallf("%s: only an export in the format jsonl can be verified", path)
+	}
 	text, done, err := a.openText(path)
 	if err != nil {
 		return err
@@ -107,6 +107,9 @@ func (a *app) showAudit(audit *client.Audit) error {
 			t.end()
 		}
 		a.printFindings(audit)
+		if audit.Halted != nil {
+			fmt.Fprintf(a.out, "  The series is halted, and may differ from its target until it is reconciled: %s\n", printable(*audit.Halted))
+		}
 		if audit.ChainOK {
 			fmt.Fprintf(a.out, "  The chain of %s holds. Head: %s\n", plural(audit.Entries, "entry"), cmp.Or(audit.Head, "none"))
 		}
@@ -141,40 +144,4 @@ func andMore(count int64) string {
 		return ""
 	}
 	return fmt.Sprintf(" and %d more", count)
-}
-
-func (a *app) exportCommand() *cobra.Command {
-	var format, path string
-	command := &cobra.Command{
-		Use: "export", Short: "Write the register, for an auditor", Args: cobra.NoArgs,
-		Long: `Write a series' register to standard output or a file. jsonl has one entry a line, then
-a line with the count and the head hash; 'gapless verify --file' audits it anywhere.`,
-		Example: "  gapless export --series invoices --out invoices.jsonl\n  gapless export --series invoices --format xlsx --out invoices.xlsx",
-		RunE: a.inSeries(func(ctx context.Context, s *session, _ []string) error {
-			if extension := strings.ToLower(filepath.Ext(path)); format == "" && (extension == ".csv" || extension == ".xlsx") {
-				format = extension[1:]
-			}
-			write := func(out io.Writer) error { return invalidIsWrongCall(s.Export(ctx, s.series, format, out)) }
-			if path == "" {
-				return write(a.out)
-			}
-			return writeWhole(path, write)
-		}),
-	}
-	command.Flags().StringVar(&format, "format", "", "jsonl, csv or xlsx (default: by the name of --out, or else jsonl)")
-	command.Flags().StringVar(&path, "out", "", "write to this `file`")
-	return command
-}
-
-// writeWhole leaves the file as it was unless all of it was written.
-func writeWhole(path string, write func(io.Writer) error) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), ".unfinished-export-*")
-	if err != nil {
-		return wrongCallf("cannot write %s: %w", path, errors.Unwrap(err))
-	}
-	defer os.Remove(draft.Name())
-	if err := errors.Join(write(draft), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
 }

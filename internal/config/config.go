@@ -40,6 +40,8 @@ type Config struct {
 
 	// Rules are the compiled Series, in order of name.
 	Rules []*series.Rules `yaml:"-"`
+	// Implicit means that there was no file.
+	Implicit bool `yaml:"-"`
 }
 
 // Target is how to reach one.
@@ -77,7 +79,10 @@ func Locate(named string) string {
 // Load reads a file. Without one there is SQLite and a single local series, "default".
 func Load(path string) (*Config, error) {
 	c := &Config{MaxPayloadBytes: document.DefaultMaxPayloadBytes}
-	if path == "" {
+	if c.Implicit = path == ""; c.Implicit {
+		if _, err := os.Stat("gapless.yml"); err == nil {
+			return nil, errors.New("gapless.yml is not read by itself: rename it to " + DefaultFile + ", or pass it as --config")
+		}
 		c.Series = map[string]Series{"default": {}}
 	} else if err := decodeFile(path, c); err != nil {
 		return nil, err
@@ -99,6 +104,9 @@ func LoadSeries(path string) (series.Settings, error) {
 
 // Complete fills in defaults, starts relative paths at folder, and checks everything.
 func (c *Config) Complete(folder string) error {
+	if strings.HasPrefix(c.DataDir, "~") || strings.HasPrefix(c.Keyring, "~") {
+		return errors.New("~ is not expanded in data_dir or keyring; write ${HOME}")
+	}
 	c.Listen = cmp.Or(c.Listen, "127.0.0.1:8420")
 	c.DataDir = within(folder, cmp.Or(c.DataDir, "gapless-data"))
 	c.Keyring = cmp.Or(within(folder, c.Keyring), filepath.Join(c.DataDir, "keyring.json"))

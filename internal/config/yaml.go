@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -8,11 +9,14 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 )
+
+var unquotedFormat = regexp.MustCompile(`\bformat:[ \t]*\{`)
 
 func decodeFile(path string, into any) error {
 	content, err := os.ReadFile(path)
@@ -20,7 +24,10 @@ func decodeFile(path string, into any) error {
 		return err
 	}
 	var root yaml.Node
-	if err = yaml.Unmarshal(content, &root); err == nil && len(root.Content) > 0 {
+	err = yaml.Unmarshal(content, &root)
+	if at := unquotedFormat.FindIndex(content); err != nil && at != nil {
+		err = fmt.Errorf("line %d: put quotes around a format that starts with a brace (%w)", 1+bytes.Count(content[:at[0]], []byte("\n")), err)
+	} else if err == nil && len(root.Content) > 0 {
 		if err = prepare(root.Content[0], reflect.TypeOf(into).Elem(), ""); err == nil {
 			err = root.Decode(into)
 		}
@@ -51,11 +58,22 @@ func prepare(node *yaml.Node, wanted reflect.Type, place string) error {
 		if err := expand(node, kind); err != nil {
 			return fmt.Errorf("line %d: %s: %w", node.Line, place, err)
 		}
-		if node.Decode(reflect.New(wanted).Interface()) != nil {
+		if !readAsDecimal(node, wanted) || node.Decode(reflect.New(wanted).Interface()) != nil {
 			return fmt.Errorf("line %d: %s must be %s", node.Line, cmp.Or(place, "the file"), describe(wanted))
 		}
 	}
 	return nil
+}
+
+// readAsDecimal reports whether a node that must be a whole number is one. YAML would take a padded invoice number,
+// 004512, for octal, and cut 15.421 down to 15.
+func readAsDecimal(node *yaml.Node, wanted reflect.Type) bool {
+	if wanted != reflect.TypeFor[int]() && wanted != reflect.TypeFor[int64]() {
+		return true
+	}
+	number, err := strconv.ParseInt(strings.ReplaceAll(node.Value, "_", ""), 10, 64)
+	node.Value, node.Tag, node.Style = strconv.FormatInt(number, 10), "", 0
+	return err == nil
 }
 
 func prepareMapping(node *yaml.Node, wanted reflect.Type, place string) error {
@@ -114,7 +132,7 @@ func expand(node *yaml.Node, wanted reflect.Kind) (err error) {
 
 func describe(wanted reflect.Type) string {
 	if wanted == reflect.TypeFor[time.Duration]() {
-		return "a duration with its unit, such as 500ms, 10s or 1m"
+		return "a duration in ms, s, m or h, such as 10s"
 	}
 	switch wanted.Kind() {
 	case reflect.String:
@@ -125,7 +143,9 @@ func describe(wanted reflect.Type) string {
 		return "a list"
 	case reflect.Struct, reflect.Map:
 		return "a mapping of keys to values"
-	default:
+	case reflect.Float64:
 		return "a number"
+	default:
+		return "a whole number"
 	}
 }

@@ -103,6 +103,9 @@ type Trouble struct {
 	Cause   Cause  `json:"cause,omitempty"`
 	Message string `json:"message,omitempty"`
 
+	// Silence is why the last lookup got no answer.
+	Silence string `json:"silence,omitempty"`
+
 	// Doubt is the deadline of the last attempt that may yet take effect. The number is clear when it is zero.
 	Doubt time.Time `json:"doubt,omitzero"`
 	// ClaimedAt is when the target said that it has the document ("pending") or its number or UUID ("duplicate").

@@ -13,7 +13,7 @@ func (c *Change) lookedUp(d *Document, answer target.Answer, began time.Time) {
 	version, byNumber := d.Version, d.AskNumber
 	c.touch(d)
 	d.Looks++
-	d.AskNumber = false
+	d.AskNumber, d.Silence = false, ""
 	outcome := string(answer.Outcome)
 	switch {
 	case answer.Outcome == target.Stored && !d.Agrees(answer.Record):
@@ -26,6 +26,7 @@ func (c *Change) lookedUp(d *Document, answer target.Answer, began time.Time) {
 			c.foundNothingAlive(d, began)
 		}
 	case answer.Outcome == target.NoAnswer:
+		d.Silence = answer.Detail
 	case answer.Outcome == target.Forgotten && !byNumber:
 		c.forgotten(d, began)
 	case d.Status == Held:
@@ -34,7 +35,11 @@ func (c *Change) lookedUp(d *Document, answer target.Answer, began time.Time) {
 		c.absent(d, byNumber, began)
 	}
 	if d.Version != version {
-		c.note(d, Note{Event: "lookup", Outcome: outcome, Detail: d.Message})
+		note := Note{Event: "lookup", Outcome: outcome}
+		if d.Status == Held {
+			note.Detail = d.Message
+		}
+		c.note(d, note)
 	}
 	switch {
 	case !d.Due.IsZero():

@@ -39,6 +39,9 @@ func (e *Engine) Audit(ctx context.Context, seriesName string, earlierHead []byt
 			}
 			return tx.Series.Spell(counter, ordinal)
 		})
+		if tx.Series.State == series.Diverged {
+			report.Halted = tx.Series.Reason
+		}
 		var issuedNumbers int64
 		for _, counter := range report.Counters {
 			issuedNumbers += counter.Issued

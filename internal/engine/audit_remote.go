@@ -62,6 +62,8 @@ func (e *Engine) AuditRemote(ctx context.Context, seriesName string, report *reg
 		for _, d := range page {
 			if !d.Status.Live() {
 				queries, final = append(queries, target.Query{UUID: d.UUID}), append(final, d)
+			} else if d.Cause == document.Conflict {
+				report.Problem("key %q is held for a conflict: %s", d.Key, d.Message)
 			}
 		}
 		if err := a.compare(ctx, queries, final); err != nil {

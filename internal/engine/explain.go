@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"time"
@@ -54,6 +55,8 @@ func (x *explainer) blockedBy(d *document.Document) string {
 		return unconfigured(x.tx.Series)
 	case d.Status == document.Queued:
 		return x.queued(d)
+	case d.Silence != "":
+		return fmt.Sprintf("lookups of number %s fail: %s", d.Number, d.Silence)
 	case d.Status == document.Pending:
 		return "the target has given no verdict on number " + d.Number
 	case x.target() != "" && d.Call == 0:
@@ -61,7 +64,7 @@ func (x *explainer) blockedBy(d *document.Document) string {
 	case d.Status == document.Uncertain:
 		return "a lookup must tell whether the target has number " + d.Number
 	case d.Call == 0 && d.Due.After(x.tx.Now):
-		return fmt.Sprintf("the next attempt for number %s is at %s", d.Number, d.Due.Format(time.RFC3339))
+		return fmt.Sprintf("the next attempt for number %s is at %s; the last: %s", d.Number, d.Due.Format(time.RFC3339), cmp.Or(d.Message, "put off"))
 	default:
 		return ""
 	}

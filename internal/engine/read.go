@@ -125,7 +125,7 @@ func (e *Engine) Where(ctx context.Context, seriesName, number string) (where Wh
 		slot, printable := tx.Series.Parse(number, today)
 		if !printable {
 			return fault.New(fault.NotFound, "series %s cannot print %.200q; its numbers look like %s",
-				seriesName, number, tx.Series.Slot(tx.Series.AllPrefixes()[0], 1, today).Number)
+				seriesName, number, tx.Series.Example(tx.Now))
 		}
 		slot.Date = ""
 		where = Whereabouts{Slot: slot, Fate: "missing", Acts: tx.Acts(number)}

@@ -62,7 +62,9 @@ func checkLastNumbers(tx *store.Tx, numbers []string) error {
 		slot, printable := tx.Series.Parse(number, tx.Series.Today(tx.Now))
 		switch {
 		case !printable || slot.Ordinal > tx.Series.Limit() || slot.Date > tx.Series.Today(tx.Now):
-			return fault.New(fault.Invalid, "last_numbers: series %s cannot have given %.200q", tx.Series.Name, number)
+			return fault.New(fault.Invalid, "last_numbers: series %s cannot have given %.200q; its numbers look like %s", tx.Series.Name, number, tx.Series.Example(tx.Now))
+		case tx.Series.Local() && slot.Ordinal < tx.Counter(slot.CounterID).Last:
+			return fault.New(fault.Invalid, "last_numbers: %s cannot be the last, since the database has %s at %d", number, slot.CounterID, tx.Counter(slot.CounterID).Last)
 		case slot.Ordinal-tx.Counter(slot.CounterID).Last > maxHoles:
 			return fault.New(fault.Invalid, "last_numbers: %s is more than %d beyond %s; reconcile in steps if that is right", number, maxHoles, slot.CounterID)
 		}

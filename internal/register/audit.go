@@ -18,6 +18,8 @@ type Report struct {
 	Counters     []CounterReport
 	Problems     []string
 	ProblemCount int
+	// Halted is why the series awaits a reconcile, if it does.
+	Halted string
 }
 
 // CounterReport accounts for every number of a counter. Issued includes Revoked, whose numbers stay used.

@@ -3,6 +3,7 @@ package series
 import (
 	"cmp"
 	"fmt"
+	"time"
 )
 
 // CounterID names one run of numbers within a series.
@@ -79,6 +80,11 @@ func (r *Rules) start(id CounterID) (Start, bool) {
 // Spell prints an ordinal of a counter that has given numbers, as on the counter's last date.
 func (r *Rules) Spell(counter Counter, ordinal int64) string {
 	return r.Slot(counter.Prefix, ordinal, counter.LastDate).Number
+}
+
+// Example is a number to show people the format by.
+func (r *Rules) Example(now time.Time) string {
+	return r.Slot(r.AllPrefixes()[0], 1, r.Today(now)).Number
 }
 
 // Printer is Spell for someone who has only an export, and no series.

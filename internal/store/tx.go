@@ -75,8 +75,13 @@ func (l Lineage) Promoted() bool {
 // Write runs change under locks of the named series and commits, even if nothing was written: what it read is then
 // as durable as a write. It does not end with ctx, since a commit cut short is an unconfirmed one.
 func (s *Store) Write(ctx context.Context, seriesName string, locks Lock, change func(*Tx) error) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
-	defer cancel()
+	ctx = context.WithoutCancel(ctx)
+	// Only a server can fail to answer. Giving up on SQLite would just undo work that a slow disk is getting through.
+	if _, remote := s.database.(*postgres); remote {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, writeTimeout)
+		defer cancel()
+	}
 	return s.transact(ctx, true, func(tx *Tx) error {
 		tx.lock(seriesName, locks)
 		tx.open(seriesName)

@@ -226,6 +226,7 @@ func TestLocalSeriesIsReconciledFromAPersonsLastNumber(t *testing.T) {
 		w.awaitHalt("restored")
 		refused(t, errOf(w.Reconcile(w.ctx, inv, client.ReconcileRequest{})), client.CodeInvalid, "last_numbers")
 		refused(t, errOf(w.Reconcile(w.ctx, inv, client.ReconcileRequest{LastNumbers: []string{"7"}})), client.CodeInvalid, `"7"`)
+		refused(t, errOf(w.Reconcile(w.ctx, inv, client.ReconcileRequest{LastNumbers: []string{"R-0002"}})), client.CodeInvalid, "cannot be the last")
 		w.reconcile(client.ReconcileRequest{LastNumbers: []string{"R-2500"}})
 		Equal(t, "number", w.issue(order("next")), "R-2501")
 		Equal(t, "audit", w.audit(), "1..2501 issued=4 external=2497")

@@ -150,6 +150,7 @@ func TestUnansweredLookupChangesNothing(t *testing.T) {
 			w.awaitCalls(ByUUID, 3)
 			Equal(t, "status and sends", []any{w.get("a").Status, len(w.sendsOf("a"))}, []any{"uncertain", 1})
 		}
+		w.awaitBlocked("a", "lookups of number 1 fail: the target answered 200 with a record of another UUID")
 		w.target.Script(nil)
 		w.await("a", client.Issued)
 	})

@@ -227,7 +227,8 @@ func (w *world) raw(method, path, body string, header ...string) (responseHead, 
 	for pair := range slices.Chunk(header, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
-	response := Must(w.HTTPClient.Do(request))(w.t)
+	response, err := w.HTTPClient.Do(request)
+	Check(w.t, err)
 	defer response.Body.Close()
 	return responseHead{response.StatusCode, response.Header}, string(Must(io.ReadAll(response.Body))(w.t))
 }

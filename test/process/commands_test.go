@@ -90,23 +90,28 @@ func TestWrongCallsExitWith2(t *testing.T) {
 	sh.write("empty.jsonl", "\n")
 	sh.write("typo.yaml", "series:\n  a: {formt: x}\n")
 	sh.write("two.yaml", "data_dir: two\nseries: {a: {}, b: {}}\n")
+	sh.says(2, "verify", "neither gapless.yaml nor a database")
+	sh.says(0, "series", "default local active")
 	for args, names := range map[string]string{
-		"isue":                          "issue",
-		"list --colour":                 "--colour",
-		"list --status lost":            "status",
-		"list --series nothing":         `no series "nothing"; there are: default`,
-		"list --config two.yaml":        "--series: a, b",
-		"list --config typo.yaml":       "line 2: unknown key series.a.formt",
-		"list --config absent.yaml":     "absent.yaml",
-		"list --url http://127.0.0.1:1": "GAPLESS_TOKEN",
-		"issue absent.jsonl":            "absent.jsonl",
-		"issue empty.jsonl":             "no submissions",
-		"get":                           "one key",
-		"void a":                        "reason",
-		"series frobnicate":             "frobnicate",
-		"export --format pdf":           "format",
-		"verify --head abc":             "64 hexadecimal",
-		"reconcile":                     "--last",
+		"export --out gapless-data/gapless.db": "exists",
+		"issue orders.csv":                     "not spreadsheets",
+		"verify --file register.csv":           "jsonl",
+		"isue":                                 "issue",
+		"list --colour":                        "--colour",
+		"list --status lost":                   "status",
+		"list --series nothing":                `no series "nothing"; there are: default`,
+		"list --config two.yaml":               "--series: a, b",
+		"list --config typo.yaml":              "line 2: unknown key series.a.formt",
+		"list --config absent.yaml":            "absent.yaml",
+		"list --url http://127.0.0.1:1":        "GAPLESS_TOKEN",
+		"issue absent.jsonl":                   "absent.jsonl",
+		"issue empty.jsonl":                    "no submissions",
+		"get":                                  "one key",
+		"void a":                               "reason",
+		"series frobnicate":                    "frobnicate",
+		"export --format pdf":                  "format",
+		"verify --head abc":                    "64 hexadecimal",
+		"reconcile":                            "--last",
 	} {
 		sh.says(2, args, names)
 	}
@@ -207,6 +212,7 @@ func TestBackupOfALiveDatabaseRestoresHalted(t *testing.T) {
 	Check(t, os.Rename(filepath.Join(sh.folder, "copy.db"), filepath.Join(sh.folder, "gapless-data", "gapless.db")))
 	sh.stdin = `{"key":"new","payload":{}}`
 	sh.says(1, "issue -", "halted", "restored backup")
+	sh.says(0, "verify", "is halted")
 	sh.says(1, "series resume", "only through reconcile")
 	sh.says(0, "reconcile --last 2", "number 2 is external", "is active")
 	sh.says(0, "issue -", "3 to 3")
@@ -232,4 +238,15 @@ func TestServerMakesItsFirstTokenOnce(t *testing.T) {
 		Check(t, server.Process.Signal(syscall.SIGTERM))
 		Check(t, server.Wait())
 	}
+}
+
+func TestNoFileAddsNoSeriesToADatabaseThatHasSome(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t)
+	sh.write("elsewhere.yaml", "series: {invoices: {}}")
+	sh.says(0, "series --config elsewhere.yaml", "invoices")
+	stdout, _ := sh.run(0, "series", "--json")
+	Equal(t, stdout, strings.Count(stdout, "\n"), 1)
+	sh.write("gapless.yml", "")
+	sh.says(2, "series", "rename it")
 }

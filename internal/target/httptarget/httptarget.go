@@ -2,9 +2,9 @@
 package httptarget
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -57,10 +57,29 @@ func (l *looseText) UnmarshalJSON(raw []byte) error {
 	return nil
 }
 
-func (r record) readable() bool {
-	known := r.Status == target.Accepted || r.Status == target.Pending || r.Status == target.Rejected
-	return known && r.UUID != "" && r.Number != "" && !strings.Contains(r.UUID+r.Number, "\x00") &&
-		(r.IssueDate == "" || series.ValidDate(r.IssueDate))
+// flaw says why a record cannot be used as the one with a UUID, a number or both, and is empty if it can.
+func (r record) flaw(uuid, number string) string {
+	switch {
+	case r.UUID == "" || r.Number == "" || strings.Contains(r.UUID+r.Number, "\x00"):
+		return "that lacks a uuid or a number"
+	case uuid != "" && !strings.EqualFold(r.UUID, uuid):
+		return "of another UUID than " + uuid
+	case number != "" && !strings.EqualFold(r.Number, number):
+		return "of another number than " + number
+	case r.Status != target.Accepted && r.Status != target.Pending && r.Status != target.Rejected:
+		return "whose status is not accepted, pending or rejected"
+	case r.IssueDate != "" && !series.ValidDate(r.IssueDate):
+		return "whose issue_date is not YYYY-MM-DD"
+	}
+	return ""
+}
+
+// describeUnreadable names the member that has the wrong type, if that is the cause.
+func describeUnreadable(err error) string {
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+		return " with the wrong JSON type for " + mismatch.Field
+	}
+	return " with a body that is not the JSON object expected"
 }
 
 func (r record) into(answer target.Answer) target.Answer {
@@ -78,11 +97,15 @@ func (t *Target) Send(ctx context.Context, document target.Document) target.Answ
 	switch reply.status {
 	case http.StatusOK, http.StatusCreated, http.StatusAccepted:
 		var stored record
-		if json.Unmarshal(reply.body, &stored) == nil && stored.readable() &&
-			strings.EqualFold(stored.UUID, document.UUID) && stored.Number == document.Number {
+		if err := json.Unmarshal(reply.body, &stored); err != nil {
+			reply.Detail += describeUnreadable(err)
+		} else if flaw := stored.flaw(document.UUID, document.Number); flaw != "" {
+			reply.Detail += " with a record " + flaw
+		} else {
 			return stored.into(reply.Answer)
 		}
-		reply.Detail += " without a record of this UUID and number"
+	case http.StatusBadRequest:
+		reply.Detail += ", which proves nothing (a rejection is 422)"
 	case http.StatusUnprocessableEntity, http.StatusRequestEntityTooLarge:
 		return reply.as(target.Refused)
 	case http.StatusConflict:
@@ -90,7 +113,7 @@ func (t *Target) Send(ctx context.Context, document target.Document) target.Answ
 	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusTooManyRequests:
 		return reply.as(target.NotTaken)
 	}
-	return reply.Answer
+	return reply.as(reply.Outcome)
 }
 
 // sendBody splices the payload in, since encoding it would respace it.
@@ -135,8 +158,8 @@ func readLookup(reply reply, query target.Query) target.Answer {
 		Documents []record `json:"documents"`
 	}
 	// A missing or null list is not an empty one: "absent" must be said in so many words.
-	if json.Unmarshal(reply.body, &list) != nil || list.Documents == nil {
-		reply.Detail += " without a readable documents list"
+	if err := json.Unmarshal(reply.body, &list); err != nil || list.Documents == nil {
+		reply.Detail += describeUnreadable(err)
 		return reply.Answer
 	}
 	if len(list.Documents) == 0 {
@@ -144,12 +167,8 @@ func readLookup(reply reply, query target.Query) target.Answer {
 	}
 	best := list.Documents[0]
 	for _, found := range list.Documents {
-		subject := found.UUID
-		if query.UUID == "" {
-			subject = found.Number
-		}
-		if !found.readable() || !strings.EqualFold(subject, cmp.Or(query.UUID, query.Number)) {
-			reply.Detail += " with a record that is unreadable or is not the one asked for"
+		if flaw := found.flaw(query.UUID, query.Number); flaw != "" {
+			reply.Detail += " with a record " + flaw
 			return reply.Answer
 		}
 		if best.Status == target.Rejected {
