@@ -76,9 +76,10 @@ type Document struct {
 
 // DocumentError is what last went wrong with a document.
 type DocumentError struct {
-	_       struct{} `nullable:"true"`
-	Code    string   `json:"code" doc:"For a held document: rejected, conflict, undecidable or exhausted."`
-	Message string   `json:"message"`
+	_          struct{} `nullable:"true"`
+	Code       string   `json:"code" doc:"For a held document: rejected, conflict, undecidable or exhausted."`
+	Message    string   `json:"message"`
+	NumberUsed bool     `json:"number_used,omitempty" doc:"The target stored its rejection, so the document can only be voided."`
 }
 
 // MarshalJSON writes null for what has no value.

@@ -14,7 +14,7 @@ import (
 func main() {
 	// A busy node's heap is a few megabytes, so it would be collected hundreds of times a second. This makes the
 	// collector wait longer, and takes no memory itself, since it is never touched.
-	ballast := make([]byte, 16<<20)
+	ballast := make([]byte, 32<<20)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean stop; a second one kills.
 	context.AfterFunc(ctx, stop)

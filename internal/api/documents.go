@@ -37,7 +37,7 @@ func wireDocument(v *engine.View) *client.Document {
 		d.Prefix, d.IssueDate = v.Wish.Prefix, v.Wish.Date
 	}
 	if v.Cause != "" {
-		d.Error = &client.DocumentError{Code: string(v.Cause), Message: v.Message}
+		d.Error = &client.DocumentError{Code: string(v.Cause), Message: v.Message, NumberUsed: v.NumberUsed}
 	}
 	return d
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/register"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/target"
 )
@@ -44,6 +45,7 @@ func (d *dispatcher) record(seriesName string, calls []*call) {
 
 func applyResults(tx *store.Tx, change *document.Change, results []document.Result) {
 	current := currentDocuments(tx, results)
+	change.Entries = make([]register.Entry, 0, len(results))
 	var succeeded time.Time
 	failures := false
 	for _, result := range results {

@@ -144,6 +144,7 @@ var rota = [...]document.Priority{
 // number reserves for as many candidates as the budget allows, and returns how many.
 func (r *reservation) number(candidates []*document.Document) (taken int) {
 	slices.SortFunc(candidates, func(a, b *document.Document) int { return cmp.Compare(a.ID, b.ID) })
+	r.change.NewNumbers = make([]series.Number, 0, len(candidates))
 	queues := map[document.Priority][]*document.Document{}
 	for _, d := range candidates {
 		queues[d.Priority] = append(queues[d.Priority], d)

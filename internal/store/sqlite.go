@@ -37,7 +37,7 @@ func openSQLite(ctx context.Context, path string) (*sqliteDatabase, error) {
 	}
 	defer guard.Close()
 	db, err := sql.Open("sqlite", sqliteDSN(path)+
-		"&_pragma=journal_mode(WAL)&_pragma=cache_size(-8000)&_pragma=wal_autocheckpoint(4000)&_pragma=temp_store(MEMORY)")
+		"&_pragma=journal_mode(WAL)&_pragma=cache_size(-1000)&_pragma=wal_autocheckpoint(4000)&_pragma=temp_store(MEMORY)")
 	if err != nil {
 		return nil, err
 	}
@@ -98,6 +98,10 @@ func (d *sqliteDatabase) begin(ctx context.Context, write bool) (connection, []s
 			if c.conn, err = d.db.Conn(ctx); err != nil {
 				pool <- c
 				return nil, nil, err
+			}
+			if write {
+				// A batch's changed pages must fit, or they are written twice. Without this it is only slower.
+				_, _ = c.conn.ExecContext(ctx, `PRAGMA cache_size = -16000`)
 			}
 		}
 		c.committed = false

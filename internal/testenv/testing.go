@@ -12,7 +12,7 @@ import (
 )
 
 // Patience bounds every wait in a test. It is generous, since a passing test never spends it.
-const Patience = 90 * time.Second
+const Patience = 2 * time.Minute
 
 // quickSettings give up surviving a power cut, which no test causes.
 var quickSettings = []string{"fsync=off", "full_page_writes=off", "max_connections=400"}

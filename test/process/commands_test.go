@@ -250,3 +250,25 @@ func TestNoFileAddsNoSeriesToADatabaseThatHasSome(t *testing.T) {
 	sh.write("gapless.yml", "")
 	sh.says(2, "series", "rename it")
 }
+
+func TestIssueStopsWaitingForWhatOnlyAPersonCanMend(t *testing.T) {
+	t.Parallel()
+	target, sh := NewTarget(), newShell(t)
+	defer target.Close()
+	target.Script(func(call Call) *Reply {
+		if call.Kind == Send {
+			return target.Store(call.Record, "rejected")
+		}
+		return nil
+	})
+	sh.write("gapless.yaml", fmt.Sprintf(`
+targets: {remote: {url: %q}}
+series:
+  ordered: {target: remote, ordered: true}
+  small: {format: "{prefix}{n}", prefixes: [A, B], max: 1}
+`, target.URL))
+	sh.stdin = `{"key":"a","payload":{}}` + "\n" + `{"key":"b","payload":{}}`
+	sh.says(1, "issue - --series ordered", "1 held, 1 queued", "number 1 is held")
+	sh.stdin = strings.ReplaceAll(sh.stdin, `"payload"`, `"prefix":"A","payload"`)
+	sh.says(1, "issue - --series small", "1 queued", "counter A is exhausted")
+}

@@ -59,9 +59,10 @@ func (t *Target) call(ctx context.Context, method, path string, body []byte, cor
 	if err != nil {
 		return failed(target.NotTaken, err)
 	}
-	request.GetBody = nil // with it, net/http may send a POST a second time
-	request.Header = t.headers.Clone()
+	request.GetBody = nil      // with it, net/http may send a POST a second time
+	request.Header = t.headers // which net/http only reads
 	if correlationID != "" {
+		request.Header = t.headers.Clone()
 		request.Header.Set("X-Correlation-Id", correlationID)
 	}
 	response, err := t.client.Do(request)

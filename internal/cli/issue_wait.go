@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+
+	"github.com/gapless/gapless/client"
+)
+
+// await returns the lines' documents once none will move by itself.
+func (r *issuing) await(ctx context.Context, lines []fileLine, advanced func(rested int), progress *progressbar.ProgressBar) (map[string]*client.Document, error) {
+	var keys []string
+	for _, line := range lines {
+		if line.Error == nil {
+			keys = append(keys, line.Key)
+		}
+	}
+	documents := make(map[string]*client.Document, len(keys))
+	for lastProgress, told := time.Now(), ""; len(keys) > 0; {
+		began, wait := time.Now(), watchInterval
+		if r.stopped != "" {
+			wait = 0
+		}
+		found, err := patiently(ctx, func() ([]client.Document, error) { return r.session.GetMany(ctx, r.session.series, keys, wait) })
+		if err != nil {
+			return nil, err
+		} else if len(found) < len(keys) {
+			return nil, errors.New("documents that were acknowledged are gone: the database was restored meanwhile")
+		}
+		var waiting []string
+		var blocker string
+		for _, d := range found {
+			if documents[d.Key] = &d; unsettled(&d) {
+				waiting, blocker = append(waiting, d.Key), cmp.Or(blocker, d.BlockedBy)
+			}
+		}
+		if r.stopped != "" {
+			break
+		}
+		if advanced(len(lines) - len(waiting)); len(waiting) < len(keys) {
+			lastProgress = time.Now()
+		} else if err := r.checkProspects(ctx, found); err != nil {
+			return nil, err
+		} else {
+			// A pending document does not make the server wait.
+			pause(ctx, watchInterval-time.Since(began))
+		}
+		if !r.deadline.IsZero() && time.Now().After(r.deadline) && len(waiting) > 0 {
+			r.stopped = "--timeout has passed"
+		}
+		if keys = waiting; time.Since(lastProgress) > 2*time.Second && blocker != "" && blocker != told {
+			_ = progress.Clear()
+			fmt.Fprintf(r.errOut, "waiting: %s\n", printable(blocker))
+			lastProgress, told = time.Now(), blocker
+		}
+	}
+	return documents, nil
+}
+
+func unsettled(d *client.Document) bool {
+	return slices.Contains([]client.Status{client.Queued, client.Sending, client.Uncertain, client.Pending, client.Revoking}, d.Status)
+}
+
+// checkProspects sets stopped if the documents wait for a person.
+func (r *issuing) checkProspects(ctx context.Context, waiting []client.Document) error {
+	// Without blocked_by, a document is under way or waits only for its turn.
+	if slices.ContainsFunc(waiting, func(d client.Document) bool { return d.BlockedBy == "" }) {
+		return nil
+	}
+	s, err := patiently(ctx, func() (*client.Series, error) { return r.session.Series(ctx, r.session.series) })
+	if err != nil {
+		return err
+	}
+	if s.State != client.Active {
+		r.stopped = fmt.Sprintf("series %s is %s: %s", s.Name, s.State, *s.Reason)
+		return nil
+	}
+	// Only a queued document's cause can be one that lasts.
+	if slices.ContainsFunc(waiting, func(d client.Document) bool { return d.Status != client.Queued }) ||
+		s.Counts[client.Sending]+s.Counts[client.Uncertain]+s.Counts[client.Pending] > 0 {
+		return nil
+	}
+	if slices.ContainsFunc(s.Counters, func(c client.Counter) bool { return c.Remaining == 0 && c.Prefix == waiting[0].Prefix }) &&
+		!slices.ContainsFunc(waiting, func(d client.Document) bool { return d.BlockedBy != waiting[0].BlockedBy }) {
+		r.stopped = waiting[0].BlockedBy
+	}
+	if !s.Ordered || s.Counts[client.Held] == 0 {
+		return nil
+	}
+	held, err := r.session.List(ctx, s.Name, client.ListOptions{Status: client.Held})
+	for i := 0; err == nil && i < len(held.Documents); i++ {
+		// on_reject: reuse frees the number by itself, once it is clear.
+		if d := held.Documents[i]; s.OnReject != "reuse" || d.Error.Code != "rejected" || d.Error.NumberUsed {
+			r.stopped = fmt.Sprintf("series %s is ordered, and number %s is held", s.Name, d.Number)
+		}
+	}
+	return err
+}
