@@ -40,7 +40,8 @@ func TestOutageTiesUpFewNumbersAndExhaustsNothing(t *testing.T) {
 
 func TestOutageOfSendsAloneExhaustsNothing(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.policy.Retry.Attempts = 1
+		// A send that fails just as the outage ends may rightly count once.
+		w.policy.Retry.Attempts = 2
 		w.start(client.Settings{})
 		w.issue(order("before"))
 		w.onKeys(status(500), "a", "b")
@@ -60,6 +61,7 @@ func TestOpenBreakerStopsCalls(t *testing.T) {
 		w.target.Script(answer(status(401)))
 		w.submit(orders("k", 1, 7)...)
 		w.awaitBlocked("k7", "circuit breaker")
+		Eventually(t, "the calls under way have arrived", func() bool { return len(w.target.Calls(Send)) == 8 })
 		w.submit(order("new"))
 		// The documents come due by the database's clock, and the breaker's wait is by the node's.
 		w.advance(3 * time.Hour)

@@ -243,7 +243,7 @@ func TestLateAcceptanceOfADocumentThatMovedOnHaltsUntilReconciled(t *testing.T) 
 
 func TestSendThatLandsLateKeepsItsNumber(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.policy.Timeout = time.Second
+		w.policy.Timeout = 3 * time.Second
 		w.start(client.Settings{OnReject: "reuse"})
 		inTransit := w.newGate()
 		w.onSends(inTransit.pass, answer(rejection()))

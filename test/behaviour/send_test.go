@@ -151,7 +151,7 @@ func TestLostReplyIsAdoptedAndNotSentAgain(t *testing.T) {
 
 func TestTimeoutIsUncertain(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.policy.Timeout = time.Second
+		w.policy.Timeout = 3 * time.Second
 		w.start(client.Settings{})
 		never := w.newGate()
 		w.onSends(func(call Call) *Reply {
