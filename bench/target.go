@@ -45,7 +45,7 @@ func (t *target) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	t.received[number]++
 	t.mu.Unlock()
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = io.WriteString(w, `{"uuid":"`+member(body, "uuid")+`","number":"`+number+`","status":"accepted"}`) //nolint:gosec // only the contenders call
+	_, _ = io.WriteString(w, `{"uuid":"`+member(body, "uuid")+`","number":"`+number+`","status":"accepted"}`)
 }
 
 func member(body []byte, name string) string {
