@@ -64,7 +64,6 @@ func (d *dispatcher) wake() {
 // run needs no timers but for rest: while there is work, the poll wakes it.
 func (d *dispatcher) run(ctx context.Context) {
 	d.idleSender = make(chan *call)
-	d.stopping.Store(false)
 	for sleep(ctx, time.Until(d.restUntil)) {
 		if d.step(ctx) {
 			continue
@@ -128,10 +127,12 @@ func (d *dispatcher) step(ctx context.Context) bool {
 	}
 	// Numbered work goes first. A half-open breaker lets one call of it through at a time.
 	if free.ordinary > 0 && (state == closed || state == halfOpen && idle) {
-		if next, ok := d.agenda.nextDue(); ok && state == closed {
-			return d.take(ctx, next, budget{total: free.ordinary, ordinary: free.ordinary})
-		} else if ok {
-			return d.take(ctx, next, budget{total: 1, ordinary: 1})
+		calls := free.ordinary
+		if state == halfOpen {
+			calls = 1
+		}
+		if next, ok := d.agenda.nextDue(); ok {
+			return d.take(ctx, next, budget{total: calls, ordinary: calls})
 		}
 	}
 	if trial {

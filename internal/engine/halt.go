@@ -67,7 +67,7 @@ func (e *Engine) checkLineage(ctx context.Context) error {
 // rewound makes the change a halt if a counter has gone back. It needs the Numbering lock.
 func (e *Engine) rewound(tx *store.Tx, change *document.Change) bool {
 	if !change.Diverged {
-		change.Halt = e.highWater.check(tx, tx.Counters(tx.Series, tx.Series.Period(tx.Series.Earliest(tx.Now))))
+		change.Halt = e.highWater.check(tx, tx.Counters(tx.Series, tx.Series.OldestPeriod(tx.Now)))
 	}
 	return change.Halt != ""
 }
@@ -110,7 +110,7 @@ func (h *highWater) check(tx *store.Tx, counters []series.Counter) (reason strin
 	for _, counter := range counters {
 		stored[counter.CounterID] = counter.Last
 	}
-	oldest := tx.Series.Period(tx.Series.Earliest(tx.Now))
+	oldest := tx.Series.OldestPeriod(tx.Now)
 	h.raise(tx.Series, counters)
 	h.mu.Lock()
 	defer h.mu.Unlock()

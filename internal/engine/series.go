@@ -76,7 +76,7 @@ func (e *Engine) ListSeries(ctx context.Context, after string, limit int) (views
 
 func (e *Engine) describe(tx *store.Tx, s *store.Series) *SeriesView {
 	view := &SeriesView{
-		Series: s, Counts: tx.Counts(s), Counters: tx.Counters(s, s.Period(s.Earliest(tx.Now))), Reconciliation: tx.Reconciliation(s),
+		Series: s, Counts: tx.Counts(s), Counters: tx.Counters(s, s.OldestPeriod(tx.Now)), Reconciliation: tx.Reconciliation(s),
 	}
 	for _, counter := range view.Counters {
 		if s.RunningOut(counter) {

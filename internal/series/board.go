@@ -48,7 +48,7 @@ type Board struct {
 	open            map[CounterID]string
 }
 
-// NewBoard starts from a stored position, which must hold every counter from the period of Earliest on.
+// NewBoard starts from a stored position, which must hold every counter from OldestPeriod on.
 func (r *Rules) NewBoard(now time.Time, position Position) *Board {
 	b := &Board{
 		rules: r, today: r.Today(now), earliest: r.Earliest(now),

@@ -37,6 +37,9 @@ func (r *Rules) Today(now time.Time) string { return now.In(r.location).Format(t
 // Earliest is the oldest issue_date that the series takes at this moment.
 func (r *Rules) Earliest(now time.Time) string { return AddDays(r.Today(now), -r.BackdateDays) }
 
+// OldestPeriod is the first whose counters a document may still use at this moment.
+func (r *Rules) OldestPeriod(now time.Time) string { return r.Period(r.Earliest(now)) }
+
 // Period names the counter's period that holds date.
 func (r *Rules) Period(date string) string {
 	switch r.Reset {

@@ -65,7 +65,7 @@ var selectReleased = func() string {
 }()
 
 func (tx *Tx) queuePosition(position *series.Position) {
-	period := tx.Series.Period(tx.Series.Earliest(tx.Now))
+	period := tx.Series.OldestPeriod(tx.Now)
 	collect(tx, &position.Counters, scanCounter, selectCounters, tx.Series.ID, period)
 	collect(tx, &position.Released, func(r row) (n series.Released, err error) {
 		err = r.Scan(&n.Prefix, &n.Period, &n.Ordinal, &n.Number, &n.NotBefore, &n.NotAfter, &n.UndatedBelow, &n.UndatedAbove)

@@ -51,6 +51,7 @@ type Store struct {
 }
 
 // database is what differs between SQLite and PostgreSQL. Statements are written for PostgreSQL.
+// In them, "column + 0" keeps a planner off the indexes on that column, where another is the one meant.
 type database interface {
 	// begin returns a connection, and the statements that open a transaction on it.
 	begin(ctx context.Context, write bool) (connection, []statement, error)
