@@ -101,7 +101,7 @@ func (d *dispatcher) dial(ctx context.Context, c *call, payload []byte) target.A
 	case doc.Errand() == document.Send:
 		return d.Target.Send(ctx, target.Document{
 			Series: c.rules.Name, Issuer: c.rules.Issuer, Number: doc.Number, UUID: doc.UUID, IssueDate: doc.Date,
-			ContentHash: hex.EncodeToString(doc.ContentHash), Payload: payload, CorrelationID: doc.CorrelationID,
+			ContentHash: hex.EncodeToString(doc.ContentHash), Payload: payload, Trace: target.Trace{CorrelationID: doc.CorrelationID},
 		})
 	case doc.Errand() == document.Revoke:
 		return d.Target.Revoke(ctx, target.Revocation{UUID: doc.UUID, Number: doc.Number, Reason: doc.Revocation.Reason})

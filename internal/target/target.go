@@ -4,9 +4,11 @@ package target
 import (
 	"context"
 	"time"
+
+	"github.com/gapless/gapless/internal/ubltr"
 )
 
-// Target makes exactly one call for each method call, and reports every failure as an outcome.
+// Target sends a document at most once for each call of Send, and reports every failure as an outcome.
 type Target interface {
 	Send(ctx context.Context, document Document) Answer
 	Lookup(ctx context.Context, query Query) Answer
@@ -20,7 +22,17 @@ type Document struct {
 	IssueDate      string
 	ContentHash    string
 	Payload        []byte
-	CorrelationID  string
+	// Content and Route are set for a ubl-tr series.
+	Content []byte
+	Route   ubltr.Route
+	Trace
+}
+
+// Trace ties a call to the submission that caused it. Either part may be empty.
+type Trace struct {
+	CorrelationID string
+	// Traceparent is a W3C Trace Context header.
+	Traceparent string
 }
 
 // Query asks for a document by UUID or, if that is empty, by number.
@@ -28,11 +40,15 @@ type Query struct {
 	Issuer string
 	UUID   string
 	Number string
+	// Kinds are those that the document may be of, in a ubl-tr series. It is absent only if it is absent from all.
+	Kinds []ubltr.Kind
 }
 
 // Revocation withdraws an issued document.
 type Revocation struct {
 	UUID, Number, Reason string
+	IssueDate            string
+	Kind                 ubltr.Kind
 }
 
 // Outcome classifies an answer.

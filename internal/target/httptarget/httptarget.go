@@ -11,18 +11,19 @@ import (
 
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/target"
+	"github.com/gapless/gapless/internal/target/wire"
 )
 
 // Target is an adapter at a URL.
 type Target struct {
 	base    string
 	headers http.Header
-	client  *http.Client
+	client  wire.Client
 }
 
 // New returns a target that keeps up to concurrency connections open.
 func New(baseURL string, headers map[string]string, concurrency int) *Target {
-	t := &Target{base: strings.TrimRight(baseURL, "/"), headers: http.Header{}, client: newClient(concurrency)}
+	t := &Target{base: strings.TrimRight(baseURL, "/"), headers: http.Header{}, client: wire.NewClient(concurrency)}
 	t.headers.Set("Content-Type", "application/json")
 	t.headers.Set("User-Agent", "gapless")
 	for name, value := range headers {
@@ -32,7 +33,22 @@ func New(baseURL string, headers map[string]string, concurrency int) *Target {
 }
 
 // Close drops idle connections.
-func (t *Target) Close() { t.client.CloseIdleConnections() }
+func (t *Target) Close() { t.client.Close() }
+
+type reply struct{ wire.Reply }
+
+func (t *Target) call(ctx context.Context, method, path string, body []byte, trace target.Trace) reply {
+	return reply{t.client.Do(ctx, wire.Request{Method: method, URL: t.base + path, Header: t.headers, Body: body, Trace: trace})}
+}
+
+func (r reply) as(outcome target.Outcome) target.Answer {
+	var explained struct {
+		Reason looseText `json:"reason"`
+	}
+	_ = json.Unmarshal(r.Body, &explained) // the reason is optional
+	r.Outcome, r.Reason = outcome, string(explained.Reason)
+	return r.Answer
+}
 
 type record struct {
 	UUID        string         `json:"uuid"`
@@ -52,8 +68,7 @@ func (l *looseText) UnmarshalJSON(raw []byte) error {
 	if json.Unmarshal(raw, &text) != nil {
 		text = string(raw)
 	}
-	const limit = 2000
-	*l = looseText(strings.ReplaceAll(strings.ToValidUTF8(text[:min(len(text), limit)], ""), "\x00", ""))
+	*l = looseText(wire.Text(text))
 	return nil
 }
 
@@ -93,11 +108,11 @@ func (r record) into(answer target.Answer) target.Answer {
 
 // Send implements target.Target.
 func (t *Target) Send(ctx context.Context, document target.Document) target.Answer {
-	reply := t.call(ctx, http.MethodPost, "/documents", sendBody(document), document.CorrelationID)
-	switch reply.status {
+	reply := t.call(ctx, http.MethodPost, "/documents", sendBody(document), document.Trace)
+	switch reply.Status {
 	case http.StatusOK, http.StatusCreated, http.StatusAccepted:
 		var stored record
-		if err := json.Unmarshal(reply.body, &stored); err != nil {
+		if err := json.Unmarshal(reply.Body, &stored); err != nil {
 			reply.Detail += describeUnreadable(err)
 		} else if flaw := stored.flaw(document.UUID, document.Number); flaw != "" {
 			reply.Detail += " with a record " + flaw
@@ -125,7 +140,8 @@ func sendBody(d target.Document) []byte {
 		UUID        string `json:"uuid"`
 		IssueDate   string `json:"issue_date"`
 		ContentHash string `json:"content_hash"`
-	}{d.Series, d.Issuer, d.Number, d.UUID, d.IssueDate, d.ContentHash})
+		Content     []byte `json:"content,omitempty"`
+	}{d.Series, d.Issuer, d.Number, d.UUID, d.IssueDate, d.ContentHash, d.Content})
 	const member = `,"payload":`
 	body := append(make([]byte, 0, len(head)+len(member)+len(d.Payload)), head[:len(head)-1]...)
 	return append(append(append(body, member...), d.Payload...), '}')
@@ -140,13 +156,13 @@ func (t *Target) Lookup(ctx context.Context, query target.Query) target.Answer {
 	if query.Issuer != "" {
 		values.Set("issuer", query.Issuer)
 	}
-	reply := t.call(ctx, http.MethodGet, "/documents?"+values.Encode(), nil, "")
+	reply := t.call(ctx, http.MethodGet, "/documents?"+values.Encode(), nil, target.Trace{})
 	switch {
-	case reply.status == http.StatusOK:
+	case reply.Status == http.StatusOK:
 		return readLookup(reply, query)
-	case reply.status == http.StatusGone:
+	case reply.Status == http.StatusGone:
 		return reply.as(target.Forgotten)
-	case reply.status == http.StatusNotImplemented && query.UUID == "":
+	case reply.Status == http.StatusNotImplemented && query.UUID == "":
 		return reply.as(target.Unsupported)
 	}
 	reply.Outcome = target.NoAnswer
@@ -158,7 +174,7 @@ func readLookup(reply reply, query target.Query) target.Answer {
 		Documents []record `json:"documents"`
 	}
 	// A missing or null list is not an empty one: "absent" must be said in so many words.
-	if err := json.Unmarshal(reply.body, &list); err != nil || list.Documents == nil {
+	if err := json.Unmarshal(reply.Body, &list); err != nil || list.Documents == nil {
 		reply.Detail += describeUnreadable(err)
 		return reply.Answer
 	}
@@ -181,7 +197,7 @@ func readLookup(reply reply, query target.Query) target.Answer {
 // Revoke implements target.Target.
 func (t *Target) Revoke(ctx context.Context, revocation target.Revocation) target.Answer {
 	body := mustJSON(map[string]string{"uuid": revocation.UUID, "number": revocation.Number, "reason": revocation.Reason})
-	switch reply := t.call(ctx, http.MethodPost, "/revocations", body, ""); reply.status {
+	switch reply := t.call(ctx, http.MethodPost, "/revocations", body, target.Trace{}); reply.Status {
 	case http.StatusOK:
 		return reply.as(target.Stored)
 	case http.StatusUnprocessableEntity:
