@@ -4,7 +4,8 @@ CREATE TABLE installation (
     id           bigint PRIMARY KEY CHECK (id = 1),
     uuid         text  NOT NULL,
     keyring_hash bytea NOT NULL,
-    lineage      text  NOT NULL
+    lineage      text  NOT NULL,
+    sealing_key  bigint NOT NULL
 );
 
 CREATE TABLE targets (
@@ -27,7 +28,8 @@ CREATE TABLE series (
     halted_at        bigint NOT NULL DEFAULT 0,
     reconciled_at    bigint NOT NULL DEFAULT 0,
     reconcile_due    bigint NOT NULL DEFAULT 0,
-    reconciliation   text   NOT NULL DEFAULT ''
+    reconciliation   text   NOT NULL DEFAULT '',
+    indexed_to       bigint NOT NULL DEFAULT 0
 );
 CREATE INDEX series_reconciling ON series (reconcile_due) WHERE reconcile_due > 0;
 
@@ -60,6 +62,7 @@ CREATE TABLE documents (
     uuid           text COLLATE "C" NOT NULL UNIQUE,
     priority       text   NOT NULL,
     correlation_id text   NOT NULL,
+    traceparent    text   NOT NULL,
     created_at     bigint NOT NULL,
     UNIQUE (key, series_id)
 );
@@ -69,13 +72,16 @@ CREATE TABLE revisions (
     revision     bigint NOT NULL,
     wish_date    text   NOT NULL,
     wish_prefix  text   NOT NULL,
+    wish_kind    text   NOT NULL,
     fingerprint  bytea,
     content_hash bytea,
+    summary      bytea,
     payload      bytea,
+    form         bytea,
     PRIMARY KEY (document_id, revision)
 );
 -- Sealed bytes do not compress.
-ALTER TABLE revisions ALTER COLUMN payload SET STORAGE EXTERNAL;
+ALTER TABLE revisions ALTER COLUMN payload SET STORAGE EXTERNAL, ALTER COLUMN form SET STORAGE EXTERNAL;
 
 CREATE TABLE live (
     id         bigint PRIMARY KEY,
@@ -86,6 +92,7 @@ CREATE TABLE live (
     ordinal    bigint NOT NULL,
     number     text   NOT NULL,
     issue_date text   NOT NULL,
+    issue_time text   NOT NULL,
     reference  text   NOT NULL,
     sent_at    bigint NOT NULL,
     attempts   bigint NOT NULL,
@@ -115,6 +122,7 @@ CREATE TABLE finished (
     ordinal    bigint NOT NULL,
     number     text   NOT NULL,
     issue_date text   NOT NULL,
+    issue_time text   NOT NULL,
     reference  text   NOT NULL,
     sent_at    bigint NOT NULL,
     attempts   bigint NOT NULL,
@@ -167,4 +175,100 @@ CREATE TABLE notes (
     seq         bigint NOT NULL,
     note        bytea  NOT NULL,
     PRIMARY KEY (document_id, seq)
+);
+
+CREATE TABLE search_tokens (
+    token       bytea  NOT NULL,
+    document_id bigint NOT NULL,
+    PRIMARY KEY (token, document_id)
+);
+CREATE INDEX search_tokens_document ON search_tokens (document_id);
+
+CREATE TABLE retained (
+    document_id bigint PRIMARY KEY,
+    series_id   bigint NOT NULL,
+    final_at    bigint NOT NULL
+);
+CREATE INDEX retained_age ON retained (series_id, final_at);
+
+CREATE TABLE deliveries (
+    document_id bigint PRIMARY KEY,
+    series_id   bigint NOT NULL,
+    due_at      bigint NOT NULL,
+    looks       bigint NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
+CREATE INDEX deliveries_due ON deliveries (series_id, due_at, document_id);
+
+CREATE TABLE sinks (
+    name         text COLLATE "C" PRIMARY KEY,
+    types        text   NOT NULL,
+    series       text   NOT NULL,
+    courier      bigint NOT NULL DEFAULT 0,
+    leased_until bigint NOT NULL DEFAULT 0,
+    error        text   NOT NULL DEFAULT ''
+) WITH (fillfactor = 20);
+
+CREATE TABLE events (
+    id     bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    sink   text COLLATE "C" NOT NULL,
+    at     bigint NOT NULL,
+    count  bigint NOT NULL,
+    parcel bytea  NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false,
+    toast.autovacuum_vacuum_scale_factor = 0, toast.autovacuum_vacuum_threshold = 1000);
+ALTER TABLE events ALTER COLUMN parcel SET STORAGE EXTERNAL;
+CREATE INDEX events_sink ON events (sink, id);
+
+CREATE TABLE letters (
+    id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    digest      text COLLATE "C" NOT NULL UNIQUE,
+    state       text COLLATE "C" NOT NULL,
+    series      text COLLATE "C" NOT NULL,
+    received_at bigint NOT NULL,
+    cover       bytea  NOT NULL,
+    body        bytea  NOT NULL
+);
+CREATE INDEX letters_state ON letters (state, id);
+
+CREATE TABLE tokens (
+    id         text COLLATE "C" PRIMARY KEY,
+    hash       text COLLATE "C" NOT NULL UNIQUE,
+    name       text   NOT NULL,
+    scopes     text   NOT NULL,
+    series     text   NOT NULL,
+    created_by text   NOT NULL,
+    created_at bigint NOT NULL,
+    expires_at bigint NOT NULL,
+    revoked_at bigint NOT NULL
+);
+
+CREATE TABLE sealing_keys (
+    id           bigint PRIMARY KEY,
+    fingerprint  text   NOT NULL,
+    activated_at bigint NOT NULL
+);
+
+CREATE TABLE nodes (
+    id      bigint PRIMARY KEY,
+    name    text   NOT NULL,
+    keys    text   NOT NULL,
+    seen_at bigint NOT NULL
+) WITH (fillfactor = 20);
+
+CREATE TABLE resources (
+    name       text COLLATE "C" PRIMARY KEY,
+    capacity   bigint NOT NULL,
+    winners    bigint NOT NULL,
+    created_at bigint NOT NULL,
+    CHECK (winners <= capacity)
+) WITH (fillfactor = 70);
+
+CREATE TABLE claims (
+    resource text COLLATE "C" NOT NULL,
+    rank     bigint NOT NULL,
+    claimant text COLLATE "C" NOT NULL,
+    claim_id text   NOT NULL,
+    at       bigint NOT NULL,
+    PRIMARY KEY (resource, rank),
+    UNIQUE (claimant, resource)
 );

@@ -4,7 +4,8 @@ CREATE TABLE installation (
     id           INTEGER PRIMARY KEY CHECK (id = 1),
     uuid         TEXT NOT NULL,
     keyring_hash BLOB NOT NULL,
-    lineage      TEXT NOT NULL
+    lineage      TEXT NOT NULL,
+    sealing_key  INTEGER NOT NULL
 ) STRICT;
 
 CREATE TABLE targets (
@@ -27,7 +28,8 @@ CREATE TABLE series (
     halted_at        INTEGER NOT NULL DEFAULT 0,
     reconciled_at    INTEGER NOT NULL DEFAULT 0,
     reconcile_due    INTEGER NOT NULL DEFAULT 0,
-    reconciliation   TEXT NOT NULL DEFAULT ''
+    reconciliation   TEXT NOT NULL DEFAULT '',
+    indexed_to       INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 CREATE INDEX series_reconciling ON series (reconcile_due) WHERE reconcile_due > 0;
 
@@ -60,6 +62,7 @@ CREATE TABLE documents (
     uuid           TEXT NOT NULL UNIQUE,
     priority       TEXT NOT NULL,
     correlation_id TEXT NOT NULL,
+    traceparent    TEXT NOT NULL,
     created_at     INTEGER NOT NULL,
     UNIQUE (key, series_id)
 ) STRICT;
@@ -69,9 +72,12 @@ CREATE TABLE revisions (
     revision     INTEGER NOT NULL,
     wish_date    TEXT NOT NULL,
     wish_prefix  TEXT NOT NULL,
+    wish_kind    TEXT NOT NULL,
     fingerprint  BLOB,
     content_hash BLOB,
+    summary      BLOB,
     payload      BLOB,
+    form         BLOB,
     PRIMARY KEY (document_id, revision)
 ) STRICT;
 
@@ -84,6 +90,7 @@ CREATE TABLE live (
     ordinal    INTEGER NOT NULL,
     number     TEXT NOT NULL,
     issue_date TEXT NOT NULL,
+    issue_time TEXT NOT NULL,
     reference  TEXT NOT NULL,
     sent_at    INTEGER NOT NULL,
     attempts   INTEGER NOT NULL,
@@ -109,6 +116,7 @@ CREATE TABLE finished (
     ordinal    INTEGER NOT NULL,
     number     TEXT NOT NULL,
     issue_date TEXT NOT NULL,
+    issue_time TEXT NOT NULL,
     reference  TEXT NOT NULL,
     sent_at    INTEGER NOT NULL,
     attempts   INTEGER NOT NULL,
@@ -162,3 +170,97 @@ CREATE TABLE notes (
     note        BLOB NOT NULL,
     PRIMARY KEY (document_id, seq)
 ) STRICT;
+
+CREATE TABLE search_tokens (
+    token       BLOB  NOT NULL,
+    document_id INTEGER NOT NULL,
+    PRIMARY KEY (token, document_id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX search_tokens_document ON search_tokens (document_id);
+
+CREATE TABLE retained (
+    document_id INTEGER PRIMARY KEY,
+    series_id   INTEGER NOT NULL,
+    final_at    INTEGER NOT NULL
+) STRICT;
+CREATE INDEX retained_age ON retained (series_id, final_at);
+
+CREATE TABLE deliveries (
+    document_id INTEGER PRIMARY KEY,
+    series_id   INTEGER NOT NULL,
+    due_at      INTEGER NOT NULL,
+    looks       INTEGER NOT NULL
+) STRICT;
+CREATE INDEX deliveries_due ON deliveries (series_id, due_at, document_id);
+
+CREATE TABLE sinks (
+    name         TEXT PRIMARY KEY,
+    types        TEXT NOT NULL,
+    series       TEXT NOT NULL,
+    courier      INTEGER NOT NULL DEFAULT 0,
+    leased_until INTEGER NOT NULL DEFAULT 0,
+    error        TEXT NOT NULL DEFAULT ''
+) STRICT;
+
+CREATE TABLE events (
+    id     INTEGER PRIMARY KEY AUTOINCREMENT,
+    sink   TEXT NOT NULL,
+    at     INTEGER NOT NULL,
+    count  INTEGER NOT NULL,
+    parcel BLOB  NOT NULL
+) STRICT;
+CREATE INDEX events_sink ON events (sink, id);
+
+CREATE TABLE letters (
+    id          INTEGER PRIMARY KEY AUTOINCREMENT,
+    digest      TEXT NOT NULL UNIQUE,
+    state       TEXT NOT NULL,
+    series      TEXT NOT NULL,
+    received_at INTEGER NOT NULL,
+    cover       BLOB  NOT NULL,
+    body        BLOB  NOT NULL
+) STRICT;
+CREATE INDEX letters_state ON letters (state, id);
+
+CREATE TABLE tokens (
+    id         TEXT PRIMARY KEY,
+    hash       TEXT NOT NULL UNIQUE,
+    name       TEXT NOT NULL,
+    scopes     TEXT NOT NULL,
+    series     TEXT NOT NULL,
+    created_by TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    expires_at INTEGER NOT NULL,
+    revoked_at INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE sealing_keys (
+    id           INTEGER PRIMARY KEY,
+    fingerprint  TEXT NOT NULL,
+    activated_at INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE nodes (
+    id      INTEGER PRIMARY KEY,
+    name    TEXT NOT NULL,
+    keys    TEXT NOT NULL,
+    seen_at INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE resources (
+    name       TEXT PRIMARY KEY,
+    capacity   INTEGER NOT NULL,
+    winners    INTEGER NOT NULL,
+    created_at INTEGER NOT NULL,
+    CHECK (winners <= capacity)
+) STRICT;
+
+CREATE TABLE claims (
+    resource TEXT NOT NULL,
+    rank     INTEGER NOT NULL,
+    claimant TEXT NOT NULL,
+    claim_id TEXT NOT NULL,
+    at       INTEGER NOT NULL,
+    PRIMARY KEY (resource, rank),
+    UNIQUE (claimant, resource)
+) STRICT, WITHOUT ROWID;
