@@ -5,9 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"os/user"
@@ -21,18 +18,13 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// ErrNoPostgres means that the server's programs are not installed.
-var ErrNoPostgres = errors.New("PostgreSQL's server programs were not found; scripts/test installs them")
-
 // Postgres is a private server on a free loopback port.
 type Postgres struct {
+	daemon
 	Port int
 
-	bin, home string
+	bin       string
 	settings  []string
-	owner     *syscall.Credential
-	server    *exec.Cmd
-	lifeline  io.Closer
 	databases atomic.Int64
 }
 
@@ -98,82 +90,26 @@ func findPostgres() (string, error) {
 	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) > 0 {
 		return filepath.Dir(slices.Max(found)), nil
 	}
-	return "", ErrNoPostgres
+	return "", fmt.Errorf("PostgreSQL's initdb was %w", ErrNotInstalled)
 }
 
-// FreePort returns a loopback port that was free a moment ago. It lies below the range that outgoing connections
-// use, so it stays free while its server is down.
-func FreePort() (port int, err error) {
-	for range 100 {
-		port = 10000 + rand.IntN(20000)
-		var listener net.Listener
-		if listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
-			return port, listener.Close()
-		}
-	}
-	return 0, err
-}
-
-func (p *Postgres) dataDir() string { return filepath.Join(p.home, "data") }
+func (p *Postgres) dataDir() string { return p.path("data") }
 
 // Path names a file that the server's programs may write.
-func (p *Postgres) Path(name string) string { return filepath.Join(p.home, name) }
-
-func (p *Postgres) command(program string, args ...string) *exec.Cmd {
-	command := exec.CommandContext(context.Background(), program, args...)
-	command.Dir, command.SysProcAttr = p.home, &syscall.SysProcAttr{Credential: p.owner}
-	command.Env = append(os.Environ(), "HOME="+p.home)
-	return command
-}
+func (p *Postgres) Path(name string) string { return p.path(name) }
 
 // Run runs one of PostgreSQL's programs as the server's owner.
 func (p *Postgres) Run(program string, args ...string) error {
-	if output, err := p.command(filepath.Join(p.bin, program), args...).CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", program, err, output)
-	}
-	return nil
+	return p.run(filepath.Join(p.bin, program), args...)
 }
 
 // Start starts the server, and waits until it takes connections.
-func (p *Postgres) Start() (err error) {
-	// The shell crashes the server when its input closes, which also happens if this process is killed.
-	args := []string{
-		"-c", `"$@" >>server.log 2>&1 & read -r _; kill -QUIT $!; wait`, "sh", filepath.Join(p.bin, "postgres"),
-		"-D", p.dataDir(), "-h", "127.0.0.1", "-p", strconv.Itoa(p.Port), "-k", "",
-	}
+func (p *Postgres) Start() error {
+	args := []string{"-D", p.dataDir(), "-h", "127.0.0.1", "-p", strconv.Itoa(p.Port), "-k", ""}
 	for _, setting := range p.settings {
 		args = append(args, "-c", setting)
 	}
-	p.server = p.command("sh", args...)
-	if p.lifeline, err = p.server.StdinPipe(); err == nil {
-		err = p.server.Start()
-	}
-	if err != nil {
-		p.server = nil
-		return err
-	}
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if err = Exec(p.URL("postgres"), "SELECT 1"); err == nil {
-			return nil
-		}
-	}
-	log, _ := os.ReadFile(p.Path("server.log"))
-	return fmt.Errorf("PostgreSQL did not start: %w\n%s", err, log)
-}
-
-// Crash ends the server at once, with no checkpoint.
-func (p *Postgres) Crash() {
-	if p.server != nil {
-		_ = p.lifeline.Close()
-		_ = p.server.Wait()
-		p.server = nil
-	}
-}
-
-// Remove ends the server and deletes its files.
-func (p *Postgres) Remove() {
-	p.Crash()
-	_ = os.RemoveAll(p.home)
+	return p.start(quitServer, func() error { return Exec(p.URL("postgres"), "SELECT 1") }, filepath.Join(p.bin, "postgres"), args...)
 }
 
 // URL leads to a database of the server.

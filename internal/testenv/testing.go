@@ -14,29 +14,66 @@ import (
 // Patience bounds every wait in a test. It is generous, since a passing test never spends it.
 const Patience = 2 * time.Minute
 
-// quickSettings give up surviving a power cut, which no test causes.
-var quickSettings = []string{"fsync=off", "full_page_writes=off", "max_connections=400"}
-
-// Databases holds the one PostgreSQL server that a package's tests share.
-type Databases struct {
-	once   sync.Once
-	server *Postgres
-	err    error
+// startQuickPostgres gives up surviving a power cut, which no test causes.
+func startQuickPostgres() (*Postgres, error) {
+	return StartPostgres("fsync=off", "full_page_writes=off", "max_connections=400")
 }
 
-// Close ends the server, if any test needed it.
-func (d *Databases) Close() {
-	if d.server != nil {
-		d.server.Remove()
+// Databases holds the servers that a package's tests share. Each starts when a test first needs it.
+type Databases struct {
+	postgres shared[*Postgres]
+	mariaDB  shared[*MariaDB]
+	rabbit   shared[*Rabbit]
+}
+
+type removable interface{ Remove() }
+
+type shared[S removable] struct {
+	once    sync.Once
+	server  S
+	err     error
+	running bool
+}
+
+func (s *shared[S]) get(t *testing.T, start func() (S, error)) S {
+	t.Helper()
+	s.once.Do(func() {
+		s.server, s.err = start()
+		s.running = s.err == nil
+	})
+	requireServer(t, s.err)
+	return s.server
+}
+
+func (s *shared[S]) remove() {
+	if s.running {
+		s.server.Remove()
 	}
+}
+
+// Close ends the servers that were started.
+func (d *Databases) Close() {
+	d.postgres.remove()
+	d.mariaDB.remove()
+	d.rabbit.remove()
 }
 
 // Postgres returns the shared server, or skips the test.
 func (d *Databases) Postgres(t *testing.T) *Postgres {
 	t.Helper()
-	d.once.Do(func() { d.server, d.err = StartPostgres(quickSettings...) })
-	requireServer(t, d.err)
-	return d.server
+	return d.postgres.get(t, startQuickPostgres)
+}
+
+// MariaDB returns the shared server, or skips the test.
+func (d *Databases) MariaDB(t *testing.T) *MariaDB {
+	t.Helper()
+	return d.mariaDB.get(t, StartMariaDB)
+}
+
+// Rabbit returns the shared broker, or skips the test. Tests keep apart by the names of their queues and exchanges.
+func (d *Databases) Rabbit(t *testing.T) *Rabbit {
+	t.Helper()
+	return d.rabbit.get(t, StartRabbit)
 }
 
 // OnBoth runs a test on SQLite, for which the URL is empty, and on an empty PostgreSQL database.
@@ -55,7 +92,24 @@ func (d *Databases) OnBoth(t *testing.T, test func(t *testing.T, databaseURL str
 // OwnPostgres starts a server that the test may crash, or skips the test.
 func OwnPostgres(t *testing.T) *Postgres {
 	t.Helper()
-	server, err := StartPostgres(quickSettings...)
+	return own(t, startQuickPostgres)
+}
+
+// OwnMariaDB starts a server that the test may crash, or skips the test.
+func OwnMariaDB(t *testing.T) *MariaDB {
+	t.Helper()
+	return own(t, StartMariaDB)
+}
+
+// OwnRabbit starts a broker that the test may crash, or skips the test.
+func OwnRabbit(t *testing.T) *Rabbit {
+	t.Helper()
+	return own(t, StartRabbit)
+}
+
+func own[S removable](t *testing.T, start func() (S, error)) S {
+	t.Helper()
+	server, err := start()
 	requireServer(t, err)
 	t.Cleanup(server.Remove)
 	return server
@@ -65,11 +119,11 @@ var skipNotice sync.Once
 
 func requireServer(t *testing.T, err error) {
 	t.Helper()
-	if errors.Is(err, ErrNoPostgres) && os.Getenv("GAPLESS_TEST_NO_SKIP") == "" {
+	if errors.Is(err, ErrNotInstalled) && os.Getenv("GAPLESS_TEST_NO_SKIP") == "" {
 		// Without -v, go test shows nothing of a package that passes, so a person at a terminal is told there.
 		skipNotice.Do(func() {
 			if terminal, openErr := os.OpenFile("/dev/tty", os.O_WRONLY, 0); openErr == nil {
-				fmt.Fprintf(terminal, "%s: skipping the PostgreSQL tests: %v\n", filepath.Base(os.Args[0]), err)
+				fmt.Fprintf(terminal, "%s: skipping tests: %v\n", filepath.Base(os.Args[0]), err)
 				_ = terminal.Close()
 			}
 		})
