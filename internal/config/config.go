@@ -17,6 +17,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/broker"
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/target"
@@ -37,6 +38,7 @@ type Config struct {
 	MaxPayloadBytes  int               `yaml:"max_payload_bytes"`
 	Targets          map[string]Target `yaml:"targets"`
 	Series           map[string]Series `yaml:"series"`
+	RabbitMQ         broker.Settings   `yaml:"rabbitmq"`
 
 	// Rules are the compiled Series, in order of name.
 	Rules []*series.Rules `yaml:"-"`
@@ -118,6 +120,9 @@ func (c *Config) Complete(folder string) error {
 	}
 	if limit := client.MaxBatchBytes / 2; c.MaxPayloadBytes < 1 || c.MaxPayloadBytes > limit {
 		return fmt.Errorf("max_payload_bytes is %d; use 1 to %d", c.MaxPayloadBytes, limit)
+	}
+	if err := c.RabbitMQ.Complete(); err != nil {
+		return fmt.Errorf("rabbitmq: %w", err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Targets)) {
 		if err := c.Targets[name].check(name); err != nil {
