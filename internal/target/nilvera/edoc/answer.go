@@ -1,0 +1,116 @@
+// Package edoc holds what the clients of all integrators share: GİB's rules, and what each call may answer.
+package edoc
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/gapless/gapless/internal/target"
+	"github.com/gapless/gapless/internal/target/wire"
+	"github.com/gapless/gapless/internal/ubltr"
+)
+
+// GİB's stand-in for the recipient of a despatch note who is no e-İrsaliye user.
+const (
+	StandInTaxID = "3900892152"
+	StandInAlias = "urn:mail:irsaliyepk@gib.gov.tr"
+)
+
+// Mailbox is where a document goes. The alias is empty if the route has none.
+func Mailbox(route ubltr.Route) (taxID, alias string) {
+	if route.Kind == ubltr.Despatch && (route.Alias == "" || route.Alias == StandInAlias) {
+		return StandInTaxID, StandInAlias
+	}
+	return route.RecipientTaxID, route.Alias
+}
+
+// Service names the integrator's service for a kind: internet sales have none of their own.
+func Service(kind ubltr.Kind) ubltr.Kind {
+	if kind == ubltr.Internet {
+		return ubltr.EArchive
+	}
+	return kind
+}
+
+// Table maps a vendor's error codes to outcomes.
+type Table []struct {
+	Codes   []int
+	Outcome target.Outcome
+	Meaning string
+}
+
+// Explain gives the outcome of a code, and our words for it.
+func (t Table) Explain(code int) (target.Outcome, string) {
+	for _, row := range t {
+		if slices.Contains(row.Codes, code) {
+			return row.Outcome, fmt.Sprintf("%s (the integrator's code %d)", row.Meaning, code)
+		}
+	}
+	return target.NoAnswer, fmt.Sprintf("the integrator answered with the unknown code %d", code)
+}
+
+// ByStatus judges a failed call whose reply has no code of the vendor's, and so may be a proxy's.
+func ByStatus(reply wire.Reply) target.Answer {
+	switch reply.Status {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		reply.Outcome, reply.Detail = target.NotTaken, reply.Detail+": check the credentials and their rights"
+	case http.StatusPaymentRequired, http.StatusTooManyRequests:
+		reply.Outcome = target.NotTaken
+	case http.StatusRequestEntityTooLarge:
+		reply.Outcome, reply.Detail = target.Refused, reply.Detail+": the document is too large"
+	}
+	return reply.Answer
+}
+
+// Only turns every outcome that a call must not give into NoAnswer.
+func Only(answer target.Answer, allowed ...target.Outcome) target.Answer {
+	if !slices.Contains(allowed, answer.Outcome) {
+		answer.Outcome = target.NoAnswer
+	}
+	return answer
+}
+
+// Unclear is the answer to a reply that cannot be used.
+func Unclear(flaw string) target.Answer {
+	return target.Answer{Outcome: target.NoAnswer, Detail: "the integrator's reply " + flaw}
+}
+
+// UnknownKind is the answer to a call that names no service. Nothing was sent.
+func UnknownKind(kind ubltr.Kind) target.Answer {
+	return target.Answer{Outcome: target.NotTaken, Detail: fmt.Sprintf("the integrator has no such service for the kind %q", kind)}
+}
+
+// OnlyService is the service that a query of Track or PDF is for, and empty unless there is just one.
+func OnlyService(query target.Query) ubltr.Kind {
+	if distinct := services(query.Kinds); len(distinct) == 1 {
+		return distinct[0]
+	}
+	return ""
+}
+
+// Sent is the answer to a send that the integrator acknowledged, with the number that it gave back, if any.
+func Sent(document target.Document, number, reference string) target.Answer {
+	if number != "" && number != document.Number {
+		answer := Unclear("acknowledges another number than " + document.Number)
+		answer.Reason = wire.Text(number)
+		return answer
+	}
+	return target.Answer{Outcome: target.Stored, Record: target.Record{
+		UUID: strings.ToLower(document.UUID), Number: document.Number, Verdict: target.Accepted, Reference: wire.Text(reference),
+	}}
+}
+
+// Irrevocable refuses the revocation of anything but an e-Arşiv invoice.
+func Irrevocable(kind ubltr.Kind) target.Answer {
+	switch kind {
+	case ubltr.EInvoice:
+		return target.Answer{Outcome: target.Refused, Detail: "an e-Fatura cannot be revoked through the integrator: " +
+			"have the buyer reject it or issue a return invoice, or agree on a cancellation in GİB's portal"}
+	case ubltr.Despatch:
+		return target.Answer{Outcome: target.Refused, Detail: "an e-İrsaliye cannot be revoked through the integrator: " +
+			"have the recipient refuse it with a receipt advice"}
+	}
+	return target.Answer{Outcome: target.Refused, Detail: UnknownKind(kind).Detail}
+}
