@@ -1,0 +1,118 @@
+package integrator
+
+import (
+	"context"
+	"fmt"
+	"hash/crc32"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/gapless/gapless/internal/ubltr"
+)
+
+// A document asks for one of these with a note such as "sandbox: undeliverable".
+const (
+	fateRefused       = "reject"
+	fateUndeliverable = "undeliverable"
+	fateBuyerRejects  = "buyer rejects"
+)
+
+const standInAlias = "urn:mail:irsaliyepk@gib.gov.tr"
+
+// isUser is the simulated list of GİB's users: companies are on it, and persons are not.
+func isUser(taxID string) bool { return len(taxID) == 10 }
+
+func mailbox(taxID string) string { return "urn:mail:defaultpk@" + taxID + ".example" }
+
+// objection is why a document is not accepted. Each vendor has its own code for it.
+type objection int
+
+const (
+	noObjection objection = iota
+	invalid
+	wrongYear
+	buyerIsUser
+	buyerIsNoUser
+	badAlias
+	noCredit
+	uuidTaken
+	numberTaken
+	broken
+)
+
+// disturb delays a send, and reports whether it has answered it with a fault.
+func (s *Simulator) disturb(w http.ResponseWriter) bool {
+	time.Sleep(s.faults.Latency/2 + rand.N(s.faults.Latency+1))
+	if strikes(s.faults.Throttling, &s.Throttled) {
+		if wait := math.Ceil(s.faults.RetryAfter.Seconds()); wait > 0 {
+			w.Header().Set("Retry-After", fmt.Sprint(wait))
+		}
+		http.Error(w, "too many requests", http.StatusTooManyRequests)
+		return true
+	}
+	if strikes(s.faults.Errors, &s.Errors) {
+		http.Error(w, "a simulated failure", http.StatusInternalServerError)
+		return true
+	}
+	return false
+}
+
+func strikes(share float64, count *atomic.Int64) bool {
+	struck := rand.Float64() < share
+	if struck {
+		count.Add(1)
+	}
+	return struck
+}
+
+// admit stores a document that was sent to a service, or says why not. It may then cut the connection.
+func (s *Simulator) admit(ctx context.Context, service ubltr.Kind, sent submission) (objection, string) {
+	if why, text := s.examine(service, sent); why != noObjection {
+		return why, text
+	}
+	added, err := s.insert(ctx, sent.Document)
+	var namesakes []Document
+	if err == nil && !added {
+		namesakes, err = s.documents(ctx, "uuid = ?", sent.UUID)
+	}
+	switch {
+	case err != nil:
+		return broken, err.Error()
+	case len(namesakes) > 0:
+		return uuidTaken, "the UUID " + sent.UUID + " is taken"
+	case !added:
+		return numberTaken, "the number " + sent.Number + " is taken"
+	case strikes(s.faults.LostReplies, &s.LostReplies):
+		panic(http.ErrAbortHandler)
+	}
+	return noObjection, ""
+}
+
+func (s *Simulator) examine(service ubltr.Kind, sent submission) (objection, string) {
+	var creditSpent bool
+	s.locked(func() { creditSpent = s.creditSpent })
+	switch {
+	case creditSpent:
+		return noCredit, "the account has no credit left"
+	case serviceOf(sent.Kind) != service:
+		return invalid, "the profile " + sent.Profile + " does not belong to this service"
+	case sent.fate == fateRefused:
+		return invalid, `the document has the note "sandbox: reject"`
+	case float64(crc32.ChecksumIEEE(sent.XML))/(1<<32) < s.faults.Rejections:
+		return invalid, "a simulated rejection; amend the document"
+	case sent.Number[3:7] != sent.IssueDate[:4]:
+		return wrongYear, "the number's year differs from the date's"
+	case service == ubltr.EArchive && isUser(sent.buyer):
+		return buyerIsUser, sent.buyer + " is an e-Fatura user"
+	case service == ubltr.EArchive:
+	case !isUser(sent.buyer) && (service != ubltr.Despatch || sent.Alias != standInAlias):
+		return buyerIsNoUser, sent.buyer + " is not a registered user"
+	case !strings.HasPrefix(sent.Alias, "urn:mail:"):
+		return badAlias, "the buyer's alias is missing or malformed"
+	}
+	return noObjection, ""
+}
