@@ -3,20 +3,17 @@ package client
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"strconv"
 	"time"
-	"unicode/utf8"
 )
 
 func (s Submission) encode() ([]byte, error) {
-	// encoding/json would replace the bad bytes, and so make two keys one.
-	if !utf8.ValidString(s.Key) {
-		return nil, errors.New("the key is not UTF-8")
+	if err := requireUTF8("key", s.Key); err != nil {
+		return nil, err
 	}
 	payload := s.Payload
 	s.Payload = nil
@@ -36,6 +33,15 @@ func (c *Client) Submit(ctx context.Context, series string, submission Submissio
 
 // SubmitBatch queues submissions in order. One that is refused has an Error in its result, and stops no other.
 func (c *Client) SubmitBatch(ctx context.Context, series string, submissions []Submission) ([]Result, error) {
+	return c.batch(ctx, series, submissions, nil)
+}
+
+// DryRun answers as SubmitBatch would now, and stores nothing.
+func (c *Client) DryRun(ctx context.Context, series string, submissions []Submission) ([]Result, error) {
+	return c.batch(ctx, series, submissions, url.Values{"dry_run": {"true"}})
+}
+
+func (c *Client) batch(ctx context.Context, series string, submissions []Submission, query url.Values) ([]Result, error) {
 	body := []byte(`{"documents":[`)
 	for i, submission := range submissions {
 		encoded, err := submission.encode()
@@ -47,7 +53,7 @@ func (c *Client) SubmitBatch(ctx context.Context, series string, submissions []S
 		}
 		body = append(body, encoded...)
 	}
-	batch, err := call[BatchResult](ctx, c, request{http.MethodPost, seriesPath(series) + "/batches", nil, append(body, "]}"...)})
+	batch, err := call[BatchResult](ctx, c, request{http.MethodPost, seriesPath(series) + "/batches", query, append(body, "]}"...)})
 	if err != nil {
 		return nil, err
 	}
@@ -75,6 +81,8 @@ type ListOptions struct {
 	Number string
 	// ByNumber lists the numbered documents in order of number, instead of all in order of arrival.
 	ByNumber bool
+	// Undelivered lists those whose failed delivery awaits a person.
+	Undelivered bool
 }
 
 // List returns a page of documents.
@@ -82,10 +90,18 @@ func (c *Client) List(ctx context.Context, series string, options ListOptions) (
 	query := options.values()
 	query.Set("status", string(options.Status))
 	query.Set("number", options.Number)
+	if options.Undelivered {
+		query.Set("undelivered", "true")
+	}
 	if options.ByNumber {
 		query.Set("order", "number")
 	}
 	return call[DocumentPage](ctx, c, request{http.MethodGet, seriesPath(series) + "/documents", query, nil})
+}
+
+// Search returns a page of the documents whose payload has a text, or a number written so, at a searchable field.
+func (c *Client) Search(ctx context.Context, series, field, equals string, page Page) (*DocumentPage, error) {
+	return call[DocumentPage](ctx, c, request{http.MethodPost, seriesPath(series) + "/search", page.values(), map[string]string{"field": field, "equals": equals}})
 }
 
 // Payload returns a document's current payload, as it was given.
@@ -145,6 +161,11 @@ func (c *Client) Confirm(ctx context.Context, series, key, reason string) (*Docu
 // Revoke withdraws an issued document, at the target too.
 func (c *Client) Revoke(ctx context.Context, series, key, reason string) (*Document, error) {
 	return c.act(ctx, series, key, "revoke", Reason{reason})
+}
+
+// Erase removes a final document's payloads, its search entries and the target's messages about it.
+func (c *Client) Erase(ctx context.Context, series, key, reason string) (*Document, error) {
+	return c.act(ctx, series, key, "erase", Reason{reason})
 }
 
 // RetryAll retries every held document of a series that can be.
@@ -213,13 +234,11 @@ func (c *Client) Audit(ctx context.Context, series string, options AuditOptions)
 
 // Export writes a series' register to out, as "jsonl", "csv" or "xlsx".
 func (c *Client) Export(ctx context.Context, series, format string, out io.Writer) error {
-	response, err := c.send(ctx, request{http.MethodGet, seriesPath(series) + "/export", url.Values{"format": {format}}, nil})
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if _, err := io.Copy(out, response.Body); err != nil {
-		return fmt.Errorf("the export is incomplete: %w", err)
-	}
-	return nil
+	return c.download(ctx, request{http.MethodGet, seriesPath(series) + "/export", url.Values{"format": {format}}, nil}, out)
+}
+
+// ExportDocuments writes the numbered documents with buyer and totals, as Export does. from and to are issue dates,
+// and may be empty.
+func (c *Client) ExportDocuments(ctx context.Context, series, format, from, to string, out io.Writer) error {
+	return c.download(ctx, request{http.MethodGet, seriesPath(series) + "/export/documents", url.Values{"format": {format}, "from": {from}, "to": {to}}, nil}, out)
 }

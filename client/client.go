@@ -17,6 +17,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // Client is safe for concurrent use.
@@ -36,6 +37,10 @@ func New(baseURL, token string) *Client {
 const (
 	CodeUnreadable      = "unreadable"
 	CodeUnauthorized    = "unauthorized"
+	CodeForbidden       = "forbidden"
+	CodeTooSlow         = "too_slow"
+	CodeErased          = "erased"
+	CodeTaken           = "taken"
 	CodeNotFound        = "not_found"
 	CodeKeyTaken        = "key_taken"
 	CodeAlreadyNumbered = "already_numbered"
@@ -57,6 +62,7 @@ type Problem struct {
 	Code     string    `json:"code" doc:"Stable, unlike detail."`
 	Detail   string    `json:"detail"`
 	Document *Document `json:"document,omitempty" doc:"With key_taken, the document that has the key."`
+	Outcome  string    `json:"outcome,omitempty" doc:"With taken, the same."`
 }
 
 func (p *Problem) Error() string { return p.Detail }
@@ -130,6 +136,33 @@ func callForStatus[T any](ctx context.Context, c *Client, r request) (*T, int, e
 		return nil, 0, fmt.Errorf("reading the answer to %s %s: %w", r.method, r.path, err)
 	}
 	return &result, response.StatusCode, nil
+}
+
+// bytes returns an answer that is not JSON.
+func (c *Client) bytes(ctx context.Context, r request) ([]byte, error) {
+	var body bytes.Buffer
+	err := c.download(ctx, r, &body)
+	return body.Bytes(), err
+}
+
+func (c *Client) download(ctx context.Context, r request, out io.Writer) error {
+	response, err := c.send(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if _, err := io.Copy(out, response.Body); err != nil {
+		return fmt.Errorf("the answer is incomplete: %w", err)
+	}
+	return nil
+}
+
+// requireUTF8 keeps encoding/json from replacing bad bytes, and so making two names one.
+func requireUTF8(what, text string) error {
+	if !utf8.ValidString(text) {
+		return errors.New("the " + what + " is not UTF-8")
+	}
+	return nil
 }
 
 // send returns a successful response, whose body the caller closes.

@@ -50,6 +50,7 @@ type Submission struct {
 	Prefix        string          `json:"prefix,omitempty" doc:"By default, the first that can take the document."`
 	UUID          string          `json:"uuid,omitempty" format:"uuid" doc:"By default, derived from the installation, the series and the key."`
 	CorrelationID string          `json:"correlation_id,omitempty"`
+	Traceparent   string          `json:"traceparent,omitempty" doc:"A W3C trace context, in place of the request's header."`
 }
 
 // Document is one thing to issue. A field without a value is null in JSON, and zero here.
@@ -72,6 +73,11 @@ type Document struct {
 	CorrelationID string         `json:"correlation_id" nullable:"true"`
 	CreatedAt     time.Time      `json:"created_at"`
 	UpdatedAt     time.Time      `json:"updated_at"`
+	Erased        bool           `json:"erased" doc:"No payload is stored any more, or for an imported document ever was."`
+	Kind          string         `json:"kind" nullable:"true" doc:"In a ubl-tr series, once it is known: efatura, earsiv, earsiv_internet or irsaliye."`
+	Currency      string         `json:"currency" nullable:"true" doc:"That of totals."`
+	Totals        *Totals        `json:"totals"`
+	Delivery      *Delivery      `json:"delivery"`
 }
 
 // DocumentError is what last went wrong with a document.
@@ -99,9 +105,11 @@ func (d Document) MarshalJSON() ([]byte, error) {
 		Reference     *string `json:"reference"`
 		BlockedBy     *string `json:"blocked_by"`
 		CorrelationID *string `json:"correlation_id"`
+		Kind          *string `json:"kind"`
+		Currency      *string `json:"currency"`
 	}{
 		plain(d), orNull(d.Number), prefix, period, orNull(d.Ordinal), orNull(d.IssueDate),
-		orNull(d.Reference), orNull(d.BlockedBy), orNull(d.CorrelationID),
+		orNull(d.Reference), orNull(d.BlockedBy), orNull(d.CorrelationID), orNull(d.Kind), orNull(d.Currency),
 	})
 }
 
@@ -139,6 +147,12 @@ type DocumentPage struct {
 // Keys names documents of one series.
 type Keys struct {
 	Keys []string `json:"keys" maxItems:"1000"`
+}
+
+// Search finds the documents whose payload has a value at one of the series' searchable fields.
+type Search struct {
+	Field  string          `json:"field" doc:"A JSON pointer, as in searchable."`
+	Equals json.RawMessage `json:"equals" doc:"A string, a number, true or false."`
 }
 
 // Cancellation withdraws a document before its turn.

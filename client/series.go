@@ -7,20 +7,23 @@ import (
 
 // Settings describe a series. What is left out takes its default; see docs/configuration.md.
 type Settings struct {
-	Target       string          `json:"target" required:"false"`
-	Issuer       string          `json:"issuer" required:"false"`
-	Format       string          `json:"format" required:"false"`
-	Prefixes     []string        `json:"prefixes" required:"false"`
-	Reset        string          `json:"reset" required:"false" doc:"never, yearly, monthly or daily."`
-	Timezone     string          `json:"timezone" required:"false"`
-	YearStarts   string          `json:"year_starts" required:"false"`
-	ContinueFrom []Start         `json:"continue_from" required:"false"`
-	Max          int64           `json:"max" required:"false"`
-	BackdateDays int             `json:"backdate_days" required:"false"`
-	Ordered      bool            `json:"ordered" required:"false"`
-	OnReject     string          `json:"on_reject" required:"false" doc:"hold or reuse."`
-	Schema       json.RawMessage `json:"schema" required:"false" doc:"A JSON Schema for payloads."`
-	Encoding     string          `json:"encoding" required:"false"`
+	Target         string          `json:"target" required:"false"`
+	Issuer         string          `json:"issuer" required:"false"`
+	Format         string          `json:"format" required:"false"`
+	Prefixes       []string        `json:"prefixes" required:"false"`
+	Reset          string          `json:"reset" required:"false" doc:"never, yearly, monthly or daily."`
+	Timezone       string          `json:"timezone" required:"false"`
+	YearStarts     string          `json:"year_starts" required:"false"`
+	ContinueFrom   []Start         `json:"continue_from" required:"false"`
+	Max            int64           `json:"max" required:"false"`
+	BackdateDays   int             `json:"backdate_days" required:"false"`
+	Ordered        bool            `json:"ordered" required:"false"`
+	OnReject       string          `json:"on_reject" required:"false" doc:"hold or reuse."`
+	Schema         json.RawMessage `json:"schema" required:"false" doc:"A JSON Schema for payloads."`
+	Searchable     []string        `json:"searchable" required:"false" doc:"JSON pointers into the payload."`
+	RetainPayloads int             `json:"retain_payloads" required:"false" doc:"Days after a final status; 0 is for ever."`
+	Encoding       string          `json:"encoding" required:"false" doc:"json or ubl-tr."`
+	UBLTR          *UBLTR          `json:"ubl_tr,omitempty"`
 }
 
 // Start is where a former system left a counter.
@@ -48,16 +51,22 @@ type Series struct {
 	Counters       []Counter        `json:"counters" doc:"Those in use that a document may still get a number from."`
 	Warnings       []string         `json:"warnings"`
 	Reconciliation *Reconciliation  `json:"reconciliation" doc:"The running or the last reconcile."`
+	QueuedSince    *time.Time       `json:"queued_since" doc:"Since when the first queued document has waited."`
+	OpenSince      *time.Time       `json:"open_since" doc:"Since when a document has held a number without a final status."`
+	Released       int64            `json:"released" doc:"Numbers that wait for another document, or to be voided."`
+	Undelivered    int64            `json:"undelivered" doc:"Failed deliveries that await a person."`
+	Entries        int64            `json:"entries" doc:"The length of the register."`
 }
 
 // Counter is the run of numbers for one prefix and period.
 type Counter struct {
-	Prefix    string `json:"prefix"`
-	Period    string `json:"period"`
-	First     int64  `json:"first"`
-	Last      int64  `json:"last"`
-	LastDate  string `json:"last_date"`
-	Remaining int64  `json:"remaining"`
+	Prefix     string `json:"prefix"`
+	Period     string `json:"period"`
+	First      int64  `json:"first"`
+	Last       int64  `json:"last"`
+	LastNumber string `json:"last_number"`
+	LastDate   string `json:"last_date"`
+	Remaining  int64  `json:"remaining"`
 }
 
 // SeriesPage is a page of series.

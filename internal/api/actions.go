@@ -1,10 +1,12 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/access"
 	"github.com/gapless/gapless/internal/engine"
 )
 
@@ -22,15 +24,19 @@ type seriesInput[T any] struct {
 	JSONBody[T]
 }
 
-func (h *Handler) action(in InDocument, reason string) engine.Action {
-	return engine.Action{Series: in.Series, Key: in.key(), Act: h.act(reason)}
+func actionOf(ctx context.Context, in InDocument, reason string) engine.Action {
+	return engine.Action{Series: in.Series, Key: in.key(), Act: actOf(ctx, reason)}
 }
 
 // addAction registers POST D/name.
 func addAction[T any](h *Handler, name, summary string, run func(context.Context, InDocument, T) (*engine.View, error)) {
-	add(h, route{method: http.MethodPost, path: documentPath + "/" + name, id: name, summary: summary},
+	r := route{method: http.MethodPost, path: documentPath + "/" + name, id: name, scope: access.Operate, summary: summary}
+	if name == "cancel" {
+		r.scope, r.orScope = access.Submit, access.Operate
+	}
+	add(h, r,
 		func(ctx context.Context, in *actionInput[T]) (*reply[*client.Document], error) {
-			body, err := in.decodeWithPayload(h.engine.MaxPayloadBytes())
+			body, err := in.decodeWithPayload(h.Engine.MaxPayloadBytes())
 			if err != nil {
 				return nil, err
 			}
@@ -40,7 +46,7 @@ func addAction[T any](h *Handler, name, summary string, run func(context.Context
 
 // addSeriesAction registers a POST on a series, with a JSON answer.
 func addSeriesAction[T, Out any](h *Handler, r route, run func(ctx context.Context, seriesName string, body T) (*reply[Out], error)) {
-	r.method, r.path = http.MethodPost, seriesPath+r.path
+	r.method, r.path, r.scope = http.MethodPost, seriesPath+r.path, cmp.Or(r.scope, access.Operate)
 	add(h, r, func(ctx context.Context, in *seriesInput[T]) (*reply[Out], error) {
 		body, err := in.decode()
 		if err != nil {
@@ -52,38 +58,43 @@ func addSeriesAction[T, Out any](h *Handler, r route, run func(ctx context.Conte
 
 func (h *Handler) addActionRoutes() {
 	addAction(h, "cancel", "Withdraw a document that has no number", func(ctx context.Context, in InDocument, body client.Cancellation) (*engine.View, error) {
-		return h.engine.Cancel(ctx, h.action(in, body.Reason), body.Ahead)
+		return h.Engine.Cancel(ctx, actionOf(ctx, in, body.Reason), body.Ahead)
 	})
 	addAction(h, "amend", "Give new content to a document that is queued, cancelled, failed, or held as rejected or exhausted",
 		func(ctx context.Context, in InDocument, body client.Amendment) (*engine.View, error) {
-			return h.engine.Amend(ctx, h.action(in, body.Reason), engine.Amendment{Payload: body.Payload, Date: body.IssueDate})
+			return h.Engine.Amend(ctx, actionOf(ctx, in, body.Reason), engine.Amendment{Payload: body.Payload, Date: body.IssueDate})
 		})
 	addAction(h, "void", "Give up a held document and its number", func(ctx context.Context, in InDocument, body client.Voiding) (*engine.View, error) {
-		return h.engine.Void(ctx, h.action(in, body.Reason), body.Force)
+		return h.Engine.Void(ctx, actionOf(ctx, in, body.Reason), body.Force)
 	})
 	addAction(h, "retry", "Send a held document again", func(ctx context.Context, in InDocument, body client.Reason) (*engine.View, error) {
-		return h.engine.Retry(ctx, h.action(in, body.Reason))
+		return h.Engine.Retry(ctx, actionOf(ctx, in, body.Reason))
 	})
+	addAction(h, "erase", "Remove a final document's payloads, its search entries and the target's messages about it",
+		func(ctx context.Context, in InDocument, body client.Reason) (*engine.View, error) {
+			return h.Engine.Erase(ctx, actionOf(ctx, in, body.Reason))
+		})
 	for _, plain := range []struct {
 		name, summary string
 		run           func(context.Context, engine.Action) (*engine.View, error)
 	}{
-		{"release", "Free a held document's number for another document", h.engine.Release},
-		{"confirm", "Attest that the target has accepted a held document", h.engine.Confirm},
-		{"revoke", "Withdraw an issued document, at the target too", h.engine.Revoke},
+		{"release", "Free a held document's number for another document", h.Engine.Release},
+		{"confirm", "Attest that the target has accepted a held document", h.Engine.Confirm},
+		{"revoke", "Withdraw an issued document, at the target too", h.Engine.Revoke},
+		{"acknowledge", "Record how a failed delivery has been dealt with", h.Engine.Acknowledge},
 	} {
 		addAction(h, plain.name, plain.summary, func(ctx context.Context, in InDocument, body requiredReason) (*engine.View, error) {
-			return plain.run(ctx, h.action(in, body.Reason))
+			return plain.run(ctx, actionOf(ctx, in, body.Reason))
 		})
 	}
 	addSeriesAction(h, route{path: "/retry", id: "retry-all", summary: "Retry every held document that can be"},
 		func(ctx context.Context, seriesName string, body client.Reason) (*reply[client.RetryResult], error) {
-			retried, skipped, err := h.engine.RetryAll(ctx, seriesName, h.act(body.Reason))
+			retried, skipped, err := h.Engine.RetryAll(ctx, seriesName, actOf(ctx, body.Reason))
 			return &reply[client.RetryResult]{client.RetryResult{Retried: retried, Skipped: skipped}}, err
 		})
 	addSeriesAction(h, route{path: "/void", id: "void-number", summary: "Give up a released number that has no document"},
 		func(ctx context.Context, seriesName string, body client.NumberVoiding) (*reply[client.Number], error) {
-			if err := h.engine.VoidNumber(ctx, seriesName, body.Number, h.act(body.Reason)); err != nil {
+			if err := h.Engine.VoidNumber(ctx, seriesName, body.Number, actOf(ctx, body.Reason)); err != nil {
 				return nil, err
 			}
 			return h.getNumber(ctx, &numberInput{InSeries{seriesName}, body.Number})

@@ -3,20 +3,25 @@ package api
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"log/slog"
 	"net/http"
 	"reflect"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/gapless/gapless/internal/access"
+	"github.com/gapless/gapless/internal/claims"
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/engine"
+	"github.com/gapless/gapless/internal/events"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/keys"
+	"github.com/gapless/gapless/internal/telemetry"
+	"github.com/gapless/gapless/internal/tokens"
 )
 
 const (
@@ -24,21 +29,26 @@ const (
 	documentPath = seriesPath + "/documents/{key}"
 )
 
-// Options configure the handler.
-type Options struct {
-	// Token admits a request, and Actor is the name that its actions are recorded under.
-	Token, Actor string
-	Version      string
-	Log          *slog.Logger
+// Services are what the routes call.
+type Services struct {
+	Engine *engine.Engine
+	Tokens *tokens.Service
+	Keys   *keys.Service
+	Events *events.Service
+	Claims *claims.Service
+
+	Metrics *telemetry.Metrics
+	Tracer  *telemetry.Tracer
+	Version string
+	Log     *slog.Logger
 }
 
 // Handler serves the API.
 type Handler struct {
-	engine    *engine.Engine
-	options   Options
-	tokenHash [sha256.Size]byte
-	mux       *http.ServeMux
-	api       huma.API
+	Services
+	mux    *http.ServeMux
+	api    huma.API
+	limits limits
 
 	// waits ends when the node stops.
 	waits    context.Context //nolint:containedctx // it is the handler's lifetime, not a request's
@@ -46,11 +56,11 @@ type Handler struct {
 }
 
 // New returns the handler of a node.
-func New(e *engine.Engine, options Options) *Handler {
-	h := &Handler{engine: e, options: options, tokenHash: sha256.Sum256([]byte(options.Token)), mux: http.NewServeMux()}
+func New(services Services) *Handler {
+	h := &Handler{Services: services, mux: http.NewServeMux(), limits: newLimits()}
 	h.waits, h.endWaits = context.WithCancel(context.Background())
 
-	config := huma.DefaultConfig("gapless", options.Version)
+	config := huma.DefaultConfig("gapless", h.Version)
 	config.Info.Description = "Consecutive numbers for legal documents, with no duplicate and no gap."
 	// No $schema members in answers, and no page that loads scripts from elsewhere.
 	config.CreateHooks, config.DocsPath, config.SchemasPath = nil, "", ""
@@ -63,12 +73,20 @@ func New(e *engine.Engine, options Options) *Handler {
 	h.addDocumentRoutes()
 	h.addActionRoutes()
 	h.addSeriesRoutes()
+	h.addContentRoutes()
 	h.addRegisterRoutes()
+	h.addExportRoutes()
+	h.addLetterRoutes()
+	h.addOverviewRoutes()
+	h.addTokenRoutes()
+	h.addKeyRoutes()
+	h.addClaimRoutes()
 
 	// What struct tags cannot say.
 	schemas := config.Components.Schemas.Map()
 	schemas["Submission"].Properties["payload"].Type = "object"
 	schemas["Amendment"].Properties["payload"].Type = "object"
+	schemas["Rendering"].Properties["payload"].Type = "object"
 	schemas["Settings"].AdditionalProperties = true
 	return h
 }
@@ -78,11 +96,20 @@ func (h *Handler) EndWaits() { h.endWaits() }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if strings.HasPrefix(r.URL.Path, "/v1") && !h.admits(r) {
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		writeProblem(w, newProblem(fault.Unauthorized, "the request needs a valid token, as in Authorization: Bearer TOKEN"))
-		return
+	if r.ContentLength != 0 {
+		// A route that reads the body moves this. Otherwise it bounds the server's own wait for the body's end.
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyGrace))
 	}
+	if w = (impatientWriter{w}); needsToken(r.URL.Path) {
+		h.admit(w, r)
+	} else {
+		h.route(w, r)
+	}
+}
+
+func needsToken(path string) bool { return strings.HasPrefix(path, "/v1") || path == metricsPath }
+
+func (h *Handler) route(w http.ResponseWriter, r *http.Request) {
 	r = withSlashKeyMarked(r)
 	if _, pattern := h.mux.Handler(r); pattern == "" {
 		h.refuseRoute(w, r)
@@ -91,16 +118,10 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.mux.ServeHTTP(w, r)
 }
 
-func (h *Handler) admits(r *http.Request) bool {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	hash := sha256.Sum256([]byte(token))
-	return strings.EqualFold(scheme, "Bearer") && token != "" && subtle.ConstantTimeCompare(hash[:], h.tokenHash[:]) == 1
-}
-
 // refuseRoute stands in for the mux, whose 404 and 405 are plain text.
 func (h *Handler) refuseRoute(w http.ResponseWriter, r *http.Request) {
 	refusal := newProblem(fault.NotFound, "there is no such route; /openapi.json lists them, and a key in a path must be percent-encoded")
-	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut} {
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
 		other := *r
 		other.Method = method
 		if _, pattern := h.mux.Handler(&other); pattern != "" {
@@ -111,14 +132,21 @@ func (h *Handler) refuseRoute(w http.ResponseWriter, r *http.Request) {
 	writeProblem(w, refusal)
 }
 
-func (h *Handler) act(reason string) document.Act {
-	return document.Act{Actor: h.options.Actor, Reason: reason}
+func actOf(ctx context.Context, reason string) document.Act {
+	return document.Act{Actor: visitOf(ctx).Name, Reason: reason}
 }
+
+// anyToken is the scope of a route that tells nothing about the installation.
+const anyToken access.Scope = "any"
 
 // route describes an operation for the OpenAPI file.
 type route struct {
 	method, path string
 	id, summary  string
+	// The token needs scope, or else orScope, in the path's series, or in all series if the path has none. With filters,
+	// the handler keeps to the token's series itself.
+	scope, orScope access.Scope
+	filters        bool
 	// status is the usual one, 200 if unset, and also another that has the same body.
 	status, also int
 }
@@ -134,12 +162,42 @@ type replyWithStatus[T any] struct {
 	Body   T
 }
 
+func createdIf[T any](created bool, body T) *replyWithStatus[T] {
+	if created {
+		return &replyWithStatus[T]{http.StatusCreated, body}
+	}
+	return &replyWithStatus[T]{http.StatusOK, body}
+}
+
+// bytesReply is an answer that huma does not encode.
+type bytesReply struct {
+	ContentType string `header:"Content-Type"`
+	Body        []byte
+}
+
+// converted is never nil, so that an empty list is [] in JSON.
+func converted[From, To any](list []From, convert func(From) To) []To {
+	result := make([]To, len(list))
+	for i, item := range list {
+		result[i] = convert(item)
+	}
+	return result
+}
+
 // add registers a route, and turns its handler's errors into problems.
 func add[In, Out any](h *Handler, r route, handle func(context.Context, *In) (*Out, error)) *huma.Operation {
 	operation := huma.Operation{Method: r.method, Path: r.path, OperationID: r.id, Summary: r.summary, DefaultStatus: r.status}
-	if strings.HasPrefix(r.path, "/v1") {
-		operation.Security = []map[string][]string{{"token": {}}}
-		operation.Errors = []int{http.StatusUnauthorized, http.StatusNotFound, http.StatusServiceUnavailable}
+	if needsToken(r.path) {
+		if r.scope == "" {
+			panic("api: route " + r.id + " has no scope")
+		}
+		for _, scope := range []access.Scope{r.scope, r.orScope} {
+			if scope != "" {
+				operation.Security = append(operation.Security, map[string][]string{"token": {string(scope)}})
+			}
+		}
+		operation.Errors = []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusServiceUnavailable}
+		operation.Middlewares = huma.Middlewares{h.guard(r)}
 	}
 	if r.method != http.MethodGet {
 		operation.Errors = append(operation.Errors, http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge)
@@ -178,7 +236,7 @@ func (h *Handler) addHealthRoutes() {
 		func(context.Context, *struct{}) (*reply[health], error) { return &reply[health]{health{"ok"}}, nil })
 	add(h, route{method: http.MethodGet, path: "/readyz", id: "ready", summary: "Whether the database answers"},
 		func(ctx context.Context, _ *struct{}) (*reply[health], error) {
-			return &reply[health]{health{"ok"}}, h.engine.Ready(ctx)
+			return &reply[health]{health{"ok"}}, h.Engine.Ready(ctx)
 		})
 }
 

@@ -8,38 +8,28 @@ import (
 	"net/http"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/access"
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/engine"
+	"github.com/gapless/gapless/internal/export"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/store"
 )
 
 func (h *Handler) addDocumentRoutes() {
-	add(h, route{method: http.MethodGet, path: documentPath, id: "get-document", summary: "Get a document"}, h.getDocument)
-	add(h, route{method: http.MethodPost, path: seriesPath + "/lookups", id: "get-documents", summary: "Get documents by key, and wait for all of them"}, h.getDocuments)
-	add(h, route{method: http.MethodGet, path: seriesPath + "/documents", id: "list-documents", summary: "List documents"}, h.listDocuments)
-	add(h, route{method: http.MethodGet, path: documentPath + "/history", id: "get-history", summary: "List every attempt and action"}, h.getHistory)
-	payload := add(h, route{method: http.MethodGet, path: documentPath + "/payload", id: "get-payload", summary: "Get the payload, as it was given"}, h.getPayload)
-	answersWith(payload, "object", "application/json")
+	add(h, route{method: http.MethodGet, path: documentPath, id: "get-document", scope: access.Read, summary: "Get a document"}, h.getDocument)
+	add(h, route{method: http.MethodPost, path: seriesPath + "/lookups", id: "get-documents", scope: access.Read, summary: "Get documents by key, and wait for all of them"}, h.getDocuments)
+	add(h, route{method: http.MethodGet, path: seriesPath + "/documents", id: "list-documents", scope: access.Read, summary: "List documents"}, h.listDocuments)
+	add(h, route{method: http.MethodGet, path: documentPath + "/history", id: "get-history", scope: access.Read, summary: "List every attempt and action"}, h.getHistory)
 }
 
 func wireDocument(v *engine.View) *client.Document {
 	if v == nil {
 		return nil
 	}
-	d := &client.Document{
-		Series: v.Series, Key: v.Key, UUID: v.UUID, Status: client.Status(v.Status), Priority: client.Priority(v.Priority),
-		Number: v.Number, Prefix: v.Prefix, Period: v.Period, Ordinal: v.Ordinal, IssueDate: v.Date,
-		Reference: v.Reference, BlockedBy: v.BlockedBy, Attempts: v.Attempts, Version: v.Version,
-		CorrelationID: v.CorrelationID, CreatedAt: v.CreatedAt, UpdatedAt: v.UpdatedAt,
-	}
-	if !v.Numbered() {
-		d.Prefix, d.IssueDate = v.Wish.Prefix, v.Wish.Date
-	}
-	if v.Cause != "" {
-		d.Error = &client.DocumentError{Code: string(v.Cause), Message: v.Message, NumberUsed: v.NumberUsed}
-	}
-	return d
+	d := export.Document(v.Series, v.Face())
+	d.BlockedBy = v.BlockedBy
+	return &d
 }
 
 func documentReply(view *engine.View, err error) (*reply[*client.Document], error) {
@@ -64,7 +54,7 @@ func (h *Handler) getDocument(ctx context.Context, in *getInput) (*reply[*client
 	if err != nil {
 		return nil, err
 	}
-	view, err := h.engine.Get(ctx, in.Series, in.key())
+	view, err := h.Engine.Get(ctx, in.Series, in.key())
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +75,7 @@ func (h *Handler) getDocuments(ctx context.Context, in *getManyInput) (*reply[cl
 	} else if len(body.Keys) > client.MaxPageSize {
 		return nil, fault.New(fault.Invalid, "keys has %d entries; the limit is %d", len(body.Keys), client.MaxPageSize)
 	}
-	views, err := h.engine.GetMany(ctx, in.Series, body.Keys)
+	views, err := h.Engine.GetMany(ctx, in.Series, body.Keys)
 	if err != nil {
 		return nil, err
 	}
@@ -95,9 +85,10 @@ func (h *Handler) getDocuments(ctx context.Context, in *getManyInput) (*reply[cl
 type listInput struct {
 	InSeries
 	Paging
-	Status string `query:"status" enum:"queued,sending,uncertain,pending,held,issued,revoking,revoked,voided,cancelled,failed"`
-	Number string `query:"number"`
-	Order  string `query:"order" enum:"arrival,number" default:"arrival" doc:"number lists only numbered documents, by prefix, period and ordinal."`
+	Status      string `query:"status" enum:"queued,sending,uncertain,pending,held,issued,revoking,revoked,voided,cancelled,failed"`
+	Number      string `query:"number"`
+	Undelivered bool   `query:"undelivered" doc:"Only those whose failed delivery awaits a person."`
+	Order       string `query:"order" enum:"arrival,number" default:"arrival" doc:"number lists only numbered documents, by prefix, period and ordinal."`
 }
 
 type documentCursor struct {
@@ -108,7 +99,7 @@ type documentCursor struct {
 }
 
 func (h *Handler) listDocuments(ctx context.Context, in *listInput) (*reply[client.DocumentPage], error) {
-	listing := store.Listing{Status: document.Status(in.Status), Number: in.Number, ByNumber: in.Order == "number", Limit: in.Limit + 1}
+	listing := store.Listing{Status: document.Status(in.Status), Number: in.Number, Undelivered: in.Undelivered, ByNumber: in.Order == "number", Limit: in.Limit + 1}
 	if in.After != "" {
 		var cursor documentCursor
 		encoded, err := base64.RawURLEncoding.DecodeString(in.After)
@@ -120,7 +111,7 @@ func (h *Handler) listDocuments(ctx context.Context, in *listInput) (*reply[clie
 	if in.Number != "" && document.CheckKey(in.Number) != nil {
 		return nil, fault.New(fault.Invalid, "number is too long, or has control characters")
 	}
-	views, err := h.engine.List(ctx, in.Series, listing)
+	views, err := h.Engine.List(ctx, in.Series, listing)
 	return documentPage(page(views, in.Limit, func(last *engine.View) string {
 		encoded, _ := json.Marshal(documentCursor{last.ID, last.Prefix, last.Period, last.Ordinal}) // texts and numbers always encode
 		return base64.RawURLEncoding.EncodeToString(encoded)
@@ -128,7 +119,7 @@ func (h *Handler) listDocuments(ctx context.Context, in *listInput) (*reply[clie
 }
 
 func (h *Handler) getHistory(ctx context.Context, in *InDocument) (*reply[client.History], error) {
-	notes, err := h.engine.History(ctx, in.Series, in.key())
+	notes, err := h.Engine.History(ctx, in.Series, in.key())
 	events := make([]client.HistoryEvent, len(notes))
 	for i, n := range notes {
 		events[i] = client.HistoryEvent{
@@ -137,14 +128,4 @@ func (h *Handler) getHistory(ctx context.Context, in *InDocument) (*reply[client
 		}
 	}
 	return &reply[client.History]{client.History{History: events}}, err
-}
-
-type payloadOutput struct {
-	ContentType string `header:"Content-Type"`
-	Body        []byte
-}
-
-func (h *Handler) getPayload(ctx context.Context, in *InDocument) (*payloadOutput, error) {
-	payload, err := h.engine.Payload(ctx, in.Series, in.key())
-	return &payloadOutput{"application/json", payload}, err
 }

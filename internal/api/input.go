@@ -1,22 +1,17 @@
 package api
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"io"
 	"net/http"
 	"net/url"
-	"reflect"
 	"regexp"
 	"strconv"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/engine"
 	"github.com/gapless/gapless/internal/fault"
-	"github.com/gapless/gapless/internal/strictjson"
 )
 
 // The types that inputs embed are exported because huma fills only those.
@@ -36,7 +31,7 @@ type InDocument struct {
 // as slashKey, which no real key can be.
 const slashKey = "\x01/"
 
-var slashKeyPath = regexp.MustCompile(`^(/v1/series/[^/]+/documents/)%2[Ff](/|$)`)
+var slashKeyPath = regexp.MustCompile(`^(/v1/series/[^/]+/documents/|/v1/resources/)%2[Ff](/|$)`)
 
 func withSlashKeyMarked(r *http.Request) *http.Request {
 	if !slashKeyPath.MatchString(r.URL.RawPath) {
@@ -48,17 +43,30 @@ func withSlashKeyMarked(r *http.Request) *http.Request {
 	return r
 }
 
-func (in InDocument) key() string {
-	if in.Key == slashKey {
+func unmarked(segment string) string {
+	if segment == slashKey {
 		return "/"
 	}
-	return in.Key
+	return segment
 }
+
+func (in InDocument) key() string { return unmarked(in.Key) }
+
+const defaultPageSize = 100
 
 // Paging selects part of a list.
 type Paging struct {
 	Limit int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 	After string `query:"after" doc:"The next of the page before."`
+}
+
+// afterID reads a cursor that is a number.
+func (p Paging) afterID() (int64, error) {
+	after, err := strconv.ParseInt(cmp.Or(p.After, "0"), 10, 64)
+	if err != nil {
+		return 0, badCursor()
+	}
+	return after, nil
 }
 
 // page cuts a list that was read with one more than the limit, and gives the cursor if that one is there.
@@ -96,64 +104,5 @@ func (h *Handler) await(ctx context.Context, views []*engine.View, patience time
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(h.waits, cancel)()
-	return h.engine.Await(ctx, views, patience)
-}
-
-const (
-	// maxPlainBody is the limit of a body without a payload.
-	maxPlainBody = 1 << 20
-	bodyTimeout  = time.Minute
-)
-
-// JSONBody is a request's body of type T. It is read here rather than by huma, which would validate a payload as
-// numbers and maps, quote it in errors, and refuse a whole batch for one item.
-type JSONBody[T any] struct {
-	request huma.Context
-}
-
-// Resolve implements huma.Resolver.
-func (b *JSONBody[T]) Resolve(request huma.Context) []error {
-	b.request = request
-	return nil
-}
-
-func (*JSONBody[T]) bodyType() reflect.Type { return reflect.TypeFor[T]() }
-
-// read returns the body, whatever its Content-Type. what names it in the refusal of one that is too large.
-func (b *JSONBody[T]) read(limit int, what string) ([]byte, error) {
-	declared, _ := strconv.Atoi(b.request.Header("Content-Length"))
-	var body bytes.Buffer
-	if declared <= limit {
-		// Room grows with what arrives, beyond the size of an ordinary request.
-		body.Grow(min(max(declared, 0), 2<<20) + bytes.MinRead)
-		_ = b.request.SetReadDeadline(time.Now().Add(bodyTimeout))
-		if _, err := body.ReadFrom(io.LimitReader(b.request.BodyReader(), int64(limit)+1)); err != nil {
-			return nil, fault.New(fault.Unreadable, "the body did not arrive whole within %s", bodyTimeout)
-		}
-		_ = b.request.SetReadDeadline(time.Time{})
-	}
-	if max(declared, body.Len()) > limit {
-		return nil, fault.New(fault.TooLarge, "the body is too large: %s", what)
-	}
-	return body.Bytes(), nil
-}
-
-// decode reads a body without a payload. An empty one is the zero value.
-func (b *JSONBody[T]) decode() (T, error) {
-	return b.decodeUpTo(maxPlainBody, "the limit is "+strconv.Itoa(maxPlainBody)+" bytes")
-}
-
-// decodeWithPayload leaves room for a payload of the limit's size and the fields around it.
-func (b *JSONBody[T]) decodeWithPayload(maxPayloadBytes int) (T, error) {
-	const envelope = 16 << 10
-	return b.decodeUpTo(maxPayloadBytes+envelope, "the limit for a payload is "+strconv.Itoa(maxPayloadBytes)+" bytes")
-}
-
-func (b *JSONBody[T]) decodeUpTo(limit int, what string) (value T, err error) {
-	body, err := b.read(limit, what)
-	if _, required := any(value).(client.Submission); err != nil || !required && len(bytes.TrimSpace(body)) == 0 {
-		return value, err
-	}
-	err = strictjson.Decode(body, &value)
-	return value, err
+	return h.Engine.Await(ctx, views, patience)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -11,6 +13,7 @@ import (
 
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/store"
 )
 
 const problemType = "application/problem+json"
@@ -18,6 +21,10 @@ const problemType = "application/problem+json"
 var statusOf = map[fault.Code]int{
 	fault.Unreadable:      http.StatusBadRequest,
 	fault.Unauthorized:    http.StatusUnauthorized,
+	fault.Forbidden:       http.StatusForbidden,
+	fault.TooSlow:         http.StatusRequestTimeout,
+	fault.Taken:           http.StatusConflict,
+	fault.Erased:          http.StatusGone,
 	fault.NotFound:        http.StatusNotFound,
 	fault.WrongMethod:     http.StatusMethodNotAllowed,
 	fault.KeyTaken:        http.StatusConflict,
@@ -40,8 +47,11 @@ func (p *problemResponse) GetStatus() int            { return p.Status }
 func (p *problemResponse) ContentType(string) string { return problemType }
 
 func (p *problemResponse) GetHeaders() http.Header {
-	if p.Status == http.StatusServiceUnavailable {
+	switch p.Status {
+	case http.StatusServiceUnavailable:
 		return http.Header{"Retry-After": {"1"}}
+	case http.StatusUnauthorized:
+		return http.Header{"Www-Authenticate": {"Bearer"}}
 	}
 	return nil
 }
@@ -83,14 +93,19 @@ func (h *Handler) problemFor(ctx context.Context, operation string, err error) *
 	if !ok {
 		refusal = &fault.Error{Code: fault.Internal, Message: "the server failed; its log has the cause"}
 	}
-	if (!ok || refusal.Code == fault.Unavailable) && ctx.Err() == nil {
-		h.options.Log.Error("request failed", "operation", operation, "error", err)
+	if (!ok || errors.Is(err, store.ErrUnavailable)) && ctx.Err() == nil {
+		h.Log.Error("request failed", "operation", operation, "error", err)
 	}
 	return newProblem(refusal.Code, refusal.Message)
 }
 
 func writeProblem(w http.ResponseWriter, p *problemResponse) {
+	maps.Copy(w.Header(), p.GetHeaders())
 	w.Header().Set("Content-Type", problemType)
 	w.WriteHeader(p.Status)
-	_ = json.NewEncoder(w).Encode(p) //nolint:errchkjson // if the client has gone, no one is left to tell
+	writeJSON(w, p)
+}
+
+func writeJSON(w io.Writer, value any) {
+	_ = json.NewEncoder(w).Encode(value) //nolint:errchkjson // if the client has gone, no one is left to tell
 }

@@ -2,36 +2,42 @@ package api
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"net/http"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/access"
 	"github.com/gapless/gapless/internal/engine"
+	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/strictjson"
 )
 
 func (h *Handler) addSeriesRoutes() {
-	add(h, route{method: http.MethodGet, path: "/v1/series", id: "list-series", summary: "List series"}, h.listSeries)
-	add(h, route{method: http.MethodGet, path: seriesPath, id: "get-series", summary: "Get a series"},
+	add(h, route{method: http.MethodGet, path: "/v1/series", id: "list-series", scope: access.Read, filters: true, summary: "List series"}, h.listSeries)
+	add(h, route{method: http.MethodGet, path: seriesPath, id: "get-series", scope: access.Read, summary: "Get a series"},
 		func(ctx context.Context, in *InSeries) (*reply[client.Series], error) {
 			return h.seriesAfter(ctx, in.Series, nil)
 		})
 	add(h, route{
-		method: http.MethodPut, path: seriesPath, id: "put-series", status: http.StatusOK, also: http.StatusCreated,
+		method: http.MethodPut, path: seriesPath, id: "put-series", scope: access.Admin, status: http.StatusOK, also: http.StatusCreated,
 		summary: "Create a series, or replace its settings",
 	}, h.putSeries)
+	addSeriesAction(h, route{path: "/imports", id: "import", scope: access.Admin, summary: "Record a former system's documents as issued"}, h.importDocuments)
+	add(h, route{method: http.MethodPost, path: seriesPath + "/check", id: "check-target", scope: access.Operate, summary: "Try the credentials, prefixes and lookups at the target"}, h.checkTarget)
 	addSeriesAction(h, route{path: "/pause", id: "pause", summary: "Stop numbering and sending"},
 		func(ctx context.Context, name string, body client.Reason) (*reply[client.Series], error) {
-			return h.seriesAfter(ctx, name, h.engine.Pause(ctx, name, h.act(body.Reason)))
+			return h.seriesAfter(ctx, name, h.Engine.Pause(ctx, name, actOf(ctx, body.Reason)))
 		})
 	addSeriesAction(h, route{path: "/resume", id: "resume", summary: "End a pause, or a halt for exhaustion"},
 		func(ctx context.Context, name string, body client.Reason) (*reply[client.Series], error) {
-			return h.seriesAfter(ctx, name, h.engine.Resume(ctx, name, h.act(body.Reason)))
+			return h.seriesAfter(ctx, name, h.Engine.Resume(ctx, name, actOf(ctx, body.Reason)))
 		})
 	addSeriesAction(h, route{path: "/reconcile", id: "reconcile", status: http.StatusAccepted, summary: "Halt, compare with the target, mend and resume"},
 		func(ctx context.Context, name string, body client.ReconcileRequest) (*reply[client.Series], error) {
-			return h.seriesAfter(ctx, name, h.engine.Reconcile(ctx, name, series.ReconcileRequest{
-				Actor: h.options.Actor, Window: body.Window, Since: body.Since, LastNumbers: body.LastNumbers,
+			return h.seriesAfter(ctx, name, h.Engine.Reconcile(ctx, name, series.ReconcileRequest{
+				Actor: visitOf(ctx).Name, Window: body.Window, Since: body.Since, LastNumbers: body.LastNumbers,
 			}))
 		})
 }
@@ -41,7 +47,7 @@ func (h *Handler) seriesAfter(ctx context.Context, name string, err error) (*rep
 	if err != nil {
 		return nil, err
 	}
-	view, err := h.engine.Series(ctx, name)
+	view, err := h.Engine.Series(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -52,13 +58,18 @@ func (h *Handler) listSeries(ctx context.Context, in *Paging) (*reply[client.Ser
 	if in.After != "" && !series.ValidName(in.After) {
 		return nil, badCursor()
 	}
-	views, err := h.engine.ListSeries(ctx, in.After, in.Limit+1)
+	views, err := h.Engine.ListSeries(ctx, visitOf(ctx).Series, in.After, in.Limit+1)
 	views, next := page(views, in.Limit, func(last *engine.SeriesView) string { return last.Name })
-	list := make([]client.Series, len(views))
-	for i, view := range views {
-		list[i] = wireSeries(view)
+	return &reply[client.SeriesPage]{client.SeriesPage{Series: converted(views, wireSeries), Next: next}}, err
+}
+
+func (h *Handler) checkTarget(ctx context.Context, in *InSeries) (*reply[client.TargetCheck], error) {
+	findings, err := h.Engine.CheckTarget(ctx, in.Series)
+	check := client.TargetCheck{OK: true}
+	for _, finding := range findings {
+		check.OK, check.Findings = check.OK && finding.OK, append(check.Findings, client.Finding(finding))
 	}
-	return &reply[client.SeriesPage]{client.SeriesPage{Series: list, Next: next}}, err
+	return &reply[client.TargetCheck]{check}, err
 }
 
 func (h *Handler) putSeries(ctx context.Context, in *seriesInput[client.Settings]) (*replyWithStatus[client.Series], error) {
@@ -71,43 +82,39 @@ func (h *Handler) putSeries(ctx context.Context, in *seriesInput[client.Settings
 	if err := strictjson.Decode(body, &given); err != nil {
 		return nil, err
 	}
-	rules, err := series.Compile(in.Series, fromWireSettings(given.Settings))
+	rules, err := series.Compile(in.Series, sameJSON[series.Settings](given.Settings))
 	if err != nil {
 		return nil, err
 	}
-	created, err := h.engine.PutSeries(ctx, rules)
+	created, err := h.Engine.PutSeries(ctx, rules)
+	if overlap, clashes := errors.AsType[series.Overlap](err); clashes && !visitOf(ctx).Sees(overlap.Sibling) {
+		err = fault.New(fault.Invalid, "series %s could print the same number as another series with its target and issuer", in.Series)
+	}
 	answer, err := h.seriesAfter(ctx, in.Series, err)
 	if err != nil {
 		return nil, err
 	}
-	if created {
-		return &replyWithStatus[client.Series]{http.StatusCreated, answer.Body}, nil
-	}
-	return &replyWithStatus[client.Series]{http.StatusOK, answer.Body}, nil
+	return createdIf(created, answer.Body), nil
 }
 
-func fromWireSettings(s client.Settings) series.Settings {
-	settings := series.Settings{
-		Target: s.Target, Issuer: s.Issuer, Format: s.Format, Prefixes: s.Prefixes, Reset: s.Reset, Timezone: s.Timezone,
-		YearStarts: s.YearStarts, Max: s.Max, BackdateDays: s.BackdateDays, Ordered: s.Ordered, OnReject: s.OnReject,
-		Schema: s.Schema, Encoding: s.Encoding,
+// sameJSON converts between the two types of settings, which have the same JSON.
+func sameJSON[To any](from any) (to To) {
+	encoded, err := json.Marshal(from)
+	if err == nil {
+		err = json.Unmarshal(encoded, &to)
 	}
-	for _, start := range s.ContinueFrom {
-		settings.ContinueFrom = append(settings.ContinueFrom, series.Start(start))
+	if err != nil {
+		panic(err) // the only raw member has been parsed before
 	}
-	return settings
+	return to
 }
 
 // WireSettings are a series' settings as users see them.
 func WireSettings(s series.Settings) client.Settings {
-	settings := client.Settings{
-		Target: s.Target, Issuer: s.Issuer, Format: s.Format, Prefixes: s.Prefixes, Reset: s.Reset, Timezone: s.Timezone,
-		YearStarts: s.YearStarts, Max: s.Max, BackdateDays: s.BackdateDays, Ordered: s.Ordered, OnReject: s.OnReject,
-		Schema: s.Schema, Encoding: s.Encoding, ContinueFrom: []client.Start{},
-	}
-	for _, start := range s.ContinueFrom {
-		settings.ContinueFrom = append(settings.ContinueFrom, client.Start(start))
-	}
+	schema := s.Schema
+	s.Schema = nil // a file's has not been parsed yet
+	settings := sameJSON[client.Settings](s)
+	settings.Schema = schema
 	return settings
 }
 
@@ -116,6 +123,7 @@ func wireSeries(v *engine.SeriesView) client.Series {
 		Name: v.Name, Settings: WireSettings(v.Settings), State: string(v.State), Reason: optional(v.Reason),
 		Counts: map[client.Status]int64{}, Counters: []client.Counter{}, Warnings: append([]string{}, v.Warnings...),
 		Reconciliation: wireReconciliation(v),
+		QueuedSince:    optional(v.QueuedSince), OpenSince: optional(v.OpenSince), Released: v.Released, Undelivered: v.Undelivered, Entries: v.Entries,
 	}
 	if v.State.Halted() {
 		s.State = client.Halted
@@ -125,7 +133,7 @@ func wireSeries(v *engine.SeriesView) client.Series {
 	}
 	for _, c := range v.Counters {
 		s.Counters = append(s.Counters, client.Counter{
-			Prefix: c.Prefix, Period: c.Period, First: c.First, Last: c.Last, LastDate: c.LastDate, Remaining: v.Remaining(c),
+			Prefix: c.Prefix, Period: c.Period, First: c.First, Last: c.Last, LastNumber: lastNumber(v, c), LastDate: c.LastDate, Remaining: v.Remaining(c),
 		})
 	}
 	return s
@@ -154,9 +162,17 @@ func wireReconciliation(v *engine.SeriesView) *client.Reconciliation {
 	return r
 }
 
-func optional(text string) *string {
-	if text == "" {
+func lastNumber(v *engine.SeriesView, counter series.Counter) string {
+	if counter.LastDate == "" || counter.Last == 0 {
+		return ""
+	}
+	return v.Spell(counter, counter.Last)
+}
+
+func optional[T comparable](value T) *T {
+	var zero T
+	if value == zero {
 		return nil
 	}
-	return &text
+	return &value
 }

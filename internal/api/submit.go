@@ -1,12 +1,14 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/access"
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/engine"
 	"github.com/gapless/gapless/internal/fault"
@@ -16,10 +18,10 @@ import (
 
 func (h *Handler) addSubmitRoutes() {
 	add(h, route{
-		method: http.MethodPost, path: seriesPath + "/documents", id: "submit", status: http.StatusAccepted, also: http.StatusOK,
+		method: http.MethodPost, path: seriesPath + "/documents", id: "submit", scope: access.Submit, status: http.StatusAccepted, also: http.StatusOK,
 		summary: "Submit a document: 202 if it is new, 200 if it is a repeat",
 	}, h.submit)
-	add(h, route{method: http.MethodPost, path: seriesPath + "/batches", id: "submit-batch", summary: "Submit documents in order"}, h.submitBatch)
+	add(h, route{method: http.MethodPost, path: seriesPath + "/batches", id: "submit-batch", scope: access.Submit, summary: "Submit documents in order"}, h.submitBatch)
 }
 
 type submitInput struct {
@@ -33,11 +35,11 @@ func (h *Handler) submit(ctx context.Context, in *submitInput) (*replyWithStatus
 	if err != nil {
 		return nil, err
 	}
-	submission, err := in.decodeWithPayload(h.engine.MaxPayloadBytes())
+	submission, err := in.decodeWithPayload(h.Engine.MaxPayloadBytes())
 	if err != nil {
 		return nil, err
 	}
-	receipts, err := h.engine.Submit(ctx, in.Series, []document.Submission{fromWire(submission)})
+	receipts, err := h.Engine.Submit(ctx, in.Series, []document.Submission{fromWire(ctx, submission)})
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +56,7 @@ func (h *Handler) submit(ctx context.Context, in *submitInput) (*replyWithStatus
 
 type batchInput struct {
 	InSeries
+	DryRun bool `query:"dry_run" doc:"Answer as if, and store nothing."`
 	JSONBody[client.Batch]
 }
 
@@ -103,9 +106,13 @@ func (h *Handler) submitBatch(ctx context.Context, in *batchInput) (*reply[clien
 			results[i] = h.result(ctx, engine.Receipt{Err: fault.New(fault.Invalid, "%v", err)})
 			continue
 		}
-		submissions, places = append(submissions, fromWire(submission)), append(places, i)
+		submissions, places = append(submissions, fromWire(ctx, submission)), append(places, i)
 	}
-	receipts, err := h.engine.Submit(ctx, in.Series, submissions)
+	submit := h.Engine.Submit
+	if in.DryRun {
+		submit = h.Engine.Rehearse
+	}
+	receipts, err := submit(ctx, in.Series, submissions)
 	if err != nil {
 		return nil, err
 	}
@@ -115,10 +122,10 @@ func (h *Handler) submitBatch(ctx context.Context, in *batchInput) (*reply[clien
 	return &reply[client.BatchResult]{client.BatchResult{Results: results}}, nil
 }
 
-func fromWire(s client.Submission) document.Submission {
+func fromWire(ctx context.Context, s client.Submission) document.Submission {
 	return document.Submission{
 		Key: s.Key, Payload: s.Payload, Priority: document.Priority(s.Priority), UUID: s.UUID, CorrelationID: s.CorrelationID,
-		Wish: series.Wish{Date: s.IssueDate, Prefix: s.Prefix},
+		Wish: series.Wish{Date: s.IssueDate, Prefix: s.Prefix}, Traceparent: cmp.Or(s.Traceparent, visitOf(ctx).traceparent),
 	}
 }
 

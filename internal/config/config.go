@@ -7,26 +7,20 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-	"golang.org/x/net/http/httpguts"
-
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/broker"
 	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/events"
 	"github.com/gapless/gapless/internal/series"
-	"github.com/gapless/gapless/internal/target"
 )
 
 // DefaultFile is read if it exists and no other is named.
 const DefaultFile = "gapless.yaml"
-
-const maxConcurrency = 100_000
 
 // Config is a node's settings. Its paths are ready to open.
 type Config struct {
@@ -39,26 +33,16 @@ type Config struct {
 	Targets          map[string]Target `yaml:"targets"`
 	Series           map[string]Series `yaml:"series"`
 	RabbitMQ         broker.Settings   `yaml:"rabbitmq"`
+	Events           []events.Settings `yaml:"events"`
+	FieldKeys        []FieldKey        `yaml:"field_keys"`
+	TLS              TLS               `yaml:"tls"`
 
+	// Keys are the decoded FieldKeys.
+	Keys []client.FieldKey `yaml:"-"`
 	// Rules are the compiled Series, in order of name.
 	Rules []*series.Rules `yaml:"-"`
 	// Implicit means that there was no file.
 	Implicit bool `yaml:"-"`
-}
-
-// Target is how to reach one.
-type Target struct {
-	Kind          string            `yaml:"kind"`
-	URL           string            `yaml:"url"`
-	Headers       map[string]string `yaml:"headers"`
-	target.Policy `yaml:",inline"`
-}
-
-// UnmarshalYAML starts from the defaults.
-func (t *Target) UnmarshalYAML(node *yaml.Node) error {
-	type plain Target
-	*t = Target{Kind: "http", Policy: target.DefaultPolicy()}
-	return node.Decode((*plain)(t))
 }
 
 // Series is a series' settings, with its schema as a file.
@@ -134,7 +118,7 @@ func (c *Config) Complete(folder string) error {
 			return err
 		}
 	}
-	return nil
+	return cmp.Or(c.TLS.complete(folder), c.decodeFieldKeys(), c.checkSinks())
 }
 
 func (c *Config) addRules(name, folder string) error {
@@ -172,45 +156,6 @@ func (s Series) withSchema(folder string) (settings series.Settings, err error) 
 		}
 	}
 	return s.Settings, nil
-}
-
-func (t Target) check(name string) error {
-	switch address, err := url.Parse(t.URL); {
-	case name == series.LocalTarget:
-		return errors.New("the local target always exists, and has no settings")
-	case !series.ValidName(name):
-		return errors.New("a name is 1 to 64 letters, digits, dots, dashes or underscores")
-	case t.URL == "":
-		return errors.New("url is required")
-	case t.Kind != "http":
-		return fmt.Errorf("kind is %q; use http", t.Kind)
-	case err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" || address.RawQuery+address.Fragment != "":
-		return errors.New("url must start with http:// or https://, and have no query")
-	}
-	for header, value := range t.Headers {
-		if !httpguts.ValidHeaderFieldName(header) || !httpguts.ValidHeaderFieldValue(value) {
-			return fmt.Errorf("headers: the name or the value of %q has a character that HTTP does not allow", header)
-		}
-	}
-	return checkPolicy(t.Policy)
-}
-
-func checkPolicy(p target.Policy) error {
-	switch {
-	case p.Timeout <= 0 || p.Poll <= 0 || p.Retry.Min <= 0:
-		return errors.New("timeout, poll and retry.min must be more than 0")
-	case p.Settle < 0:
-		return errors.New("settle must not be negative")
-	case p.Retry.Max < p.Retry.Min:
-		return fmt.Errorf("retry.max is %s; it must be at least retry.min, %s", p.Retry.Max, p.Retry.Min)
-	case p.Retry.Attempts < 1:
-		return fmt.Errorf("retry.attempts is %d; use 1 or more", p.Retry.Attempts)
-	case p.Concurrency < 1 || p.Concurrency > maxConcurrency:
-		return fmt.Errorf("concurrency is %d; use 1 to %d", p.Concurrency, maxConcurrency)
-	case p.Rate != 0 && !(p.Rate >= 0.001 && p.Rate <= 1e6):
-		return fmt.Errorf("rate is %g; use 0.001 to 1000000 calls a second, or 0 for no limit", p.Rate)
-	}
-	return nil
 }
 
 func within(folder, path string) string {

@@ -44,6 +44,9 @@ func prepare(node *yaml.Node, wanted reflect.Type, place string) error {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
+	if wanted.Kind() == reflect.Pointer {
+		wanted = wanted.Elem()
+	}
 	switch kind := wanted.Kind(); {
 	case node.Tag == "!!null":
 	case node.Kind == yaml.MappingNode && (kind == reflect.Struct || kind == reflect.Map):
@@ -101,7 +104,9 @@ func prepareMapping(node *yaml.Node, wanted reflect.Type, place string) error {
 func keysOf(structure reflect.Type) map[string]reflect.Type {
 	keys := map[string]reflect.Type{}
 	for _, field := range reflect.VisibleFields(structure) {
-		if key := field.Tag.Get("yaml"); !field.Anonymous && key != "-" {
+		if key := field.Tag.Get("yaml"); key == ",inline" {
+			maps.Copy(keys, keysOf(field.Type))
+		} else if key != "-" {
 			keys[key] = field.Type
 		}
 	}

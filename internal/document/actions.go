@@ -62,6 +62,9 @@ func (c *Change) Amend(d *Document, content Content, act Act) error {
 		if content.Wish.Date != d.Wish.Date && content.Wish.Date != d.Date {
 			return fault.New(fault.Invalid, "issue_date must stay %s, the date of number %s; release the number to change it", d.Date, d.Number)
 		}
+		if kind := c.Rules.KindOf(d.Prefix); kind != "" && content.Wish.Kind != kind {
+			return fault.New(fault.Invalid, "number %s is for kind %s, and the amended document would be of kind %s; release the number, then amend it", d.Number, kind, content.Wish.Kind)
+		}
 		status = Sending
 	}
 	c.revise(d, content)
@@ -172,9 +175,7 @@ func (c *Change) Revoke(d *Document, stored []Note, act Act) error {
 	case d.Status != Issued:
 		return fault.New(fault.WrongStatus, "key %q is %s; only an issued document can be revoked", d.Key, d.Status)
 	}
-	for _, note := range d.implied(stored) {
-		c.note(d, note)
-	}
+	c.spellOut(d, stored)
 	c.restart(d, Revoking)
 	d.Revocation = act
 	c.note(d, Note{Event: "revoke", Act: act})
@@ -189,7 +190,9 @@ func (c *Change) revoked(d *Document, answer target.Answer) {
 	case target.Stored:
 		c.set(d, Revoked)
 		c.record(register.Revoked, d, d.Revocation)
-		d.Trouble = Trouble{}
+		if d.Trouble = (Trouble{}); d.Delivery.Stage != "" {
+			d.Delivery, c.Unwatched = target.Delivery{Stage: target.CancelledOutside, Final: true}, append(c.Unwatched, d.ID)
+		}
 	case target.Refused:
 		c.set(d, Issued)
 		d.Trouble = Trouble{Cause: RevokeRefused, Message: answer.Explanation()}

@@ -18,20 +18,37 @@ type Change struct {
 	Diverged bool
 	// LastSuccess is when the latest successful send to the target began.
 	LastSuccess time.Time
+	// Tracked means that the target tells what becomes of a document after it has accepted it.
+	Tracked bool
 
 	Documents []*Document
 	Revisions []Revision
+	// Prepared are stored revisions that have got their kind and form.
+	Prepared []Revision
+	// Erased are the ids of documents that lose every payload.
+	Erased  []int64
+	Watches []Watch
+	// Unwatched are the ids of documents whose delivery needs neither a look nor a person any more.
+	Unwatched []int64
 	Counters  []series.Counter
 	// Moves are applied in order, and before NewNumbers.
 	Moves      []Move
 	NewNumbers []series.Number
 	Entries    []register.Entry
-	Notes      []Note
+	// Notes replace stored ones with the same Seq.
+	Notes []Note
 	// Halt, if set, is why the series must halt until it is reconciled.
 	Halt string
 
-	touched map[*Document]bool
+	// news has an entry for each of Documents.
+	news map[*Document]string
 }
+
+// DeliveryNews is the news of a change in a document's delivery. Other news is named after the status.
+const DeliveryNews = "delivery"
+
+// News names the event that the change makes for a document, and is empty if there is none.
+func (c *Change) News(d *Document) string { return c.news[d] }
 
 // Move gives a number another holder. The store refuses it unless the document FromID, or none if 0, has the number.
 type Move struct {
@@ -42,11 +59,11 @@ type Move struct {
 // touch marks the document for saving, and fences off any call under way.
 func (c *Change) touch(d *Document) {
 	d.Call, d.Due = 0, time.Time{}
-	if !c.touched[d] {
-		if c.touched == nil {
-			c.touched = map[*Document]bool{}
+	if _, touched := c.news[d]; !touched {
+		if c.news == nil {
+			c.news = map[*Document]string{}
 		}
-		c.touched[d] = true
+		c.news[d] = ""
 		c.Documents = append(c.Documents, d)
 	}
 }
@@ -56,6 +73,9 @@ func (c *Change) set(d *Document, status Status) {
 	c.touch(d)
 	d.Status, d.UpdatedAt = status, c.Now
 	d.Version++
+	if c.news[d] = ""; status == Held || !status.Live() {
+		c.news[d] = string(status)
+	}
 }
 
 func (c *Change) record(kind register.Kind, d *Document, act Act) {
@@ -69,7 +89,7 @@ func (c *Change) record(kind register.Kind, d *Document, act Act) {
 func (c *Change) Admit(id int64, content Content) *Document {
 	d := &Document{
 		ID: id, Key: content.Key, UUID: content.UUID, Priority: content.Priority,
-		CorrelationID: content.CorrelationID, CreatedAt: c.Now,
+		Trace: target.Trace{CorrelationID: content.CorrelationID, Traceparent: content.Traceparent}, CreatedAt: c.Now,
 	}
 	c.revise(d, content)
 	c.set(d, Queued)
@@ -78,10 +98,10 @@ func (c *Change) Admit(id int64, content Content) *Document {
 
 func (c *Change) revise(d *Document, content Content) {
 	d.Revision++
-	d.ContentHash, d.Wish = content.ContentHash, content.Wish
+	d.ContentHash, d.Wish, d.Summary, d.Erased = content.ContentHash, content.Wish, content.Summary, content.Payload == nil
 	c.Revisions = append(c.Revisions, Revision{
 		DocumentID: d.ID, Key: d.Key, Revision: d.Revision, Fingerprint: content.Fingerprint,
-		ContentHash: content.ContentHash, Wish: content.Wish, Payload: content.Payload,
+		ContentHash: content.ContentHash, Wish: content.Wish, Payload: content.Payload, Form: content.Form, SearchTokens: content.SearchTokens,
 	})
 }
 
@@ -94,7 +114,7 @@ func (c *Change) Fail(d *Document, message string) {
 
 // Reserve gives a queued document its number and starts its first attempt; on the local target it issues it.
 func (c *Change) Reserve(d *Document, offer series.Offer) {
-	d.Slot = offer.Slot
+	c.give(d, offer.Slot)
 	if offer.Reused {
 		c.Moves = append(c.Moves, Move{To: d.number()})
 	} else {
@@ -106,6 +126,13 @@ func (c *Change) Reserve(d *Document, offer series.Offer) {
 	}
 	d.Status = Sending
 	c.Begin(d)
+}
+
+func (c *Change) give(d *Document, slot series.Slot) {
+	d.Slot, d.NumberedAt = slot, c.Now
+	if d.IssueTime == "" {
+		d.IssueTime = c.Rules.IssueTime(c.Now)
+	}
 }
 
 func (d *Document) number() series.Number {
@@ -127,6 +154,10 @@ func (c *Change) issue(d *Document, act Act) {
 	c.set(d, Issued)
 	d.Trouble = Trouble{}
 	c.record(register.Issued, d, act)
+	if c.Tracked {
+		d.Delivery = target.Delivery{Stage: target.AtIntegrator}
+		c.Watches = append(c.Watches, Watch{DocumentID: d.ID, Due: c.Now.Add(c.Policy.Poll)})
+	}
 }
 
 // release takes the number from its document, which is left with status.
@@ -140,7 +171,7 @@ func (c *Change) vacate(d *Document, status Status) {
 	freed.Date = ""
 	c.Moves = append(c.Moves, Move{FromID: d.ID, To: freed})
 	c.set(d, status)
-	d.Slot, d.Reference, d.Trouble = series.Slot{}, "", Trouble{Cause: d.Cause, Message: d.Message}
+	d.Slot, d.IssueTime, d.Reference, d.Trouble = series.Slot{}, "", "", Trouble{Cause: d.Cause, Message: d.Message}
 }
 
 func later(a, b time.Time) time.Time {

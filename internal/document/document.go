@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/target"
 )
 
 // Status is where a document is in its life; see docs/protocol.md.
@@ -67,24 +68,32 @@ const (
 
 // Document is everything about one document but its payload.
 type Document struct {
-	ID            int64
-	Key           string
-	UUID          string
-	Priority      Priority
-	CorrelationID string
-	CreatedAt     time.Time
+	ID       int64
+	Key      string
+	UUID     string
+	Priority Priority
+	target.Trace
+	CreatedAt time.Time
 
 	// Revision is 0 for a key that was cancelled before it arrived, and otherwise counts from 1.
 	Revision    int
 	ContentHash []byte
 	Wish        series.Wish
-	// SealedPayload is set if the store loaded it along, as it does with small ones that are about to be sent.
-	SealedPayload []byte
+	// Summary is set in a Turkish series.
+	Summary *Summary
+	// Erased means that no payload is stored any more, or for an imported document ever was.
+	Erased bool
+	// These are set if the store loaded them along, as it does with small ones that are about to be sent.
+	SealedPayload, SealedForm []byte
 
 	Status Status
 	// StoredStatus is the status in the database, and empty for a new document.
 	StoredStatus Status
 	series.Slot
+	// NumberedAt is kept only while the document is live.
+	NumberedAt time.Time
+	// IssueTime is the time of day of the reservation, in a Turkish series.
+	IssueTime string
 	Reference string
 	// Call is the random id of the call under way, or 0. Every other change resets it, which fences off that call's result.
 	Call int64
@@ -96,6 +105,8 @@ type Document struct {
 	NoteCount int
 	UpdatedAt time.Time
 	Trouble
+	// Delivery is set once an integrator has accepted the document.
+	Delivery target.Delivery
 }
 
 // Trouble is what only an unusual life needs. It is stored sealed, since Message may quote the payload.
@@ -103,7 +114,7 @@ type Trouble struct {
 	Cause   Cause  `json:"cause,omitempty"`
 	Message string `json:"message,omitempty"`
 
-	// Silence is why the last lookup got no answer.
+	// Silence is why the last lookup or recipient check got no answer.
 	Silence string `json:"silence,omitempty"`
 
 	// Doubt is the deadline of the last attempt that may yet take effect. The number is clear when it is zero.
@@ -170,4 +181,7 @@ type Revision struct {
 	ContentHash []byte
 	Wish        series.Wish
 	Payload     []byte
+	Form
+	// SearchTokens are the blind index's entries for the payload.
+	SearchTokens [][]byte
 }

@@ -56,10 +56,17 @@ func (d *Document) implied(stored []Note) []Note {
 	}
 }
 
+// spellOut stores the implied notes, before a change makes the document's fields tell of something else.
+func (c *Change) spellOut(d *Document, stored []Note) {
+	for _, note := range d.implied(stored) {
+		c.note(d, note)
+	}
+}
+
 // History is the document's whole life, given its stored notes.
 func (d *Document) History(stored []Note) []Note {
 	var submitted []Note
-	if len(stored) == 0 || stored[0].Event != cancelAheadEvent {
+	if len(stored) == 0 || stored[0].Event != cancelAheadEvent && stored[0].Event != importEvent {
 		submitted = []Note{{At: d.CreatedAt, Event: "submitted", Status: Queued}}
 	}
 	return slices.Concat(submitted, stored, d.implied(stored))

@@ -33,7 +33,8 @@ func (c *Change) Restore(d *Document, slot series.Slot, answer target.Answer, re
 	if d.Numbered() {
 		move.FromID = d.ID
 	}
-	d.Slot, d.Trouble = c.datedByWish(slot, d), Trouble{}
+	c.give(d, c.datedByWish(slot, d))
+	d.Trouble = Trouble{}
 	move.To = d.number()
 	c.Moves = append(c.Moves, move)
 
@@ -93,7 +94,7 @@ func (c *Change) Reopen(d *Document, actor string) {
 
 // TakeExternal gives a replayed request the number that the target has under its UUID. A lookup confirms it.
 func (c *Change) TakeExternal(d *Document, external series.Number) {
-	d.Slot = c.datedByWish(external.Slot, d)
+	c.give(d, c.datedByWish(external.Slot, d))
 	c.Moves = append(c.Moves, Move{To: d.number()})
 	c.set(d, Uncertain)
 	d.Due, d.Trouble = c.Now, Trouble{Doubt: c.Now, ClaimedAt: c.Now}

@@ -173,7 +173,7 @@ func (d *Document) Disagreement(record target.Record) string {
 }
 
 func sameContent(record target.Record, contentHash []byte) bool {
-	return record.ContentHash == "" || record.ContentHash == hex.EncodeToString(contentHash)
+	return record.ContentHash == "" || len(contentHash) == 0 || record.ContentHash == hex.EncodeToString(contentHash)
 }
 
 // Agrees reports whether the record is of this document, with its number, date and content.

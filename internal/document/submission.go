@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -32,6 +33,7 @@ type Submission struct {
 	Wish          series.Wish
 	UUID          string
 	CorrelationID string
+	Traceparent   string
 }
 
 // Content is a submission that has the right shape, with its defaults and hashes.
@@ -39,6 +41,19 @@ type Content struct {
 	Submission
 	ContentHash []byte
 	Fingerprint []byte
+	// These depend on the series' settings, and are filled in once it has passed them.
+	Form
+	SearchTokens [][]byte
+}
+
+var traceparentPattern = regexp.MustCompile(`^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`)
+
+// Traceparent drops a broken one, as the standard asks, since a trace is only an aid.
+func Traceparent(given string) string {
+	if given == "" || !traceparentPattern.MatchString(given) {
+		return ""
+	}
+	return given
 }
 
 // Identifier gives submissions their identity within one installation.
@@ -55,14 +70,14 @@ func (i Identifier) DerivedUUID(seriesName, key string) string {
 
 // Identify checks what needs no settings, so that the result stays the same for as long as the installation lives.
 func (i Identifier) Identify(seriesName string, s Submission) (Content, error) {
-	if err := s.checkFields(); err != nil {
+	if err := cmp.Or(s.CheckFields(), i.CheckShape(s.Payload)); err != nil {
 		return Content{}, err
 	}
-	canonical, err := canonicalPayload(s.Payload, i.MaxPayloadBytes)
+	canonical, err := canonicalPayload(s.Payload)
 	if err != nil {
 		return Content{}, err
 	}
-	s.Priority = cmp.Or(s.Priority, Normal)
+	s.Priority, s.Traceparent = cmp.Or(s.Priority, Normal), Traceparent(s.Traceparent)
 	if s.UUID = strings.ToLower(s.UUID); s.UUID == "" {
 		s.UUID = i.DerivedUUID(seriesName, s.Key)
 	}
@@ -71,7 +86,8 @@ func (i Identifier) Identify(seriesName string, s Submission) (Content, error) {
 	return content, nil
 }
 
-func (s Submission) checkFields() error {
+// CheckFields checks all but the payload.
+func (s Submission) CheckFields() error {
 	switch {
 	case s.Priority != "" && s.Priority != Interactive && s.Priority != Normal && s.Priority != Bulk:
 		return fault.New(fault.Invalid, "priority must be interactive, normal or bulk")
@@ -114,18 +130,23 @@ func (a Act) Check(reasonRequired bool) error {
 	return nil
 }
 
-// canonicalPayload is RFC 8785's form, except that numbers stay as written: 1.0 and 1.00 are different amounts on paper.
-func canonicalPayload(payload []byte, maxBytes int) ([]byte, error) {
+// CheckShape refuses a payload that is too large, too deep or no object, without looking at all of it.
+func (i Identifier) CheckShape(payload []byte) error {
 	switch kind := jsontext.Value(payload).Kind(); {
-	case len(payload) > maxBytes:
-		return nil, fault.New(fault.TooLarge, "payload has %d bytes; the limit is %d", len(payload), maxBytes)
+	case len(payload) > i.MaxPayloadBytes:
+		return fault.New(fault.TooLarge, "payload has %d bytes; the limit is %d", len(payload), i.MaxPayloadBytes)
 	case len(payload) == 0 || kind == 'n':
-		return nil, fault.New(fault.Invalid, "payload is required")
+		return fault.New(fault.Invalid, "payload is required")
 	case kind != '{':
-		return nil, fault.New(fault.Invalid, "payload must be a JSON object")
+		return fault.New(fault.Invalid, "payload must be a JSON object")
 	case tooDeep(payload):
-		return nil, fault.New(fault.Invalid, "payload is nested deeper than the limit of %d levels", MaxPayloadDepth)
+		return fault.New(fault.Invalid, "payload is nested deeper than the limit of %d levels", MaxPayloadDepth)
 	}
+	return nil
+}
+
+// canonicalPayload is RFC 8785's form, except that numbers stay as written: 1.0 and 1.00 are different amounts on paper.
+func canonicalPayload(payload []byte) ([]byte, error) {
 	canonical, err := jsontext.AppendFormat(nil, payload, jsontext.ReorderRawObjects(true))
 	syntax, malformed := errors.AsType[*jsontext.SyntacticError](err)
 	switch {

@@ -58,59 +58,25 @@ func (e *Engine) actFor(ctx context.Context, a Action, reasonRequired bool, acti
 // Cancel withdraws a document before its turn. With ahead, an unknown key is cancelled before it arrives.
 func (e *Engine) Cancel(ctx context.Context, a Action, ahead bool) (*View, error) {
 	return e.actFor(ctx, a, false, func(tx *store.Tx, change *document.Change) (*document.Document, error) {
-		d, err := find(tx, a.Key)
-		switch {
-		case err == nil:
-			return d, change.Cancel(d, a.Act)
-		case !ahead:
-			return nil, err
-		case document.CheckKey(a.Key) != nil:
-			return nil, document.CheckKey(a.Key)
-		}
-		uuid := e.identifier.DerivedUUID(a.Series, a.Key)
-		if external, lost := tx.Precedents(nil, []string{uuid}).External[uuid]; lost {
-			return nil, fault.New(fault.AlreadyNumbered, "the target has key %q as number %s; submit it again to bring it back, then revoke it", a.Key, external.Number)
-		}
-		return change.CancelAhead(tx.NextID(), a.Key, uuid, a.Act)
+		return e.cancel(tx, change, a.Key, a.Act, ahead)
 	})
 }
 
-// Amendment is new content for a document. What is nil stays; an empty Date is the day of reservation.
-type Amendment struct {
-	Payload []byte
-	Date    *string
-}
-
-// Amend replaces a document's content with a new revision.
-func (e *Engine) Amend(ctx context.Context, a Action, amendment Amendment) (*View, error) {
-	if amendment.Payload == nil && amendment.Date == nil {
-		return nil, fault.New(fault.Invalid, "give a payload, an issue_date or both")
+func (e *Engine) cancel(tx *store.Tx, change *document.Change, key string, act document.Act, ahead bool) (*document.Document, error) {
+	d, err := find(tx, key)
+	switch {
+	case err == nil:
+		return d, change.Cancel(d, act)
+	case !ahead:
+		return nil, err
+	case document.CheckKey(key) != nil:
+		return nil, document.CheckKey(key)
 	}
-	return e.actOn(ctx, a, false, func(tx *store.Tx, change *document.Change, d *document.Document) error {
-		submission := document.Submission{Key: d.Key, UUID: d.UUID, Payload: amendment.Payload, Wish: d.Wish}
-		if amendment.Payload == nil && d.Revision > 0 {
-			var err error
-			if submission.Payload, err = tx.Payload(d); err != nil {
-				return err
-			}
-		}
-		if amendment.Date != nil {
-			submission.Wish.Date = *amendment.Date
-		}
-		content, err := e.identifier.Identify(a.Series, submission)
-		if err != nil {
-			return err
-		}
-		if err := change.Amend(d, content, a.Act); err != nil {
-			return err
-		}
-		if d.Status == document.Queued {
-			if err := checkWish(tx.Series.NewBoard(tx.Now, tx.Position()), content.Wish); err != nil {
-				return err
-			}
-		}
-		return tx.Series.CheckPayload(content.Payload)
-	})
+	uuid := e.identifier.DerivedUUID(tx.Series.Name, key)
+	if external, lost := tx.Precedents(nil, []string{uuid}).External[uuid]; lost {
+		return nil, fault.New(fault.AlreadyNumbered, "the target has key %q as number %s; submit it again to bring it back, then revoke it", key, external.Number)
+	}
+	return change.CancelAhead(tx.NextID(), key, uuid, act)
 }
 
 // Retry sends a held document again.
@@ -136,7 +102,7 @@ func (e *Engine) Confirm(ctx context.Context, a Action) (*View, error) {
 // Revoke withdraws an issued document.
 func (e *Engine) Revoke(ctx context.Context, a Action) (*View, error) {
 	return e.actOn(ctx, a, true, func(tx *store.Tx, c *document.Change, d *document.Document) error {
-		return c.Revoke(d, tx.Notes(d.ID), a.Act)
+		return c.Revoke(d, tx.Notes(d.ID)[d.ID], a.Act)
 	})
 }
 

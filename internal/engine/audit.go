@@ -44,7 +44,7 @@ func (e *Engine) Audit(ctx context.Context, seriesName string, earlierHead []byt
 		}
 		var issuedNumbers int64
 		for _, counter := range report.Counters {
-			issuedNumbers += counter.Issued
+			issuedNumbers += counter.Issued + counter.Inherited
 		}
 		if issuedNumbers != issuedDocuments {
 			report.Problem("the register has %d issued numbers, but %d issued documents are stored", issuedNumbers, issuedDocuments)

@@ -34,7 +34,7 @@ func (e *Engine) AuditRemote(ctx context.Context, seriesName string, report *reg
 	var next []target.Query
 	if err := e.read(ctx, seriesName, func(tx *store.Tx) error {
 		if a.rules, a.dispatcher = tx.Series.Rules, e.dispatchers[tx.Series.Target]; a.dispatcher == nil {
-			return fault.New(fault.Invalid, "%s", unconfigured(tx.Series))
+			return fault.New(fault.Invalid, "%s", unconfigured(tx.Series.Rules))
 		}
 		for _, counter := range report.Counters {
 			next = append(next, target.Query{Number: a.rules.Spell(counter.Counter, counter.Last+1)})
@@ -94,7 +94,9 @@ func (a *remoteAuditor) compare(ctx context.Context, queries []target.Query, doc
 	}
 	return a.read(ctx, a.rules.Name, func(tx *store.Tx) error {
 		for i, answer := range answers {
-			if answer.Outcome == target.Forgotten || answer.Outcome == target.Unsupported {
+			// A former system may have had another target.
+			elsewhere := documents != nil && documents[i].Imported() && answer.Outcome == target.Absent
+			if elsewhere || answer.Outcome == target.Forgotten || answer.Outcome == target.Unsupported {
 				a.Unverifiable++
 			} else if a.Checked++; documents != nil {
 				a.judge(tx, documents[i], answer)

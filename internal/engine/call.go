@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -9,7 +10,10 @@ import (
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/target"
+	"github.com/gapless/gapless/internal/telemetry"
+	"github.com/gapless/gapless/internal/ubltr"
 	"github.com/gapless/gapless/internal/vault"
 )
 
@@ -59,20 +63,20 @@ func (d *dispatcher) perform(ctx context.Context, c *call) {
 	timely, cancel := context.WithDeadline(ctx, c.deadline)
 	defer cancel()
 	doc := c.result.Stamped
-	payload, ready := d.payloadFor(timely, c)
+	content, ready := d.contentFor(timely, c)
 	now := time.Now()
 	if c.result.Skipped = !ready || !now.Before(c.deadline) || now.Before(*d.quietUntil.Load()); !c.result.Skipped {
-		c.result.Answer = d.dial(timely, c, payload)
+		c.result.Answer = d.dialObserved(timely, c, content)
 		d.heed(ctx, c.rules.Name, c.result.Answer)
 		if d.breaker.report(doc, c.result.Answer) {
 			d.trials.reset()
 		}
 		if outcome := c.result.Answer.Outcome; outcome == target.NoAnswer || outcome == target.NotTaken {
 			d.log.Warn("call failed", "series", c.rules.Name, "uuid", doc.UUID, "number", doc.Number, "status", doc.Status,
-				"correlation_id", doc.CorrelationID, "error", c.result.Answer.Detail)
+				"correlation_id", doc.CorrelationID, "traceparent", doc.Traceparent, "error", c.result.Answer.Detail)
 		}
 	}
-	d.recorder.add(c.rules.Name, c)
+	d.recorder.Add(c.rules.Name, c)
 	if c.ordinary {
 		d.ordinaryCalls.Add(-1)
 	}
@@ -81,33 +85,73 @@ func (d *dispatcher) perform(ctx context.Context, c *call) {
 	d.wake()
 }
 
-// payloadFor reports whether the call can be made.
-func (d *dispatcher) payloadFor(ctx context.Context, c *call) ([]byte, bool) {
+// contentFor reports whether the call can be made.
+func (d *dispatcher) contentFor(ctx context.Context, c *call) (store.Content, bool) {
 	doc := c.result.Stamped
 	if doc.Errand() != document.Send {
-		return nil, true
+		return store.Content{}, true
 	}
-	payload, err := d.store.Payload(ctx, c.rules.Name, doc)
+	content, err := d.store.Content(ctx, c.rules.Name, doc)
 	if errors.Is(err, vault.ErrUnreadable) {
 		d.halt(ctx, c.rules.Name, fmt.Sprintf("the payload of number %s: %v", doc.Number, err))
 	} else if err != nil {
 		d.log.Warn("a payload could not be loaded, so its send is put off", "series", c.rules.Name, "uuid", doc.UUID, "error", err)
 	}
-	return payload, err == nil
+	return content, err == nil
 }
 
-func (d *dispatcher) dial(ctx context.Context, c *call, payload []byte) target.Answer {
+func (d *dispatcher) dialObserved(ctx context.Context, c *call, content store.Content) target.Answer {
+	doc, began := c.result.Stamped, time.Now()
+	errand := [...]string{document.Send: "send", document.LookUp: "lookup", document.Revoke: "revoke"}[doc.Errand()]
+	span := d.tracer.Start(errand, telemetry.Client, doc.Traceparent,
+		"gapless.series", c.rules.Name, "gapless.target", d.name, "gapless.number", doc.Number, "gapless.uuid", doc.UUID, "gapless.correlation_id", doc.CorrelationID)
+	answer := d.dial(ctx, c, content, target.Trace{CorrelationID: doc.CorrelationID, Traceparent: span.Traceparent})
+	span.End(string(answer.Outcome), answer.Outcome != target.Stored && answer.Outcome != target.Absent)
+	d.metrics.Calls.WithLabelValues(c.rules.Name, d.name, errand, string(answer.Outcome)).Observe(time.Since(began).Seconds())
+	return answer
+}
+
+func (d *dispatcher) dial(ctx context.Context, c *call, content store.Content, trace target.Trace) target.Answer {
 	switch doc := c.result.Stamped; {
 	case doc.Errand() == document.Send:
-		return d.Target.Send(ctx, target.Document{
-			Series: c.rules.Name, Issuer: c.rules.Issuer, Number: doc.Number, UUID: doc.UUID, IssueDate: doc.Date,
-			ContentHash: hex.EncodeToString(doc.ContentHash), Payload: payload, Trace: target.Trace{CorrelationID: doc.CorrelationID},
-		})
+		return d.sendDocument(ctx, c.rules, doc, content, trace)
 	case doc.Errand() == document.Revoke:
-		return d.Target.Revoke(ctx, target.Revocation{UUID: doc.UUID, Number: doc.Number, Reason: doc.Revocation.Reason})
+		return d.Target.Revoke(ctx, target.Revocation{
+			UUID: doc.UUID, Number: doc.Number, Reason: doc.Revocation.Reason, IssueDate: doc.Date, Kind: cmp.Or(c.rules.KindOf(doc.Prefix), doc.Wish.Kind),
+		})
 	case doc.AskNumber:
-		return d.Target.Lookup(ctx, target.Query{Issuer: c.rules.Issuer, Number: doc.Number})
+		return d.Target.Lookup(ctx, target.Query{Issuer: c.rules.Issuer, Number: doc.Number, Kinds: queryFor(c.rules, doc).Kinds})
 	default:
-		return d.Target.Lookup(ctx, target.Query{Issuer: c.rules.Issuer, UUID: doc.UUID})
+		return d.Target.Lookup(ctx, queryFor(c.rules, doc))
 	}
+}
+
+// queryFor asks for a numbered document by its UUID.
+func queryFor(rules *series.Rules, doc *document.Document) target.Query {
+	query := target.Query{Issuer: rules.Issuer, UUID: doc.UUID, Kinds: rules.KindsOf(doc.Number)}
+	// Its prefix may have left the settings.
+	if rules.KindOf(doc.Prefix) == "" && doc.Wish.Kind != "" && !doc.Unprepared() {
+		query.Kinds = []ubltr.Kind{doc.Wish.Kind}
+	}
+	return query
+}
+
+func (d *dispatcher) sendDocument(ctx context.Context, rules *series.Rules, doc *document.Document, content store.Content, trace target.Trace) target.Answer {
+	outgoing := target.Document{
+		Series: rules.Name, Issuer: rules.Issuer, Number: doc.Number, UUID: doc.UUID, IssueDate: doc.Date,
+		ContentHash: hex.EncodeToString(doc.ContentHash), Payload: content.Payload, Trace: trace,
+	}
+	var err error
+	if rules.Turkish() {
+		outgoing.Content, outgoing.Route, err = doc.XML(content.Form)
+	}
+	// Only reconcile gives a number to a document that is erased or not prepared.
+	if err != nil || content.Payload == nil {
+		return target.Answer{Outcome: target.Refused, Detail: "nothing was sent, since its content was erased or lost in a restore; amend it"}
+	}
+	answer := d.Target.Send(ctx, outgoing)
+	if answer.Outcome == target.Refused && doc.Summary != nil {
+		d.directory.forget(rules, doc.Summary.BuyerTaxID) // the buyer's registration may have changed
+	}
+	return answer
 }

@@ -6,8 +6,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gapless/gapless/internal/batch"
 	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/nap"
 	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/target"
 )
 
 // maxBatch bounds one transaction's documents, and so how long it holds its locks.
@@ -18,6 +21,10 @@ type dispatcher struct {
 	*Engine
 	Destination
 	name string
+	// integrator is the target, if it is one.
+	integrator target.Integrator
+	preparer   preparer
+	directory  directory
 
 	agenda  agenda
 	wakeups chan struct{}
@@ -26,7 +33,7 @@ type dispatcher struct {
 	ordinaryCalls atomic.Int64
 	idleSender    chan *call
 	calls         sync.WaitGroup
-	recorder      batcher[*call]
+	recorder      batch.Batcher[*call]
 	stopping      atomic.Bool
 
 	breaker   *breaker
@@ -42,21 +49,25 @@ type dispatcher struct {
 
 func newDispatcher(e *Engine, name string, destination Destination) *dispatcher {
 	d := &dispatcher{Engine: e, Destination: destination, name: name, wakeups: make(chan struct{}, 1), rotation: map[string]int{}}
+	d.integrator, _ = destination.Target.(target.Integrator)
+	d.preparer.wakeups = make(chan struct{}, 1)
 	d.quietUntil.Store(new(time.Time))
 	if !d.local() {
 		d.senders = make(chan struct{}, d.Policy.Concurrency)
 		d.breaker = newBreaker(d.Policy, e.log.With("target", name))
-		d.recorder.flush, d.recorder.fits = d.record, atMost[*call](2*maxBatch)
-		d.recorder.gather = func(first *call) { first.wave.gather() }
+		d.recorder.Flush, d.recorder.Fits = d.record, batch.AtMost[*call](2*maxBatch)
+		d.recorder.Gather = func(first *call) { first.wave.gather() }
 	}
 	return d
 }
 
 func (d *dispatcher) local() bool { return d.Target == nil }
 
-func (d *dispatcher) wake() {
+func (d *dispatcher) wake() { signal(d.wakeups) }
+
+func signal(wakeups chan<- struct{}) {
 	select {
-	case d.wakeups <- struct{}{}:
+	case wakeups <- struct{}{}:
 	default:
 	}
 }
@@ -64,7 +75,7 @@ func (d *dispatcher) wake() {
 // run needs no timers but for rest: while there is work, the poll wakes it.
 func (d *dispatcher) run(ctx context.Context) {
 	d.idleSender = make(chan *call)
-	for sleep(ctx, time.Until(d.restUntil)) {
+	for nap.For(ctx, time.Until(d.restUntil)) {
 		if d.step(ctx) {
 			continue
 		}
@@ -76,7 +87,7 @@ func (d *dispatcher) run(ctx context.Context) {
 	d.stopping.Store(true)
 	close(d.idleSender)
 	d.calls.Wait()
-	d.recorder.running.Wait()
+	d.recorder.Wait()
 }
 
 // rest pauses the loop. It is short, since what it waits for is judged by the database's clock.

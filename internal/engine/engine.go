@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"runtime"
 	"sync"
 
 	"github.com/gapless/gapless/internal/document"
@@ -14,6 +15,7 @@ import (
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/target"
+	"github.com/gapless/gapless/internal/telemetry"
 )
 
 // Destination is a target with the policy for calling it.
@@ -32,15 +34,24 @@ type Options struct {
 	MaxPayloadBytes int
 	// LosslessFailover means that a promotion of a PostgreSQL standby loses no commit.
 	LosslessFailover bool
-	Log              *slog.Logger
+	// OpenField opens a personal field that a producer has sealed. Its errors must not quote the field.
+	OpenField func(sealed string) ([]byte, error)
+	Metrics   *telemetry.Metrics
+	Tracer    *telemetry.Tracer
+	Log       *slog.Logger
 }
 
 // Engine is one node. It takes requests from New on, and does the work while Run runs.
 type Engine struct {
 	store            *store.Store
 	log              *slog.Logger
+	metrics          *telemetry.Metrics
+	tracer           *telemetry.Tracer
 	identifier       document.Identifier
 	losslessFailover bool
+	openField        func(string) ([]byte, error)
+	// examining holds a token for each submission that is being checked.
+	examining chan struct{}
 
 	dispatchers map[string]*dispatcher
 	intake      *intake
@@ -55,7 +66,8 @@ type Engine struct {
 // New applies the configured series, and halts every series if the database was restored.
 func New(ctx context.Context, s *store.Store, options Options) (*Engine, error) {
 	e := &Engine{
-		store: s, log: options.Log, losslessFailover: options.LosslessFailover,
+		store: s, log: options.Log, metrics: options.Metrics, tracer: options.Tracer, losslessFailover: options.LosslessFailover,
+		openField: options.OpenField, examining: make(chan struct{}, runtime.GOMAXPROCS(0)),
 		identifier: document.Identifier{
 			Installation: s.Installation, Keyring: s.Keyring,
 			MaxPayloadBytes: cmp.Or(options.MaxPayloadBytes, document.DefaultMaxPayloadBytes),
@@ -80,7 +92,12 @@ func (e *Engine) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	for _, d := range e.dispatchers {
 		loops.Go(func() { d.run(ctx) })
+		loops.Go(func() { d.runPreparer(ctx) })
+		if d.integrator != nil {
+			loops.Go(func() { d.runTracker(ctx) })
+		}
 	}
+	loops.Go(func() { e.runUpkeep(ctx) })
 	e.poll(ctx)
 	loops.Wait()
 	e.errands.Wait()
@@ -130,6 +147,9 @@ func (e *Engine) change(ctx context.Context, seriesName string, locks store.Lock
 	err := e.write(ctx, seriesName, locks, func(tx *store.Tx) error {
 		change = &document.Change{
 			Now: tx.Now, Rules: tx.Series.Rules, Policy: e.policy(tx.Series), Diverged: tx.Series.State == series.Diverged,
+		}
+		if d := e.dispatchers[tx.Series.Target]; d != nil {
+			change.Tracked = d.integrator != nil
 		}
 		if err := decide(tx, change); err != nil {
 			return err

@@ -52,7 +52,7 @@ func (x *explainer) blockedBy(d *document.Document) string {
 	case byState != "" || !d.Status.Live() || d.Status == document.Held:
 		return byState
 	case x.dispatcher == nil:
-		return unconfigured(x.tx.Series)
+		return unconfigured(x.tx.Series.Rules)
 	case d.Status == document.Queued:
 		return x.queued(d)
 	case d.Silence != "":
@@ -72,6 +72,11 @@ func (x *explainer) blockedBy(d *document.Document) string {
 
 // queued is empty for a document that only waits for its turn.
 func (x *explainer) queued(d *document.Document) string {
+	if d.Unprepared() && d.Silence != "" {
+		return "the recipient check fails: " + d.Silence
+	} else if d.Unprepared() {
+		return ""
+	}
 	outlook, board := x.outlook()
 	offer, obstacle := board.Offer(d.Wish)
 	switch {

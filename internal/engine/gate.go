@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gapless/gapless/internal/nap"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/target"
 )
@@ -78,8 +79,17 @@ func (d *dispatcher) heed(ctx context.Context, seriesName string, answer target.
 	}
 }
 
-// ask makes a lookup that belongs to no document's call, within the concurrency, the rate and Retry-After.
+// ask makes a lookup that belongs to no document's call.
 func (d *dispatcher) ask(ctx context.Context, seriesName string, query target.Query) target.Answer {
+	return d.callAside(ctx, seriesName, func(ctx context.Context) target.Answer {
+		// Waiting for the permit has read the series.
+		query.Kinds = d.store.CachedRules(seriesName).KindsOf(query.Number)
+		return d.Target.Lookup(ctx, query)
+	})
+}
+
+// callAside makes a call outside the loop, within the concurrency, the rate and Retry-After.
+func (d *dispatcher) callAside(ctx context.Context, seriesName string, call func(context.Context) target.Answer) target.Answer {
 	select {
 	case d.senders <- struct{}{}:
 	case <-ctx.Done():
@@ -92,7 +102,7 @@ func (d *dispatcher) ask(ctx context.Context, seriesName string, query target.Qu
 	}
 	timely, cancel := context.WithTimeout(ctx, d.Policy.Timeout)
 	defer cancel()
-	answer := d.Target.Lookup(timely, query)
+	answer := call(timely)
 	d.heed(ctx, seriesName, answer)
 	return answer
 }
@@ -119,7 +129,7 @@ func (d *dispatcher) awaitPermit(ctx context.Context, seriesName string) error {
 		}); err != nil {
 			return err
 		}
-		if !sleep(ctx, wait) {
+		if !nap.For(ctx, wait) {
 			return ctx.Err()
 		}
 	}
@@ -127,24 +137,28 @@ func (d *dispatcher) awaitPermit(ctx context.Context, seriesName string) error {
 
 // askAll makes many lookups in parallel. One that gets no answer is repeated for as long as persist says so.
 func (d *dispatcher) askAll(ctx context.Context, seriesName string, queries []target.Query, persist func(tries int, last target.Answer) bool) ([]target.Answer, error) {
-	// Half the senders and a quarter of a second's rate, so that other series go on.
-	parallel := min(32, (d.Policy.Concurrency+1)/2)
+	answers := make([]target.Answer, len(queries))
+	d.inParallel(len(queries), func(i int) {
+		for tries := 1; ctx.Err() == nil; tries++ {
+			if answers[i] = d.ask(ctx, seriesName, queries[i]); answers[i].Outcome != target.NoAnswer || !persist(tries, answers[i]) {
+				break
+			}
+			nap.For(ctx, d.Policy.Backoff(tries-1))
+		}
+	})
+	return answers, ctx.Err()
+}
+
+// inParallel takes half the senders and a quarter of a second's rate at most, so that issuing goes on.
+func (d *dispatcher) inParallel(count int, work func(i int)) {
+	parallel := min(32, max(1, (d.Policy.Concurrency+1)/2))
 	if d.Policy.Rate > 0 {
 		parallel = min(parallel, 1+int(d.Policy.Rate/4))
 	}
 	var group errgroup.Group
 	group.SetLimit(parallel)
-	answers := make([]target.Answer, len(queries))
-	for i, query := range queries {
-		group.Go(func() error {
-			for tries := 1; ctx.Err() == nil; tries++ {
-				if answers[i] = d.ask(ctx, seriesName, query); answers[i].Outcome != target.NoAnswer || !persist(tries, answers[i]) {
-					break
-				}
-				sleep(ctx, d.Policy.Backoff(tries-1))
-			}
-			return ctx.Err()
-		})
+	for i := range count {
+		group.Go(func() error { work(i); return nil })
 	}
-	return answers, group.Wait()
+	_ = group.Wait() // no work fails
 }

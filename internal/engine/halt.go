@@ -28,6 +28,7 @@ func (e *Engine) diverge(tx *store.Tx, reason string) {
 	s := tx.Series
 	if s.State != series.Diverged {
 		s.State, s.Reason, s.HaltedAt = series.Diverged, reason, tx.Now
+		tx.PublishHalt(s)
 	}
 	if record := tx.Reconciliation(s); record != nil && !s.ReconcileDue.IsZero() {
 		e.scheduleReconcile(tx, record)
@@ -53,6 +54,7 @@ func (e *Engine) checkLineage(ctx context.Context) error {
 				// A reconcile that was requested before the copy was made knows nothing of what followed.
 				s.State, s.Reason, s.HaltedAt, s.ReconcileDue = series.Diverged, reason, tx.Now, time.Time{}
 				tx.SaveState(s)
+				tx.PublishHalt(s)
 			}
 		}
 		tx.AcceptLineage()

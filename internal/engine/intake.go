@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/gapless/gapless/internal/batch"
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/series"
@@ -33,7 +34,7 @@ type Receipt struct {
 
 type intake struct {
 	*Engine
-	batcher      batcher[*request]
+	batcher      batch.Batcher[*request]
 	waitingBytes atomic.Int64
 }
 
@@ -44,16 +45,9 @@ type request struct {
 	done     chan error
 }
 
-type arrival struct {
-	document.Content
-	// malformed ends a submission. unfit is the schema's verdict under checkedBy, which a repeat need not pass.
-	malformed, unfit error
-	checkedBy        *series.Rules
-}
-
 func newIntake(e *Engine) *intake {
 	in := &intake{Engine: e}
-	in.batcher.flush, in.batcher.fits = in.commit, requestsThatFit
+	in.batcher.Flush, in.batcher.Fits = in.commit, requestsThatFit
 	return in
 }
 
@@ -68,8 +62,7 @@ func requestsThatFit(waiting []*request) int {
 	return len(waiting)
 }
 
-// Submit stores submissions in order, and returns once they are durable. A bad one does not stop the others.
-func (e *Engine) Submit(ctx context.Context, seriesName string, submissions []document.Submission) ([]Receipt, error) {
+func (e *Engine) newRequest(ctx context.Context, seriesName string, submissions []document.Submission) (*request, error) {
 	rules := e.store.CachedRules(seriesName)
 	if rules == nil {
 		if err := e.read(ctx, seriesName, func(tx *store.Tx) error { rules = tx.Series.Rules; return nil }); err != nil {
@@ -77,49 +70,64 @@ func (e *Engine) Submit(ctx context.Context, seriesName string, submissions []do
 		}
 	}
 	r := &request{arrivals: make([]arrival, len(submissions)), done: make(chan error, 1)}
-	// Hashing and validating here spreads them over the cores, and keeps them out of the lock.
 	for i, submission := range submissions {
-		a := &r.arrivals[i]
-		if a.Content, a.malformed = e.identifier.Identify(seriesName, submission); a.malformed == nil {
-			a.unfit, a.checkedBy = rules.CheckPayload(a.Payload), rules
-			r.bytes += len(a.Payload) + submissionOverhead
-		}
+		r.arrivals[i] = e.examine(rules, submission)
+		r.bytes += len(r.arrivals[i].Payload) + len(r.arrivals[i].Frozen) + submissionOverhead
+	}
+	return r, nil
+}
+
+// Rehearse answers as Submit would now, and stores nothing.
+func (e *Engine) Rehearse(ctx context.Context, seriesName string, submissions []document.Submission) ([]Receipt, error) {
+	r, err := e.newRequest(ctx, seriesName, submissions)
+	if err != nil {
+		return nil, err
+	}
+	err = e.write(ctx, seriesName, store.Arrivals, func(tx *store.Tx) error {
+		tx.Discard()
+		e.admit(tx, &document.Change{Now: tx.Now, Rules: tx.Series.Rules}, []*request{r})
+		return nil
+	})
+	return r.receipts, err
+}
+
+// Submit stores submissions in order, and returns once they are durable. A bad one does not stop the others.
+func (e *Engine) Submit(ctx context.Context, seriesName string, submissions []document.Submission) ([]Receipt, error) {
+	r, err := e.newRequest(ctx, seriesName, submissions)
+	if err != nil {
+		return nil, err
 	}
 	if waiting := e.intake.waitingBytes.Add(int64(r.bytes)); waiting > max(maxWaitingBytes, int64(r.bytes)) {
 		e.intake.waitingBytes.Add(-int64(r.bytes))
 		return nil, fault.New(fault.Overloaded, "the node has more submissions waiting than it can hold; repeat the request shortly")
 	}
-	e.intake.batcher.add(seriesName, r)
+	e.intake.batcher.Add(seriesName, r)
 	select {
 	case err := <-r.done:
+		if err == nil {
+			e.count(seriesName, r.receipts)
+		}
 		return r.receipts, err
 	case <-ctx.Done():
 		return nil, errors.Join(store.ErrUnavailable, ctx.Err())
 	}
 }
 
+func (e *Engine) count(seriesName string, receipts []Receipt) {
+	for _, receipt := range receipts {
+		result := "repeat"
+		if receipt.Err != nil {
+			result = "refused"
+		} else if receipt.Created {
+			result = "new"
+		}
+		e.metrics.Submissions.WithLabelValues(seriesName, result).Inc()
+	}
+}
+
 func (in *intake) commit(seriesName string, requests []*request) {
 	admit := func(tx *store.Tx, change *document.Change) error {
-		var keys, uuids []string
-		today := tx.Series.Today(tx.Now)
-		for _, r := range requests {
-			for _, a := range r.arrivals {
-				if a.malformed == nil {
-					keys, uuids = append(keys, a.Key), append(uuids, a.UUID)
-				}
-				if a.Wish.Date != "" && a.Wish.Date < today {
-					// Otherwise a reservation that has not seen this document could move the date past it.
-					tx.Lock(store.Numbering)
-				}
-			}
-		}
-		desk := admission{tx: tx, change: change, Precedents: tx.Precedents(keys, uuids)}
-		for _, r := range requests {
-			r.receipts = make([]Receipt, len(r.arrivals))
-			for i, a := range r.arrivals {
-				r.receipts[i] = desk.admit(a)
-			}
-		}
+		in.admit(tx, change, requests)
 		return nil
 	}
 	_, err := in.change(context.Background(), seriesName, store.Arrivals, admit)
@@ -133,6 +141,33 @@ func (in *intake) commit(seriesName string, requests []*request) {
 	}
 }
 
+func (e *Engine) admit(tx *store.Tx, change *document.Change, requests []*request) {
+	var keys, uuids []string
+	today := tx.Series.Today(tx.Now)
+	for _, r := range requests {
+		for i := range r.arrivals {
+			a := &r.arrivals[i]
+			if a.checkedBy != tx.Series.Rules {
+				*a = e.examine(tx.Series.Rules, a.submitted)
+			}
+			if a.malformed == nil {
+				keys, uuids = append(keys, a.Key), append(uuids, a.UUID)
+			}
+			if a.Wish.Date != "" && a.Wish.Date < today {
+				// Otherwise a reservation that has not seen this document could move the date past it.
+				tx.Lock(store.Numbering)
+			}
+		}
+	}
+	desk := admission{tx: tx, change: change, Precedents: tx.Precedents(keys, uuids)}
+	for _, r := range requests {
+		r.receipts = make([]Receipt, len(r.arrivals))
+		for i := range r.arrivals {
+			r.receipts[i] = desk.admit(&r.arrivals[i])
+		}
+	}
+}
+
 // admission decides the arrivals of one transaction.
 type admission struct {
 	tx     *store.Tx
@@ -141,7 +176,7 @@ type admission struct {
 	board *series.Board
 }
 
-func (desk *admission) admit(a arrival) Receipt {
+func (desk *admission) admit(a *arrival) Receipt {
 	if a.malformed != nil {
 		return Receipt{Err: a.malformed}
 	}
@@ -171,7 +206,7 @@ func (desk *admission) view(d *document.Document) *View {
 	return &View{Document: d, Series: desk.tx.Series.Name, BlockedBy: blockedByState(desk.tx.Series, d)}
 }
 
-func (desk *admission) checkRepeat(d *document.Document, a arrival) error {
+func (desk *admission) checkRepeat(d *document.Document, a *arrival) error {
 	// A key that was cancelled ahead has a revision without a fingerprint, which stands for whatever arrives.
 	if slices.ContainsFunc(desk.Revisions[d.ID], func(r document.Revision) bool {
 		return len(r.Fingerprint) == 0 || bytes.Equal(r.Fingerprint, a.Fingerprint)
@@ -181,25 +216,14 @@ func (desk *admission) checkRepeat(d *document.Document, a arrival) error {
 	return fault.New(fault.KeyTaken, "key %q was submitted before with another payload, issue_date, prefix or uuid", a.Key)
 }
 
-func (desk *admission) checkNew(a arrival) error {
-	rules := desk.tx.Series.Rules
-	if a.checkedBy != rules {
-		a.unfit = rules.CheckPayload(a.Payload)
-	}
+func (desk *admission) checkNew(a *arrival) error {
 	if a.unfit != nil || a.Wish == (series.Wish{}) {
 		return a.unfit
 	}
 	if desk.board == nil {
-		desk.board = rules.NewBoard(desk.tx.Now, desk.tx.Position())
+		desk.board = desk.tx.Series.NewBoard(desk.tx.Now, desk.tx.Position())
 	}
-	return checkWish(desk.board, a.Wish)
-}
-
-func checkWish(board *series.Board, wish series.Wish) error {
-	if _, obstacle := board.Offer(wish); obstacle != nil && obstacle.Final {
-		return fault.New(fault.Invalid, "%s", obstacle.Message)
-	}
-	return nil
+	return a.checkPlace(desk.board, desk.tx.Series.Today(desk.tx.Now))
 }
 
 // MaxPayloadBytes is the limit of one payload.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/nap"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 )
@@ -20,7 +21,7 @@ const (
 // poll finds the work that this node was not told about, until ctx ends.
 func (e *Engine) poll(ctx context.Context) {
 	failing := false
-	for pause := time.Duration(0); sleep(ctx, pause); {
+	for pause := time.Duration(0); nap.For(ctx, pause); {
 		err := e.pollOnce(ctx)
 		switch {
 		case ctx.Err() != nil:
@@ -57,6 +58,9 @@ func (e *Engine) pollOnce(ctx context.Context) error {
 			due: work.Lookups || work.Sends && work.State.Sends(), queued: work.Queued && active, interactive: work.Interactive && active,
 		})
 		d.wake()
+		if work.Unprepared && active {
+			d.preparer.add(work.Series)
+		}
 		if work.Reconcile {
 			e.startReconcile(ctx, work.Series, d)
 		}
@@ -75,17 +79,4 @@ func expire(tx *store.Tx, change *document.Change) error {
 		change.Expire(d)
 	}
 	return nil
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	if duration <= 0 {
-		return ctx.Err() == nil
-	}
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return ctx.Err() == nil
-	}
 }

@@ -27,20 +27,21 @@ func find(tx *store.Tx, key string) (*document.Document, error) {
 	return nil, fault.New(fault.NotFound, "series %s has no document with key %.200q", tx.Series.Name, key)
 }
 
-func (e *Engine) readDocument(ctx context.Context, seriesName, key string, look func(*store.Tx, *document.Document)) error {
+func (e *Engine) readDocument(ctx context.Context, seriesName, key string, look func(*store.Tx, *document.Document) error) error {
 	return e.read(ctx, seriesName, func(tx *store.Tx) error {
 		d, err := find(tx, key)
-		if err == nil {
-			look(tx, d)
+		if err != nil {
+			return err
 		}
-		return err
+		return look(tx, d)
 	})
 }
 
 // Get returns one document.
 func (e *Engine) Get(ctx context.Context, seriesName, key string) (view *View, err error) {
-	err = e.readDocument(ctx, seriesName, key, func(tx *store.Tx, d *document.Document) {
+	err = e.readDocument(ctx, seriesName, key, func(tx *store.Tx, d *document.Document) error {
 		view = e.explain(tx, []*document.Document{d})[0]
+		return nil
 	})
 	return view, err
 }
@@ -75,21 +76,12 @@ func (e *Engine) List(ctx context.Context, seriesName string, listing store.List
 	return views, err
 }
 
-// Payload returns a document's current payload, as it was given.
-func (e *Engine) Payload(ctx context.Context, seriesName, key string) ([]byte, error) {
-	var found *document.Document
-	if err := e.readDocument(ctx, seriesName, key, func(_ *store.Tx, d *document.Document) { found = d }); err != nil {
-		return nil, err
-	}
-	if found.Revision == 0 {
-		return nil, fault.New(fault.NotFound, "key %q was cancelled before it arrived, and has no payload", key)
-	}
-	return e.store.Payload(ctx, seriesName, found)
-}
-
 // History returns every attempt at a document, and every action on it.
 func (e *Engine) History(ctx context.Context, seriesName, key string) (history []document.Note, err error) {
-	err = e.readDocument(ctx, seriesName, key, func(tx *store.Tx, d *document.Document) { history = d.History(tx.Notes(d.ID)) })
+	err = e.readDocument(ctx, seriesName, key, func(tx *store.Tx, d *document.Document) error {
+		history = d.History(tx.Notes(d.ID)[d.ID])
+		return nil
+	})
 	return history, err
 }
 

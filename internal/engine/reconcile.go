@@ -11,6 +11,7 @@ import (
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/nap"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 )
@@ -41,6 +42,7 @@ func (e *Engine) Reconcile(ctx context.Context, seriesName string, request serie
 		s := tx.Series
 		if s.State != series.Diverged {
 			s.State, s.Reason, s.HaltedAt = series.Diverged, request.Actor+" asked for a reconcile", tx.Now
+			tx.PublishHalt(s)
 		}
 		record := tx.Reconciliation(s)
 		// What an unfinished run has changed stays in the report.
@@ -113,7 +115,7 @@ func (e *Engine) startReconcile(ctx context.Context, seriesName string, d *dispa
 		r := &reconciler{dispatcher: d, id: 1 + rand.Int64N(1<<52), conflicts: map[int64]bool{}, askable: !d.local()}
 		if err := r.run(ctx, seriesName); err != nil && ctx.Err() == nil && !errors.Is(err, errSuperseded) {
 			e.log.Error("reconcile was interrupted, and will start again", "series", seriesName, "error", err)
-			sleep(ctx, databaseBackoff)
+			nap.For(ctx, databaseBackoff)
 		}
 	})
 }
@@ -127,7 +129,7 @@ func (r *reconciler) run(ctx context.Context, seriesName string) error {
 	defer heartbeat.Wait()
 	defer stop(nil)
 	heartbeat.Go(func() {
-		for sleep(ctx, reconcileLease/4) {
+		for nap.For(ctx, reconcileLease/4) {
 			if err := r.step(ctx, nil); errors.Is(err, errSuperseded) {
 				stop(err)
 			}
@@ -198,6 +200,9 @@ func (r *reconciler) finish(ctx context.Context) error {
 				change.Reopen(d, r.request.Actor)
 			}
 		}
+		// Before anything can be numbered again.
+		change.Diverged = false
+		r.obeyKept(tx, change)
 		s := tx.Series
 		s.State, s.Reason, s.HaltedAt, s.ReconcileDue, s.ReconciledAt = series.Active, "", time.Time{}, time.Time{}, tx.Now
 		if s.PauseAfter != "" {

@@ -159,6 +159,9 @@ func (r *reservation) number(candidates []*document.Document) (taken int) {
 		offer, obstacle := r.board.Offer(d.Wish)
 		if obstacle != nil || !r.checked(offer) {
 			continue
+		} else if r.change.FailIfOverdue(d, offer.Date) {
+			r.outcome = unfinished
+			continue
 		}
 		r.board.Take(offer)
 		r.change.Reserve(d, offer)
@@ -206,4 +209,5 @@ func (r *reservation) haltExhausted() {
 	s.State, s.HaltedAt, r.exhausted = series.Exhausted, r.tx.Now, true
 	s.Reason = "exhausted: no prefix has a number left; add a prefix or raise max, then resume"
 	r.tx.SaveState(s)
+	r.tx.PublishHalt(s)
 }

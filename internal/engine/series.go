@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,9 @@ import (
 type SeriesView struct {
 	*store.Series
 	Counts map[document.Status]int64
+	store.Waits
+	// Undelivered counts the failed deliveries that await a person.
+	Undelivered int64
 	// Counters are those that a document may still use.
 	Counters       []series.Counter
 	Warnings       []string
@@ -23,35 +27,49 @@ type SeriesView struct {
 
 // PutSeries creates a series or changes its settings, and reports whether it is new.
 func (e *Engine) PutSeries(ctx context.Context, rules *series.Rules) (created bool, err error) {
-	if e.dispatchers[rules.Target] == nil {
+	if d := e.dispatchers[rules.Target]; d == nil {
 		return false, fault.New(fault.Invalid, "series %s: target %q is not among the configured targets", rules.Name, rules.Target)
+	} else if d.integrator != nil && !rules.Turkish() {
+		return false, fault.New(fault.Invalid, "series %s: target %q takes only UBL-TR, so encoding must be ubl-tr", rules.Name, rules.Target)
 	}
 	err = e.write(ctx, rules.Name, store.Installation|store.WholeSeries, func(tx *store.Tx) error {
-		space := series.Space{Rules: rules}
-		if created = tx.Series == nil; !created {
-			if tx.Series.Equal(rules) {
-				tx.Discard()
-				return nil
-			}
-			inUse := tx.Counters(tx.Series, "")
-			if err := tx.Series.CheckChange(rules, inUse); err != nil {
-				return err
-			}
-			for _, counter := range inUse {
-				space.UsedPrefixes = append(space.UsedPrefixes, counter.Prefix)
-			}
-		}
-		var siblings []series.Space
-		if rules.SharesNumbers() {
-			siblings = tx.Siblings(rules)
-		}
-		if err := space.CheckOverlap(siblings); err != nil {
+		if created = tx.Series == nil; !created && tx.Series.Equal(rules) {
+			tx.Discard()
+			return nil
+		} else if err := checkSettings(tx, rules); err != nil {
 			return err
 		}
 		tx.SaveRules(rules)
-		return nil
+		if created || slices.Equal(tx.Series.Searchable, rules.Searchable) && (tx.Series.RetainPayloads == 0) == (rules.RetainPayloads == 0) {
+			return nil
+		}
+		// A small series is done at once, and upkeep goes on with a large one.
+		tx.Series.Rules = rules
+		tx.RestartIndexing()
+		return e.indexPage(tx)
 	})
 	return created, err
+}
+
+// checkSettings checks new settings against what is stored.
+func checkSettings(tx *store.Tx, rules *series.Rules) error {
+	space := series.Space{Rules: rules}
+	if tx.Series != nil {
+		inUse := tx.Counters(tx.Series, "")
+		if err := tx.Series.CheckChange(rules, inUse); err != nil {
+			return err
+		} else if err := tx.Series.CheckChangeWhileLive(rules); err != nil && tx.HasLive() {
+			return err
+		}
+		for _, counter := range inUse {
+			space.UsedPrefixes = append(space.UsedPrefixes, counter.Prefix)
+		}
+	}
+	var siblings []series.Space
+	if rules.SharesNumbers() {
+		siblings = tx.Siblings(rules)
+	}
+	return space.CheckOverlap(siblings)
 }
 
 // Series returns one series.
@@ -63,10 +81,10 @@ func (e *Engine) Series(ctx context.Context, name string) (view *SeriesView, err
 	return view, err
 }
 
-// ListSeries returns a page of series, in order of name.
-func (e *Engine) ListSeries(ctx context.Context, after string, limit int) (views []*SeriesView, err error) {
+// ListSeries returns a page of series, in order of name. among is empty for all.
+func (e *Engine) ListSeries(ctx context.Context, among []string, after string, limit int) (views []*SeriesView, err error) {
 	err = e.read(ctx, "", func(tx *store.Tx) error {
-		for _, s := range tx.ListSeries(after, limit) {
+		for _, s := range tx.ListSeries(among, after, limit) {
 			views = append(views, e.describe(tx, s))
 		}
 		return nil
@@ -77,6 +95,10 @@ func (e *Engine) ListSeries(ctx context.Context, after string, limit int) (views
 func (e *Engine) describe(tx *store.Tx, s *store.Series) *SeriesView {
 	view := &SeriesView{
 		Series: s, Counts: tx.Counts(s), Counters: tx.Counters(s, s.OldestPeriod(tx.Now)), Reconciliation: tx.Reconciliation(s),
+		Waits: tx.Waits(s),
+	}
+	if s.Turkish() {
+		view.Undelivered = tx.UndeliveredCount(s)
 	}
 	for _, counter := range view.Counters {
 		if s.RunningOut(counter) {
@@ -87,12 +109,12 @@ func (e *Engine) describe(tx *store.Tx, s *store.Series) *SeriesView {
 		view.Warnings = append(view.Warnings, "after the reconcile it stays "+s.PauseAfter)
 	}
 	if e.dispatchers[s.Target] == nil {
-		view.Warnings = append(view.Warnings, unconfigured(s))
+		view.Warnings = append(view.Warnings, unconfigured(s.Rules))
 	}
 	return view
 }
 
-func unconfigured(s *store.Series) string {
+func unconfigured(s *series.Rules) string {
 	return "target " + s.Target + " is not in this node's configuration"
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gapless/gapless/internal/batch"
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/store"
 )
@@ -15,7 +16,7 @@ import (
 // other nodes' through reads that the waiters share.
 type waiters struct {
 	store   *store.Store
-	refresh batcher[*waiter]
+	refresh batch.Batcher[*waiter]
 
 	mu   sync.Mutex
 	byID map[int64][]*waiter
@@ -31,7 +32,7 @@ type waiter struct {
 
 func newWaiters(s *store.Store) *waiters {
 	w := &waiters{store: s, byID: map[int64][]*waiter{}}
-	w.refresh.flush, w.refresh.fits = w.reread, atMost[*waiter](1000)
+	w.refresh.Flush, w.refresh.Fits = w.reread, batch.AtMost[*waiter](1000)
 	return w
 }
 
@@ -88,7 +89,7 @@ func (ws *waiters) wait(ctx context.Context, w *waiter, patience time.Duration) 
 		ws.mu.Lock()
 		if !w.refreshing {
 			w.refreshing = true
-			ws.refresh.add("", w)
+			ws.refresh.Add("", w)
 		}
 		ws.mu.Unlock()
 		select {
@@ -113,10 +114,10 @@ func (ws *waiters) forget(w *waiter) {
 	w.moving = nil
 }
 
-func (ws *waiters) reread(_ string, batch []*waiter) {
+func (ws *waiters) reread(_ string, waiting []*waiter) {
 	var ids []int64
 	ws.mu.Lock()
-	for _, w := range batch {
+	for _, w := range waiting {
 		w.refreshing = false
 		for id := range w.moving {
 			ids = append(ids, id)

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,11 +16,36 @@ import (
 	"github.com/gapless/gapless/internal/register"
 )
 
-var header = []any{
+// Table is rows under a header, which can be written once.
+type Table struct {
+	title  string
+	header []any
+	rows   iter.Seq2[[]any, error]
+}
+
+func rowsOf[T any](items iter.Seq2[T, error], cells func(T) []any) iter.Seq2[[]any, error] {
+	return func(yield func([]any, error) bool) {
+		for item, err := range items {
+			if err != nil {
+				yield(nil, err)
+			}
+			if err != nil || !yield(cells(item), nil) {
+				return
+			}
+		}
+	}
+}
+
+// RegisterTable has a row for each entry.
+func RegisterTable(source Source) Table {
+	return Table{"Register", registerHeader, rowsOf(source.Entries, entryCells)}
+}
+
+var registerHeader = []any{
 	"seq", "kind", "number", "prefix", "period", "ordinal", "issue_date", "key", "uuid", "content_hash", "actor", "reason", "at", "hash",
 }
 
-func cells(entry *register.Entry) []any {
+func entryCells(entry *register.Entry) []any {
 	e := Entry(entry)
 	return []any{
 		e.Seq, e.Kind, e.Number, e.Prefix, e.Period, e.Ordinal, e.IssueDate, e.Key, e.UUID, e.ContentHash,
@@ -26,8 +53,8 @@ func cells(entry *register.Entry) []any {
 	}
 }
 
-// CSV writes the entries under a header. A cell that a spreadsheet would run as a formula gets a leading apostrophe.
-func CSV(out io.Writer, source Source) error {
+// CSV writes the rows under a header. A cell that a spreadsheet would run as a formula gets a leading apostrophe.
+func (t Table) CSV(out io.Writer) error {
 	table := csv.NewWriter(out)
 	write := func(row []any) error {
 		record := make([]string, len(row))
@@ -39,12 +66,12 @@ func CSV(out io.Writer, source Source) error {
 		}
 		return table.Write(record)
 	}
-	if err := write(header); err != nil {
+	if err := write(t.header); err != nil {
 		return err
 	}
-	for entry, err := range source.Entries {
+	for row, err := range t.rows {
 		if err == nil {
-			err = write(cells(entry))
+			err = write(row)
 		}
 		if err != nil {
 			return err
@@ -54,19 +81,22 @@ func CSV(out io.Writer, source Source) error {
 	return table.Error()
 }
 
-// XLSX writes the entries as text and number cells, on as many sheets as they need.
-func XLSX(out io.Writer, source Source) error {
-	book := workbook{File: excelize.NewFile()}
+// XLSX writes the rows as text and number cells, on as many sheets as they need.
+func (t Table) XLSX(out io.Writer) error {
+	book := workbook{File: excelize.NewFile(), Table: t}
 	defer book.Close()
-	if err := book.nextSheet(); err != nil {
+	const twoDecimals = 4
+	var err error
+	book.amounts, err = book.NewStyle(&excelize.Style{NumFmt: twoDecimals})
+	if err = errors.Join(err, book.nextSheet()); err != nil {
 		return err
 	}
-	for entry, err := range source.Entries {
+	for row, err := range t.rows {
 		if err == nil && book.row == excelize.TotalRows {
 			err = book.nextSheet()
 		}
 		if err == nil {
-			err = book.append(cells(entry))
+			err = book.append(row)
 		}
 		if err != nil {
 			return err
@@ -82,16 +112,19 @@ func XLSX(out io.Writer, source Source) error {
 
 type workbook struct {
 	*excelize.File
+	Table
+	// amounts is the style of sums.
+	amounts     int
 	sheet       *excelize.StreamWriter
 	sheets, row int
 }
 
 func (w *workbook) nextSheet() (err error) {
-	name := "Register"
+	name := w.title
 	if w.sheets++; w.sheets == 1 {
 		err = w.SetSheetName(w.GetSheetName(0), name)
 	} else if err = w.sheet.Flush(); err == nil {
-		name = fmt.Sprintf("Register %d", w.sheets)
+		name = fmt.Sprintf("%s %d", w.title, w.sheets)
 		_, err = w.NewSheet(name)
 	}
 	if err == nil {
@@ -103,12 +136,20 @@ func (w *workbook) nextSheet() (err error) {
 	w.row = 0
 	const textWidth = 22
 	return errors.Join(
-		w.sheet.SetColWidth(3, len(header), textWidth),
+		w.sheet.SetColWidth(1, len(w.header), textWidth),
 		w.sheet.SetPanes(&excelize.Panes{Freeze: true, YSplit: 1, TopLeftCell: "A2", ActivePane: "bottomLeft"}),
-		w.append(header))
+		w.append(w.header))
 }
 
 func (w *workbook) append(row []any) error {
 	w.row++
+	for i, cell := range row {
+		// A spreadsheet's numbers have 15 digits, so a longer sum stays text.
+		if sum, ok := cell.(amount); ok {
+			if number, err := strconv.ParseFloat(string(sum), 64); err == nil && len(sum) <= 16 {
+				row[i] = excelize.Cell{StyleID: w.amounts, Value: number}
+			}
+		}
+	}
 	return w.sheet.SetRow(fmt.Sprintf("A%d", w.row), row)
 }

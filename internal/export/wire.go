@@ -1,4 +1,4 @@
-// Package export turns a register into what an auditor takes away, and audits such a file without a database.
+// Package export turns what is stored into what users see and take away, and audits an exported register without a database.
 package export
 
 import (
@@ -7,9 +7,11 @@ import (
 	"fmt"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/register"
 	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/store"
 )
 
 // Entry is a register entry as users see it.
@@ -18,6 +20,40 @@ func Entry(e *register.Entry) client.Entry {
 		Seq: e.Seq, Kind: string(e.Kind), Number: e.Number, Prefix: e.Prefix, Period: e.Period, Ordinal: e.Ordinal,
 		IssueDate: e.Date, Key: e.Key, UUID: e.UUID, ContentHash: hex.EncodeToString(e.ContentHash),
 		Actor: e.Actor, Reason: e.Reason, At: e.At, Hash: hex.EncodeToString(e.Hash),
+	}
+}
+
+// Document is a document as users see it.
+func Document(seriesName string, f document.Face) client.Document {
+	d := client.Document{
+		Series: seriesName, Key: f.Key, UUID: f.UUID, Status: client.Status(f.Status), Priority: client.Priority(f.Priority),
+		Number: f.Number, Prefix: f.Prefix, Period: f.Period, Ordinal: f.Ordinal, IssueDate: f.IssueDate, Reference: f.Reference,
+		Attempts: f.Attempts, Version: f.Version, CorrelationID: f.CorrelationID, CreatedAt: f.CreatedAt, UpdatedAt: f.UpdatedAt,
+		Erased: f.Erased, Kind: string(f.Kind), Currency: f.Currency,
+	}
+	if f.Cause != "" {
+		d.Error = &client.DocumentError{Code: string(f.Cause), Message: f.Message, NumberUsed: f.NumberUsed}
+	}
+	if t := f.Totals; t != nil {
+		d.Totals = &client.Totals{Net: t.Net, VAT: t.VAT, Withholding: t.Withholding, Payable: t.Payable}
+	}
+	if way := f.Delivery; way.Stage != "" {
+		d.Delivery = &client.Delivery{Stage: string(way.Stage), Final: way.Final, Code: way.Code, Message: way.Message}
+	}
+	return d
+}
+
+// DeadLetter is one as users see it.
+func DeadLetter(l *store.Letter) client.DeadLetter {
+	orNull := func(text string) *string {
+		if text == "" {
+			return nil
+		}
+		return &text
+	}
+	return client.DeadLetter{
+		ID: l.ID, Series: orNull(l.Series), Key: orNull(l.Key), Code: string(l.Code), Cause: l.Cause,
+		Queue: l.Queue, MessageID: orNull(l.MessageID), Bytes: l.Bytes, ReceivedAt: l.ReceivedAt,
 	}
 }
 

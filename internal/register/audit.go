@@ -28,6 +28,8 @@ type CounterReport struct {
 	Issued, Revoked, Voided, External, Open int64
 	Missing                                 []string
 	MissingCount                            int64
+	// Inherited counts imported documents below First.
+	Inherited int64
 }
 
 // OK reports whether the chain holds and every number is accounted for.
@@ -50,13 +52,14 @@ type Auditor struct {
 	// earlierHead is a hash that the chain must pass through; nil once it has.
 	earlierHead []byte
 	fates       map[series.CounterID]*fates
+	imports     map[series.CounterID]bool
 }
 
 // NewAuditor starts an audit. earlierHead, if given, is a head hash that the auditor noted before.
 func NewAuditor(seriesName string, earlierHead []byte) *Auditor {
 	return &Auditor{
 		Report: Report{ChainOK: true}, SeriesName: seriesName, earlierHead: earlierHead,
-		fates: map[series.CounterID]*fates{},
+		fates: map[series.CounterID]*fates{}, imports: map[series.CounterID]bool{},
 	}
 }
 
@@ -83,7 +86,9 @@ func (a *Auditor) Entry(entry *Entry) {
 	if !allowed {
 		a.Problem("entry %d makes number %s %s, but it was %s", entry.Seq, entry.Number, entry.Kind, *current)
 	}
-	*current = next
+	if *current = next; entry.Kind == Issued && entry.Reason == ImportReason {
+		a.imports[entry.CounterID] = true
+	}
 }
 
 // Open notes a number that is reserved or released, and not final yet. Call it after the last entry.
@@ -128,7 +133,12 @@ func (a *Auditor) Finish(recorded Head, counters []series.Counter, spell func(se
 func (a *Auditor) account(counter series.Counter, spell func(series.Counter, int64) string) CounterReport {
 	var counts [fateCount]int64
 	known := a.fatesOf(counter.CounterID)
+	var inherited int64
 	for ordinal, found := range known.all() {
+		if ordinal < counter.First && a.imports[counter.CounterID] && (found == issued || found == revoked) {
+			inherited++
+			continue
+		}
 		if ordinal < counter.First || ordinal > counter.Last {
 			a.Problem("number %s is %s, but %s runs from %d to %d", spell(counter, ordinal), found, counter.CounterID, counter.First, counter.Last)
 			continue
@@ -137,7 +147,7 @@ func (a *Auditor) account(counter series.Counter, spell func(series.Counter, int
 	}
 	report := CounterReport{
 		Counter: counter, Issued: counts[issued] + counts[revoked], Revoked: counts[revoked],
-		Voided: counts[voided], External: counts[external], Open: counts[open],
+		Voided: counts[voided], External: counts[external], Open: counts[open], Inherited: inherited,
 	}
 	report.MissingCount = counter.Last - counter.First + 1 - report.Issued - report.Voided - report.External - report.Open
 	for ordinal := counter.First; int64(len(report.Missing)) < min(report.MissingCount, MaxListed); ordinal++ {

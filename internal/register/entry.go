@@ -21,7 +21,13 @@ const (
 	Released Kind = "released"
 	External Kind = "external"
 	Revoked  Kind = "revoked"
+	// Undelivered: delivery failed after the number was issued. Acknowledged: a person has dealt with that.
+	Undelivered  Kind = "undelivered"
+	Acknowledged Kind = "acknowledged"
 )
+
+// ImportReason is that of an issued entry whose document a former system issued.
+const ImportReason = "imported from a former system"
 
 // Entry is one link of a series' chain.
 type Entry struct {

@@ -26,6 +26,8 @@ func (f fate) String() string {
 func (f fate) after(kind Kind) (fate, bool) {
 	next, known := fateOf[kind]
 	switch {
+	case kind == Undelivered || kind == Acknowledged:
+		return f, f == issued
 	case !known:
 		return f, false
 	case f == issued:

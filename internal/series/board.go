@@ -5,12 +5,16 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/gapless/gapless/internal/ubltr"
 )
 
 // Wish is what a queued document asks of its number. An empty date is the day of reservation, an empty prefix any.
 type Wish struct {
 	Date   string
 	Prefix string
+	// Kind selects the prefixes of a Turkish series.
+	Kind ubltr.Kind
 }
 
 // Backlog is the queued work with one wish.
@@ -92,6 +96,8 @@ type Offer struct {
 func (b *Board) Offer(wish Wish) (Offer, *Obstacle) {
 	if obstacle := b.outOfBounds(wish); obstacle != nil {
 		return Offer{}, obstacle
+	} else if wish.Kind == Undecided {
+		return Offer{}, b.undecided(wish)
 	}
 	date := cmp.Or(wish.Date, b.today)
 	prefixes := b.prefixesFor(wish)
@@ -116,6 +122,16 @@ func (b *Board) Offer(wish Wish) (Offer, *Obstacle) {
 		}
 	}
 	return Offer{}, obstacle
+}
+
+// undecided is final only if the wish is hopeless whichever kind the document turns out to be of.
+func (b *Board) undecided(wish Wish) (obstacle *Obstacle) {
+	for _, wish.Kind = range b.rules.Kinds() {
+		if _, obstacle = b.Offer(wish); obstacle == nil || !obstacle.Final {
+			return waiting("its recipient has not been checked yet")
+		}
+	}
+	return obstacle
 }
 
 // Take marks an offer as used.
@@ -167,9 +183,11 @@ func (b *Board) Exhausted() bool {
 }
 
 func (b *Board) outOfBounds(wish Wish) *Obstacle {
-	switch {
-	case wish.Prefix != "" && !slices.Contains(b.rules.Prefixes, wish.Prefix):
-		return impossible("prefix %q is not among the series' prefixes %q", wish.Prefix, b.rules.Prefixes)
+	switch prefixes := b.rules.PrefixesOf(wish.Kind); {
+	case len(prefixes) == 0:
+		return impossible("the document is of kind %s, and the series has no %s", wish.Kind, settingOf(wish.Kind))
+	case wish.Prefix != "" && !slices.Contains(prefixes, wish.Prefix):
+		return impossible("prefix %q is not among the series' %s %q", wish.Prefix, settingOf(wish.Kind), prefixes)
 	case wish.Date > b.today:
 		return impossible("issue_date %s is in the future; today is %s in %s", wish.Date, b.today, b.rules.Timezone)
 	case wish.Date != "" && wish.Date < b.earliest:
@@ -215,7 +233,7 @@ func (b *Board) turnOf(counter Counter, date string) *Obstacle {
 
 // dependsOn reports whether the backlog can use the counter, and has no other with room for all of it.
 func (b *Board) dependsOn(backlog Backlog, counter Counter) bool {
-	prefixes := b.prefixesFor(backlog.Wish)
+	prefixes := b.prefixesBeside(counter.Prefix, backlog.Wish)
 	if b.outOfBounds(backlog.Wish) != nil || b.rules.Period(backlog.Date) != counter.Period ||
 		backlog.Date < counter.LastDate || !slices.Contains(prefixes, counter.Prefix) {
 		return false
@@ -234,7 +252,7 @@ func (b *Board) fits(released Released, date string) bool {
 // work that no counter's next number can take.
 func (b *Board) neededByEarlier(taken Released, date string) bool {
 	return slices.ContainsFunc(b.backlogs, func(backlog Backlog) bool {
-		prefixes := b.prefixesFor(backlog.Wish)
+		prefixes := b.prefixesBeside(taken.Prefix, backlog.Wish)
 		if backlog.Date >= date || b.outOfBounds(backlog.Wish) != nil || !slices.Contains(prefixes, taken.Prefix) {
 			return false
 		}
@@ -252,7 +270,15 @@ func (b *Board) prefixesFor(wish Wish) []string {
 	if wish.Prefix != "" {
 		return []string{wish.Prefix}
 	}
-	return b.rules.AllPrefixes()
+	return b.rules.PrefixesOf(wish.Kind)
+}
+
+// prefixesBeside takes undecided work to be of the prefix's kind, since it may yet be.
+func (b *Board) prefixesBeside(prefix string, wish Wish) []string {
+	if wish.Kind == Undecided {
+		wish.Kind = b.rules.KindOf(prefix)
+	}
+	return b.prefixesFor(wish)
 }
 
 func (b *Board) counter(id CounterID) Counter {

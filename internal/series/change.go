@@ -1,5 +1,13 @@
 package series
 
+// CheckChangeWhileLive refuses new settings that unfinished documents were not prepared for.
+func (r *Rules) CheckChangeWhileLive(next *Rules) error {
+	if r.Turkish() != next.Turkish() || r.Turkish() && (r.Target != next.Target || r.UBLTR.Document != next.UBLTR.Document) {
+		return invalid("series %s: encoding, ubl_tr.document and a ubl-tr series' target cannot change while it has unfinished documents", r.Name)
+	}
+	return nil
+}
+
 // CheckChange refuses new settings that could repeat or skip a number of the counters in use.
 func (r *Rules) CheckChange(next *Rules, inUse []Counter) error {
 	if len(inUse) == 0 {
@@ -7,6 +15,7 @@ func (r *Rules) CheckChange(next *Rules, inUse []Counter) error {
 	}
 	for _, fixed := range []struct{ name, was, now string }{
 		{"target", r.Target, next.Target},
+		{"encoding", r.Encoding, next.Encoding},
 		{"issuer", r.Issuer, next.Issuer},
 		{"format", r.Format, next.Format},
 		{"reset", r.Reset, next.Reset},
@@ -19,6 +28,9 @@ func (r *Rules) CheckChange(next *Rules, inUse []Counter) error {
 		}
 	}
 	for _, counter := range inUse {
+		if was, now := r.KindOf(counter.Prefix), next.KindOf(counter.Prefix); was != now && was != "" && now != "" {
+			return invalid("series %s: prefix %s has numbered documents of kind %s, and cannot be used for %s", r.Name, counter.Prefix, was, now)
+		}
 		if start, listed := next.start(counter.CounterID); listed && start.Last != counter.First-1 {
 			return invalid("series %s: continue_from cannot set last to %d for %s, which is in use and began at %d",
 				r.Name, start.Last, counter.CounterID, counter.First)

@@ -118,6 +118,14 @@ func (s Space) prefixes() []string {
 // SharesNumbers reports whether the series' numbers must differ from those of others with its target and issuer.
 func (r *Rules) SharesNumbers() bool { return !r.Local() || r.Issuer != "" }
 
+// Overlap is a refusal whose message tells of another series.
+type Overlap struct {
+	error
+	Sibling string
+}
+
+func (o Overlap) Unwrap() error { return o.error }
+
 // CheckOverlap refuses a series that can print a number twice, or one of a series with the same target and issuer.
 func (s Space) CheckOverlap(siblings []Space) error {
 	own := s.prefixes()
@@ -128,8 +136,9 @@ func (s Space) CheckOverlap(siblings []Space) error {
 		for _, theirs := range sibling.prefixes() {
 			for _, ours := range own {
 				if canPrintAlike(s.format, ours, sibling.format, theirs) {
-					return invalid("series %s and %s have the same target and issuer, and can print the same number (format %q with prefix %q, and format %q with prefix %q)",
-						s.Name, sibling.Name, s.Format, ours, sibling.Format, theirs)
+					return Overlap{Sibling: sibling.Name, error: invalid(
+						"series %s and %s have the same target and issuer, and can print the same number (format %q with prefix %q, and format %q with prefix %q)",
+						s.Name, sibling.Name, s.Format, ours, sibling.Format, theirs)}
 				}
 			}
 		}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+
+	"github.com/gapless/gapless/internal/personal"
 )
 
 const maxViolationsShown = 5
@@ -31,6 +33,7 @@ func (r *Rules) compileSchema() error {
 	if err != nil {
 		return invalid("schema: %v", err)
 	}
+	r.Personal = personal.Join(r.Personal, personal.FromSchema(r.schema, source))
 	return nil
 }
 

@@ -15,6 +15,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/personal"
+	"github.com/gapless/gapless/internal/ubltr"
 )
 
 // LocalTarget is the target that makes no call.
@@ -42,20 +44,23 @@ const (
 
 // Settings describe a series, as a user gives them.
 type Settings struct {
-	Target       string          `json:"target" yaml:"target"`
-	Issuer       string          `json:"issuer" yaml:"issuer"`
-	Format       string          `json:"format" yaml:"format"`
-	Prefixes     []string        `json:"prefixes" yaml:"prefixes"`
-	Reset        string          `json:"reset" yaml:"reset"`
-	Timezone     string          `json:"timezone" yaml:"timezone"`
-	YearStarts   string          `json:"year_starts" yaml:"year_starts"`
-	ContinueFrom []Start         `json:"continue_from" yaml:"continue_from"`
-	Max          int64           `json:"max" yaml:"max"`
-	BackdateDays int             `json:"backdate_days" yaml:"backdate_days"`
-	Ordered      bool            `json:"ordered" yaml:"ordered"`
-	OnReject     string          `json:"on_reject" yaml:"on_reject"`
-	Schema       json.RawMessage `json:"schema,omitempty" yaml:"-"`
-	Encoding     string          `json:"encoding" yaml:"encoding"`
+	Target         string          `json:"target" yaml:"target"`
+	Issuer         string          `json:"issuer" yaml:"issuer"`
+	Format         string          `json:"format" yaml:"format"`
+	Prefixes       []string        `json:"prefixes" yaml:"prefixes"`
+	Reset          string          `json:"reset" yaml:"reset"`
+	Timezone       string          `json:"timezone" yaml:"timezone"`
+	YearStarts     string          `json:"year_starts" yaml:"year_starts"`
+	ContinueFrom   []Start         `json:"continue_from" yaml:"continue_from"`
+	Max            int64           `json:"max" yaml:"max"`
+	BackdateDays   int             `json:"backdate_days" yaml:"backdate_days"`
+	Ordered        bool            `json:"ordered" yaml:"ordered"`
+	OnReject       string          `json:"on_reject" yaml:"on_reject"`
+	Schema         json.RawMessage `json:"schema,omitempty" yaml:"-"`
+	Searchable     []string        `json:"searchable" yaml:"searchable"`
+	RetainPayloads int             `json:"retain_payloads" yaml:"retain_payloads"`
+	Encoding       string          `json:"encoding" yaml:"encoding"`
+	UBLTR          *ubltr.Settings `json:"ubl_tr,omitempty" yaml:"ubl_tr"`
 }
 
 // Start is where a former system left a counter.
@@ -70,11 +75,15 @@ type Start struct {
 type Rules struct {
 	Settings
 	Name string
+	// Personal is nil if no field of a payload is.
+	Personal *personal.Marks
 
-	format   format
-	pattern  *regexp.Regexp
-	location *time.Location
-	schema   *jsonschema.Schema
+	// namedPrefixes are those of every kind.
+	namedPrefixes []string
+	format        format
+	pattern       *regexp.Regexp
+	location      *time.Location
+	schema        *jsonschema.Schema
 }
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
@@ -90,8 +99,8 @@ func Compile(name string, settings Settings) (*Rules, error) {
 	rules := &Rules{Settings: settings, Name: name}
 	rules.applyDefaults()
 	for _, step := range []func() error{
-		rules.checkChoices, rules.compileCalendar, rules.compileFormat, rules.checkPrefixes,
-		rules.checkResetIsShown, rules.checkStarts, rules.compileSchema,
+		rules.checkChoices, rules.checkPrivacy, rules.checkTurkish, rules.compileCalendar, rules.compileFormat, rules.checkPrefixes,
+		rules.checkResetIsShown, rules.checkTurkishNumbers, rules.checkStarts, rules.compileSchema,
 	} {
 		if err := step(); err != nil {
 			return nil, invalid("series %s: %v", name, err)
@@ -117,10 +126,10 @@ func (r *Rules) Local() bool { return r.Target == LocalTarget }
 
 // AllPrefixes lists the prefixes in order of preference; a series without any has the empty one.
 func (r *Rules) AllPrefixes() []string {
-	if len(r.Prefixes) == 0 {
+	if len(r.namedPrefixes) == 0 {
 		return []string{""}
 	}
-	return r.Prefixes
+	return r.namedPrefixes
 }
 
 func (r *Rules) applyDefaults() {
@@ -128,8 +137,11 @@ func (r *Rules) applyDefaults() {
 	r.Format = cmp.Or(r.Format, "{n}")
 	r.Reset = cmp.Or(r.Reset, Never)
 	r.YearStarts = cmp.Or(r.YearStarts, januaryFirst)
-	r.Encoding = cmp.Or(r.Encoding, "json")
-	r.Prefixes = append([]string{}, r.Prefixes...)
+	r.Encoding = cmp.Or(r.Encoding, JSON)
+	r.Prefixes, r.Searchable = append([]string{}, r.Prefixes...), append([]string{}, r.Searchable...)
+	if r.namedPrefixes = r.Prefixes; r.UBLTR != nil {
+		r.namedPrefixes = slices.Concat(r.Prefixes, r.UBLTR.EArchivePrefixes, r.UBLTR.InternetPrefixes)
+	}
 	r.ContinueFrom = append([]Start{}, r.ContinueFrom...)
 	if r.Reset == Never {
 		r.Timezone = cmp.Or(r.Timezone, "UTC")
@@ -149,8 +161,8 @@ func (r *Rules) checkChoices() error {
 		return invalid("reset is %q; use never, yearly, monthly or daily", r.Reset)
 	case r.OnReject != Hold && r.OnReject != Reuse:
 		return invalid("on_reject is %q; use hold or reuse", r.OnReject)
-	case r.Encoding != "json":
-		return invalid("encoding is %q; use json", r.Encoding)
+	case r.Encoding != JSON && r.Encoding != UBLTR:
+		return invalid("encoding is %q; use json or ubl-tr", r.Encoding)
 	case r.BackdateDays < 0 || r.BackdateDays > maxBackdateDays:
 		return invalid("backdate_days is %d; use 0 to %d", r.BackdateDays, maxBackdateDays)
 	case !plainText(r.Issuer):
@@ -161,19 +173,19 @@ func (r *Rules) checkChoices() error {
 
 func (r *Rules) checkPrefixes() error {
 	switch shown := r.format.has(prefixField); {
-	case len(r.Prefixes) > maxPrefixes:
-		return invalid("prefixes has %d entries; the limit is %d", len(r.Prefixes), maxPrefixes)
-	case shown && len(r.Prefixes) == 0:
+	case len(r.namedPrefixes) > maxPrefixes:
+		return invalid("prefixes has %d entries; the limit is %d", len(r.namedPrefixes), maxPrefixes)
+	case shown && len(r.namedPrefixes) == 0:
 		return invalid("format has {prefix}, but prefixes is empty")
-	case !shown && len(r.Prefixes) > 0:
+	case !shown && len(r.namedPrefixes) > 0:
 		return invalid("prefixes is set, but format has no {prefix}, so their numbers could not be told apart")
 	}
-	for i, prefix := range r.Prefixes {
+	for i, prefix := range r.namedPrefixes {
 		if prefix == "" || !plainText(prefix) {
 			return invalid("prefixes[%d] must be 1 to %d bytes, without control characters", i, maxTextBytes)
 		}
 	}
-	return r.checkOwnOverlap(r.Prefixes)
+	return r.checkOwnOverlap(r.namedPrefixes)
 }
 
 func (r *Rules) checkStarts() error {

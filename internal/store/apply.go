@@ -5,7 +5,7 @@ import (
 	"github.com/gapless/gapless/internal/series"
 )
 
-const liveColumns = stateColumns + `, series_id, lane, call_id, due_at`
+const liveColumns = stateColumns + `, series_id, lane, call_id, due_at, numbered_at`
 
 // NextID returns the id of a new document. It needs the Arrivals lock.
 func (tx *Tx) NextID() int64 {
@@ -19,10 +19,14 @@ func (tx *Tx) Apply(change *document.Change) {
 		tx.Lock(Register)
 	}
 	tx.saveArrivals(change)
+	tx.saveRevisions(change)
 	tx.saveNumbers(change)
 	tx.saveStates(change.Documents)
+	tx.saveWatches(change)
+	tx.Retain(change.Documents)
+	tx.publishNews(change)
 	tx.appendEntries(change.Entries)
-	notes := bulk{table: "notes", columns: "document_id, seq, note"}
+	notes := bulk{table: "notes", columns: "document_id, seq, note", onConflict: "ON CONFLICT (document_id, seq) DO UPDATE SET note = excluded.note"}
 	for _, note := range change.Notes {
 		notes.rows = append(notes.rows, []any{note.DocumentID, int64(note.Seq), tx.seal(note, "note", note.DocumentID)})
 	}
@@ -30,25 +34,16 @@ func (tx *Tx) Apply(change *document.Change) {
 }
 
 func (tx *Tx) saveArrivals(change *document.Change) {
-	arrivals := bulk{table: "documents", columns: "id, series_id, key, uuid, priority, correlation_id, created_at"}
+	arrivals := bulk{table: "documents", columns: "id, series_id, key, uuid, priority, correlation_id, traceparent, created_at"}
 	for _, d := range change.Documents {
 		if d.StoredStatus == "" {
-			arrivals.rows = append(arrivals.rows, []any{d.ID, tx.Series.ID, d.Key, d.UUID, string(d.Priority), d.CorrelationID, micros(d.CreatedAt)})
+			arrivals.rows = append(arrivals.rows, []any{d.ID, tx.Series.ID, d.Key, d.UUID, string(d.Priority), d.CorrelationID, d.Traceparent, micros(d.CreatedAt)})
 		}
 	}
 	if len(arrivals.rows) > 0 {
 		tx.insert(arrivals)
 		tx.exec(`UPDATE arrivals SET last_id = $2 WHERE series_id = $1`, tx.Series.ID, tx.lastID)
 	}
-	revisions := bulk{table: "revisions", columns: "document_id, revision, wish_date, wish_prefix, fingerprint, content_hash, payload"}
-	for _, r := range change.Revisions {
-		var sealed []byte
-		if r.Payload != nil {
-			sealed = tx.store.Keyring.Seal(r.Payload, payloadPlace(tx.Series.Name, r.Key, r.Revision)...)
-		}
-		revisions.rows = append(revisions.rows, []any{r.DocumentID, int64(r.Revision), r.Wish.Date, r.Wish.Prefix, r.Fingerprint, r.ContentHash, sealed})
-	}
-	tx.insert(revisions)
 }
 
 func (tx *Tx) saveNumbers(change *document.Change) {
@@ -91,7 +86,7 @@ func (tx *Tx) saveStates(documents []*document.Document) {
 			leaveFinished = append(leaveFinished, d.ID)
 		}
 		if d.Status.Live() {
-			live.rows = append(live.rows, append(tx.stateRow(d), tx.Series.ID, laneOf(tx.Series.ID, d), d.Call, micros(d.Due)))
+			live.rows = append(live.rows, append(tx.stateRow(d), tx.Series.ID, laneOf(tx.Series.ID, d), d.Call, micros(d.Due), micros(d.NumberedAt)))
 		} else {
 			finished.rows = append(finished.rows, tx.stateRow(d))
 		}
@@ -110,10 +105,10 @@ func (tx *Tx) saveStates(documents []*document.Document) {
 
 func (tx *Tx) stateRow(d *document.Document) []any {
 	var trouble []byte
-	if d.Trouble != (document.Trouble{}) {
-		trouble = tx.seal(d.Trouble, "trouble", d.ID)
+	if unusual := (sealedState{d.Trouble, d.Delivery}); unusual != (sealedState{}) {
+		trouble = tx.seal(unusual, "trouble", d.ID)
 	}
-	const liveColumnCount = 19
+	const liveColumnCount = 21
 	return append(make([]any, 0, liveColumnCount), d.ID, string(d.Status), int64(d.Revision), d.Prefix, d.Period, d.Ordinal, d.Number, d.Date,
-		d.Reference, micros(d.SentAt), int64(d.Attempts), int64(d.Version), int64(d.NoteCount), micros(d.UpdatedAt), trouble)
+		d.IssueTime, d.Reference, micros(d.SentAt), int64(d.Attempts), int64(d.Version), int64(d.NoteCount), micros(d.UpdatedAt), trouble)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/gapless/gapless/internal/durable"
 	"github.com/gapless/gapless/internal/fault"
 )
 
@@ -37,11 +38,7 @@ func Backup(ctx context.Context, source, destination string) error {
 	if err := os.Rename(draft.Name(), destination); err != nil {
 		return err
 	}
-	folder, err := os.Open(filepath.Dir(destination))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return durable.SyncFolderOf(destination)
 }
 
 func execSQLite(ctx context.Context, path, query string, args ...any) error {

@@ -2,68 +2,67 @@ package store
 
 import (
 	"cmp"
-	"context"
-	"encoding/json"
-	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/target"
+	"github.com/gapless/gapless/internal/ubltr"
 )
 
 const (
 	// stateColumns are those that live and finished share. A document has a row in exactly one of the two.
-	stateColumns = `id, status, revision, prefix, period, ordinal, number, issue_date, reference,
+	stateColumns = `id, status, revision, prefix, period, ordinal, number, issue_date, issue_time, reference,
 		sent_at, attempts, version, notes, updated_at, trouble`
-	selectLive     = `SELECT ` + stateColumns + `, call_id, due_at FROM live `
-	selectFinished = `SELECT ` + stateColumns + `, 0, 0 FROM finished `
+	selectLive     = `SELECT ` + stateColumns + `, call_id, due_at, numbered_at FROM live `
+	selectFinished = `SELECT ` + stateColumns + `, 0, 0, 0 FROM finished `
 )
 
 // withIdentity completes a query of states.
-func withIdentity(states string) string { return joined(states, `NULL`) }
+func withIdentity(states string) string { return joined(states, `NULL, NULL`) }
 
 // forSending brings small payloads along too. Larger ones travel later, when no lock is held.
 func forSending(states string) string {
-	return joined(states, `CASE WHEN length(r.payload) <= 16384 THEN r.payload END`)
+	return joined(states, `CASE WHEN length(r.payload) <= 16384 THEN r.payload END, CASE WHEN length(r.form) <= 32768 THEN r.form END`)
 }
 
 // joined uses outer joins, which always match, to fix the order of the plan.
 func joined(states, payload string) string {
-	return `SELECT s.*, d.key, d.uuid, d.priority, d.correlation_id, d.created_at, r.content_hash, r.wish_date, r.wish_prefix, ` + payload + `
+	return `SELECT s.*, d.key, d.uuid, d.priority, d.correlation_id, d.traceparent, d.created_at,
+		r.content_hash, r.wish_date, r.wish_prefix, r.wish_kind, r.summary, r.revision > 0 AND r.payload IS NULL, ` + payload + `
 		FROM (` + states + `) s LEFT JOIN documents d ON d.id = s.id
 		LEFT JOIN revisions r ON r.document_id = s.id AND r.revision = s.revision`
+}
+
+// sealedState is the part of a state that may quote the target.
+type sealedState struct {
+	document.Trouble
+	Delivery target.Delivery `json:"delivery,omitzero"`
 }
 
 func (tx *Tx) scanDocument(r row) (*document.Document, error) {
 	var d document.Document
 	var scanned struct {
-		status, priority            string
-		sent, updated, due, created int64
-		trouble                     []byte
+		status, priority, kind                string
+		sent, updated, due, numbered, created int64
+		trouble, summary                      []byte
 	}
-	err := r.Scan(&d.ID, &scanned.status, &d.Revision, &d.Prefix, &d.Period, &d.Ordinal, &d.Number, &d.Date, &d.Reference,
-		&scanned.sent, &d.Attempts, &d.Version, &d.NoteCount, &scanned.updated, &scanned.trouble, &d.Call, &scanned.due,
-		&d.Key, &d.UUID, &scanned.priority, &d.CorrelationID, &scanned.created, &d.ContentHash, &d.Wish.Date, &d.Wish.Prefix, &d.SealedPayload)
-	d.Status, d.Priority = document.Status(scanned.status), document.Priority(scanned.priority)
-	d.StoredStatus = d.Status
+	err := r.Scan(&d.ID, &scanned.status, &d.Revision, &d.Prefix, &d.Period, &d.Ordinal, &d.Number, &d.Date, &d.IssueTime, &d.Reference,
+		&scanned.sent, &d.Attempts, &d.Version, &d.NoteCount, &scanned.updated, &scanned.trouble, &d.Call, &scanned.due, &scanned.numbered,
+		&d.Key, &d.UUID, &scanned.priority, &d.CorrelationID, &d.Traceparent, &scanned.created,
+		&d.ContentHash, &d.Wish.Date, &d.Wish.Prefix, &scanned.kind, &scanned.summary, &d.Erased, &d.SealedPayload, &d.SealedForm)
+	d.Status, d.Priority, d.Wish.Kind = document.Status(scanned.status), document.Priority(scanned.priority), ubltr.Kind(scanned.kind)
+	d.StoredStatus, d.NumberedAt = d.Status, instant(scanned.numbered)
 	d.SentAt, d.UpdatedAt, d.Due, d.CreatedAt = instant(scanned.sent), instant(scanned.updated), instant(scanned.due), instant(scanned.created)
 	if err == nil && len(scanned.trouble) > 0 {
-		err = tx.unseal(scanned.trouble, &d.Trouble, "trouble", d.ID)
+		var state sealedState
+		err = tx.unseal(scanned.trouble, &state, "trouble", d.ID)
+		d.Trouble, d.Delivery = state.Trouble, state.Delivery
+	}
+	if err == nil && len(scanned.summary) > 0 {
+		err = tx.unseal(scanned.summary, &d.Summary, "summary", d.ID)
 	}
 	return &d, err
-}
-
-func (tx *Tx) seal(value any, kind string, documentID int64) []byte {
-	return tx.store.Keyring.Seal(tx.encode(value), kind, strconv.FormatInt(documentID, 10))
-}
-
-func (tx *Tx) unseal(sealed []byte, value any, kind string, documentID int64) error {
-	plain, err := tx.store.Keyring.Open(sealed, kind, strconv.FormatInt(documentID, 10))
-	if err != nil {
-		return fmt.Errorf("the %s of document %d: %w", kind, documentID, err)
-	}
-	return json.Unmarshal(plain, value)
 }
 
 // Documents returns those that exist, in the order of ids, whichever series they are in.
@@ -153,40 +152,24 @@ func (tx *Tx) Revisions(ids []int64) []document.Revision {
 		return nil
 	}
 	return query(tx, func(r row) (v document.Revision, err error) {
-		err = r.Scan(&v.DocumentID, &v.Revision, &v.Fingerprint, &v.ContentHash, &v.Wish.Date, &v.Wish.Prefix)
+		err = r.Scan(&v.DocumentID, &v.Revision, &v.Fingerprint, &v.ContentHash, &v.Wish.Date, &v.Wish.Prefix, (*string)(&v.Wish.Kind))
 		return v, err
-	}, `SELECT document_id, revision, fingerprint, content_hash, wish_date, wish_prefix FROM revisions WHERE document_id = ANY($1)`, ids)
+	}, `SELECT document_id, revision, fingerprint, content_hash, wish_date, wish_prefix, wish_kind FROM revisions WHERE document_id = ANY($1)`, ids)
 }
 
-// Notes returns a document's stored history.
-func (tx *Tx) Notes(id int64) []document.Note {
-	return query(tx, func(r row) (note document.Note, err error) {
-		sealed, err := scanOne[[]byte](r)
+// Notes returns the stored histories of documents, by id.
+func (tx *Tx) Notes(ids ...int64) map[int64][]document.Note {
+	notes := map[int64][]document.Note{}
+	tx.queue(`SELECT document_id, seq, note FROM notes WHERE document_id = ANY($1) ORDER BY document_id, seq`, func(r row) error {
+		var note document.Note
+		var sealed []byte
+		err := r.Scan(&note.DocumentID, &note.Seq, &sealed)
 		if err == nil {
-			err = tx.unseal(sealed, &note, "note", id)
+			err = tx.unseal(sealed, &note, "note", note.DocumentID)
 		}
-		return note, err
-	}, `SELECT note FROM notes WHERE document_id = $1 ORDER BY seq`, id)
-}
-
-// Payload returns a document's current payload, or vault.ErrUnreadable.
-func (s *Store) Payload(ctx context.Context, seriesName string, d *document.Document) (payload []byte, err error) {
-	if d.SealedPayload != nil {
-		return s.Keyring.Open(d.SealedPayload, payloadPlace(seriesName, d.Key, d.Revision)...)
-	}
-	err = s.Read(ctx, seriesName, func(tx *Tx) error {
-		payload, err = tx.Payload(d)
+		notes[note.DocumentID] = append(notes[note.DocumentID], note)
 		return err
-	})
-	return payload, err
-}
-
-// Payload is Store.Payload within a transaction.
-func (tx *Tx) Payload(d *document.Document) ([]byte, error) {
-	sealed, _ := first(query(tx, scanOne[[]byte], `SELECT payload FROM revisions WHERE document_id = $1 AND revision = $2`, d.ID, d.Revision))
-	return tx.store.Keyring.Open(sealed, payloadPlace(tx.Series.Name, d.Key, d.Revision)...)
-}
-
-func payloadPlace(seriesName, key string, revision int) []string {
-	return []string{"payload", seriesName, key, strconv.Itoa(revision)}
+	}, ids)
+	tx.flush()
+	return notes
 }

@@ -20,7 +20,7 @@ type Work struct {
 	Series, Target string
 	State          series.State
 
-	Queued, Interactive bool
+	Queued, Interactive, Unprepared bool
 	// Expired: an attempt is past its deadline. Sends and Lookups: such calls are due.
 	Expired, Sends, Lookups bool
 	Reconcile               bool
@@ -38,7 +38,9 @@ func (tx *Tx) Work() []*Work {
 	tx.queue(selectLanes, func(r row) error {
 		lane, err := scanLane(r)
 		work := of(lane.seriesID)
+		// Unprepared work gets a turn too, in which it fails if its date has become impossible.
 		work.Queued, work.Interactive = true, work.Interactive || lane.Priority == document.Interactive
+		work.Unprepared = work.Unprepared || lane.Kind == series.Undecided
 		return err
 	}, "", "~")
 	due := func(r row) error {

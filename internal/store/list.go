@@ -11,6 +11,8 @@ import (
 type Listing struct {
 	// Status is empty for all.
 	Status document.Status
+	// Undelivered selects those whose failed delivery awaits a person, in order of arrival.
+	Undelivered bool
 	// Number, if set, selects the document that has it.
 	Number string
 	// ByNumber lists the numbered ones after AfterSlot. Otherwise they come in order of arrival, after AfterID.
@@ -38,6 +40,8 @@ func (tx *Tx) List(l Listing) []*document.Document {
 	}
 	var ids []int64
 	switch slot := []any{tx.Series.ID, l.AfterSlot.Prefix, l.AfterSlot.Period, l.AfterSlot.Ordinal, l.Limit}; {
+	case l.Undelivered:
+		ids = tx.undelivered(l.AfterID, l.Limit)
 	case l.ByNumber && l.Status == "":
 		ids = query(tx, scanOne[int64], `SELECT document_id FROM numbers WHERE series_id = $1 AND holder = 'document' AND `+afterSlot, slot...)
 	case l.ByNumber && l.Status == document.Issued:
@@ -67,6 +71,9 @@ func (tx *Tx) idsAfter(source string, afterID int64, limit int, args ...any) []i
 	return query(tx, scanOne[int64], `SELECT id FROM `+source+` id > $1 AND id < $2 ORDER BY id LIMIT $3`,
 		append([]any{max(low, afterID), high, limit}, args...)...)
 }
+
+// HasLive reports whether the series has a document that is not final.
+func (tx *Tx) HasLive() bool { return len(tx.idsAfter(`live WHERE`, 0, 1)) > 0 }
 
 // Counts returns how many documents of a series have each status. The issued ones are the rest, and are not read.
 func (tx *Tx) Counts(s *Series) map[document.Status]int64 {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/ubltr"
 )
 
 // Lane is the queued documents of one series that have the same priority and wish, in order of arrival.
@@ -22,7 +23,7 @@ func laneOf(seriesID int64, d *document.Document) string {
 	if d.Status != document.Queued {
 		return ""
 	}
-	return strconv.FormatInt(seriesID, 10) + "/" + string(d.Priority) + "/" + d.Wish.Date + "/" + d.Wish.Prefix
+	return strconv.FormatInt(seriesID, 10) + "/" + string(d.Priority) + "/" + d.Wish.Date + "/" + string(d.Wish.Kind) + "/" + d.Wish.Prefix
 }
 
 func scanLane(r row) (lane Lane, err error) {
@@ -32,7 +33,9 @@ func scanLane(r row) (lane Lane, err error) {
 	id, rest, _ := strings.Cut(lane.name, "/")
 	priority, rest, _ := strings.Cut(rest, "/")
 	lane.Priority = document.Priority(priority)
-	lane.Date, lane.Prefix, _ = strings.Cut(rest, "/")
+	lane.Date, rest, _ = strings.Cut(rest, "/")
+	kind, prefix, _ := strings.Cut(rest, "/")
+	lane.Kind, lane.Prefix = ubltr.Kind(kind), prefix
 	lane.seriesID, err = strconv.ParseInt(id, 10, 64)
 	return lane, err
 }
@@ -49,6 +52,26 @@ const selectLanes = `WITH RECURSIVE lanes (lane) AS (
 // inLane is a range, because with an equality the primary key could give the order too, through every other lane.
 const inLane = `WHERE status = 'queued' AND lane >= $1 AND lane <= $1 ORDER BY lane, id LIMIT $2`
 
+func (tx *Tx) queueLanes(s *Series, lanes *[]Lane) {
+	id := strconv.FormatInt(s.ID, 10)
+	collect(tx, lanes, scanLane, selectLanes, id+"/", id+"0") // "0" follows "/"
+}
+
+// Unprepared returns the first documents of each lane whose recipient check is due, in no particular order.
+func (tx *Tx) Unprepared(limit int) []*document.Document {
+	var lanes []Lane
+	var found []*document.Document
+	tx.queueLanes(tx.Series, &lanes)
+	tx.flush()
+	for _, lane := range lanes {
+		if lane.Kind == series.Undecided {
+			collect(tx, &found, tx.scanDocument, forSending(selectLive+strings.Replace(inLane, "ORDER", "AND due_at <= $3 ORDER", 1)), lane.name, limit, micros(tx.Now))
+		}
+	}
+	tx.flush()
+	return found
+}
+
 // Outlook is what decides which of a series' queued documents may be numbered.
 type Outlook struct {
 	series.Position
@@ -61,8 +84,7 @@ type Outlook struct {
 // Outlook loads it.
 func (tx *Tx) Outlook() Outlook {
 	var outlook Outlook
-	id := strconv.FormatInt(tx.Series.ID, 10)
-	collect(tx, &outlook.Lanes, scanLane, selectLanes, id+"/", id+"0") // "0" follows "/"
+	tx.queueLanes(tx.Series, &outlook.Lanes)
 	tx.queuePosition(&outlook.Position)
 	if tx.Series.Ordered {
 		tx.queueOpen(&outlook.Open)

@@ -25,6 +25,8 @@ type Series struct {
 	ReconciledAt time.Time
 	// ReconcileDue is when some node must take up the requested reconcile, and zero if there is none.
 	ReconcileDue time.Time
+	// IndexedTo is 0 unless a change of searchable or retain_payloads is still being applied to older documents.
+	IndexedTo int64
 }
 
 // idRange bounds the ids of the series' documents, both ends excluded.
@@ -46,7 +48,7 @@ func (s *Store) cached(name string) cachedRules {
 
 // selectSeries leaves the settings out if they are of version $1.
 const selectSeries = `SELECT id, name, settings_version, CASE WHEN settings_version = $1 THEN '' ELSE settings END,
-	state, reason, pause_after, created_at, halted_at, reconciled_at, reconcile_due FROM series `
+	state, reason, pause_after, created_at, halted_at, reconciled_at, reconcile_due, indexed_to FROM series `
 
 // scanSeries falls back on known when a row comes without its settings.
 func (s *Store) scanSeries(known cachedRules) func(row) (*Series, error) {
@@ -54,7 +56,7 @@ func (s *Store) scanSeries(known cachedRules) func(row) (*Series, error) {
 		var name, settings, state string
 		var version, created, halted, reconciled, due int64
 		found := &Series{Rules: known.rules}
-		if err := r.Scan(&found.ID, &name, &version, &settings, &state, &found.Reason, &found.PauseAfter, &created, &halted, &reconciled, &due); err != nil {
+		if err := r.Scan(&found.ID, &name, &version, &settings, &state, &found.Reason, &found.PauseAfter, &created, &halted, &reconciled, &due, &found.IndexedTo); err != nil {
 			return nil, err
 		}
 		found.State, found.CreatedAt, found.HaltedAt = series.State(state), instant(created), instant(halted)
@@ -98,9 +100,9 @@ func (tx *Tx) querySeries(tail string, args ...any) []*Series {
 	return query(tx, tx.store.scanSeries(cachedRules{}), selectSeries+tail, append([]any{int64(0)}, args...)...)
 }
 
-// ListSeries returns series in order of name.
-func (tx *Tx) ListSeries(after string, limit int) []*Series {
-	return tx.querySeries(`WHERE name > $2 ORDER BY name LIMIT $3`, after, limit)
+// ListSeries returns series in order of name. among is empty for all.
+func (tx *Tx) ListSeries(among []string, after string, limit int) []*Series {
+	return tx.querySeries(`WHERE name > $2 AND ($3 OR name = ANY($4)) ORDER BY name LIMIT $5`, after, len(among) == 0, among, limit)
 }
 
 // LockEverySeries takes Numbering and Register of all series. It needs the Installation lock, and no other.
@@ -182,8 +184,6 @@ func (tx *Tx) SaveReconciliation(s *Series, record *series.Reconciliation) {
 
 func (tx *Tx) encode(value any) []byte {
 	encoded, err := json.Marshal(value)
-	if err != nil && tx.err == nil {
-		tx.err = err
-	}
+	tx.fail(err)
 	return encoded
 }

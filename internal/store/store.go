@@ -3,6 +3,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"database/sql"
 	"embed"
@@ -11,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -47,7 +49,8 @@ type Store struct {
 	database database
 	clock    func() time.Time
 	// rules caches compiled settings by series name.
-	rules sync.Map
+	rules     sync.Map
+	published atomic.Pointer[chan struct{}]
 }
 
 // database is what differs between SQLite and PostgreSQL. Statements are written for PostgreSQL.
@@ -92,6 +95,7 @@ type bulk struct {
 // Open migrates the database and checks the keyring, which it creates if both are new.
 func Open(ctx context.Context, options Options) (*Store, error) {
 	s := &Store{clock: options.Clock}
+	s.signalPublished()
 	var err error
 	if options.PostgresURL != "" {
 		s.database, err = openPostgres(ctx, options.PostgresURL)
@@ -132,13 +136,13 @@ func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, folder stri
 
 func (s *Store) install(ctx context.Context, keyringPath string) error {
 	return s.transact(ctx, true, func(tx *Tx) (err error) {
-		var lineage, id string
+		var id string
 		var keyringHash []byte
 		load := func() {
 			tx.queue(`SELECT uuid, keyring_hash FROM installation WHERE id = 1`, into(&id, &keyringHash))
 			tx.flush()
 		}
-		tx.queue(s.database.clock(), into(new(int64), &lineage))
+		tx.readClock()
 		if load(); tx.err != nil {
 			return tx.err
 		}
@@ -154,15 +158,17 @@ func (s *Store) install(ctx context.Context, keyringPath string) error {
 		}
 		ownHash := s.Keyring.Hash(nil, "keyring")
 		if id == "" {
-			tx.exec(`INSERT INTO installation (id, uuid, keyring_hash, lineage) VALUES (1, $1, $2, $3) ON CONFLICT DO NOTHING`,
-				uuid.NewString(), ownHash, lineage)
+			if len(query(tx, scanOne[int64], `INSERT INTO installation (id, uuid, keyring_hash, lineage, sealing_key) VALUES (1, $1, $2, $3, 0)
+				ON CONFLICT DO NOTHING RETURNING id`, uuid.NewString(), ownHash, tx.Lineage.Actual)) > 0 {
+				tx.ActivateKey(s.Keyring.Keys()[0])
+			}
 			load()
 		}
 		if !bytes.Equal(keyringHash, ownHash) {
 			return fault.New(fault.Invalid, "the keyring %s is not the one that this database was sealed with; all nodes must share one", keyringPath)
 		}
 		s.Installation, err = uuid.Parse(id)
-		return err
+		return cmp.Or(err, tx.CheckKeys())
 	})
 }
 

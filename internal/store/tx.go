@@ -46,14 +46,17 @@ type Tx struct {
 	Gate TargetGate
 	// Lineage tells the database from its copies and its promoted standbys.
 	Lineage Lineage
+	// SealingKey is the id of the key that seals.
+	SealingKey byte
 
-	store     *Store
-	ctx       context.Context //nolint:containedctx // a Tx lives within one call
-	conn      connection
-	pending   []statement
-	err       error
-	held      Lock
-	discarded bool
+	store                       *Store
+	ctx                         context.Context //nolint:containedctx // a Tx lives within one call
+	conn                        connection
+	pending                     []statement
+	err                         error
+	held                        Lock
+	write, discarded, published bool
+	subscriptions               []Subscription
 
 	lastID int64
 	head   register.Head
@@ -73,7 +76,8 @@ func (l Lineage) Promoted() bool {
 }
 
 // Write runs change under locks of the named series and commits, even if nothing was written: what it read is then
-// as durable as a write. It does not end with ctx, since a commit cut short is an unconfirmed one.
+// as durable as a write. It does not end with ctx, since a commit cut short is an unconfirmed one. The name is empty
+// for what belongs to no series.
 func (s *Store) Write(ctx context.Context, seriesName string, locks Lock, change func(*Tx) error) error {
 	ctx = context.WithoutCancel(ctx)
 	// Only a server can fail to answer. Giving up on SQLite would just undo work that a slow disk is getting through.
@@ -88,7 +92,7 @@ func (s *Store) Write(ctx context.Context, seriesName string, locks Lock, change
 		switch {
 		case tx.err != nil:
 			return tx.err
-		case locks&Installation != 0:
+		case locks&Installation != 0 || seriesName == "":
 		case tx.Lineage.Moved():
 			return ErrMoved
 		case tx.Series == nil:
@@ -121,10 +125,12 @@ func (s *Store) transact(ctx context.Context, write bool, work func(*Tx) error) 
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	defer conn.release()
-	tx := &Tx{store: s, ctx: ctx, conn: conn, pending: opening}
+	tx := &Tx{store: s, ctx: ctx, conn: conn, pending: opening, write: write}
 	if err = work(tx); err == nil && write && !tx.discarded {
 		tx.exec(commit)
-		tx.flush()
+		if tx.flush(); tx.published {
+			s.signalPublished()
+		}
 	}
 	if tx.err != nil {
 		return tx.err
@@ -172,12 +178,20 @@ func (tx *Tx) lock(seriesName string, locks Lock) {
 
 // open reads what every transaction needs. Each statement sees what was committed before the locks were granted.
 func (tx *Tx) open(seriesName string) {
-	var now int64
-	tx.queue(tx.store.database.clock(), into(&now, &tx.Lineage.Actual))
-	tx.queue(`SELECT lineage FROM installation WHERE id = 1`, into(&tx.Lineage.Recorded))
+	tx.queue(`SELECT lineage, sealing_key FROM installation WHERE id = 1`, into(&tx.Lineage.Recorded, &tx.SealingKey))
 	if seriesName != "" {
 		tx.queueSeries(seriesName)
 	}
+	if tx.write {
+		tx.subscriptions = nil
+		collect(tx, &tx.subscriptions, scanSubscription, `SELECT name, types, series FROM sinks`)
+	}
+	tx.readClock()
+}
+
+func (tx *Tx) readClock() {
+	var now int64
+	tx.queue(tx.store.database.clock(), into(&now, &tx.Lineage.Actual))
 	tx.flush()
 	tx.Now = instant(now)
 	if tx.store.clock != nil {

@@ -31,7 +31,7 @@ const (
 	Reported        Stage = "reported"
 	AcceptedByBuyer Stage = "accepted"
 	RejectedByBuyer Stage = "rejected"
-	// CancelledOutside: it was cancelled at the integrator or at GİB.
+	// CancelledOutside: it was cancelled at the integrator or at GİB, through us or not.
 	CancelledOutside Stage = "cancelled"
 	// Undelivered: GİB or the buyer's system refused it, or GİB gave up.
 	Undelivered Stage = "failed"

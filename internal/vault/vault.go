@@ -2,87 +2,72 @@
 package vault
 
 import (
-	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hmac"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"sync/atomic"
 )
-
-const keyBytes = 32
 
 // Keyring is safe for concurrent use.
 type Keyring struct {
+	path    string
 	hashKey []byte
-	sealing byte
-	ciphers map[byte]cipher.AEAD
+	// keys are the file's when it was last read, newest first.
+	keys atomic.Pointer[[]Key]
 }
 
-// keyringFile lists sealing keys newest first. The hash key never changes, so that a restore reproduces every hash.
-type keyringFile struct {
-	HashKey []byte    `json:"hash_key"`
-	Keys    []fileKey `json:"keys"`
+// Key is one sealing key.
+type Key struct {
+	ID byte
+	// Fingerprint tells it from another key with the same id, and reveals nothing.
+	Fingerprint string
+
+	aead cipher.AEAD
 }
 
-type fileKey struct {
-	ID  byte   `json:"id"`
-	Key []byte `json:"key"`
-}
+// Path is that of the file.
+func (k *Keyring) Path() string { return k.path }
 
-// Create writes a new keyring, unless path has one.
-func Create(path string) error {
-	content, err := json.MarshalIndent(keyringFile{HashKey: newKey(), Keys: []fileKey{{ID: 1, Key: newKey()}}}, "", "  ")
-	if err != nil {
-		return err
-	}
-	return WriteSecretOnce(path, append(content, '\n'))
-}
+// Keys lists the sealing keys, newest first.
+func (k *Keyring) Keys() []Key { return *k.keys.Load() }
 
-// Load reads a keyring.
-func Load(path string) (*Keyring, error) {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	var file keyringFile
-	if json.Unmarshal(content, &file) != nil || len(file.HashKey) != keyBytes || len(file.Keys) == 0 {
-		return nil, fmt.Errorf("%s is not a gapless keyring", path)
-	}
-	ring := &Keyring{hashKey: file.HashKey, sealing: file.Keys[0].ID, ciphers: map[byte]cipher.AEAD{}}
-	for _, key := range file.Keys {
-		block, err := aes.NewCipher(key.Key)
-		if err == nil {
-			ring.ciphers[key.ID], err = cipher.NewGCMWithRandomNonce(block)
+// ErrUnreadable means that a value was sealed for another place, or was changed.
+var ErrUnreadable = errors.New("a sealed value does not open: it was changed or moved")
+
+// Key finds a key, in the file if it is new to this process.
+func (k *Keyring) Key(id byte) (Key, error) {
+	for _, reread := range []bool{false, true} {
+		if reread && k.Reload() != nil {
+			break
 		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: key %d: %w", path, key.ID, err)
+		for _, key := range k.Keys() {
+			if key.ID == id {
+				return key, nil
+			}
 		}
 	}
-	return ring, nil
+	return Key{}, fmt.Errorf("the keyring %s lacks key %d; copy it from a node that has it", k.path, id)
 }
 
 // Seal encrypts plain so that it opens only with the same place. The first byte of the result names the key.
-func (k *Keyring) Seal(plain []byte, place ...string) []byte {
-	aead := k.ciphers[k.sealing]
-	sealed := append(make([]byte, 0, 1+len(plain)+aead.Overhead()), k.sealing)
-	return aead.Seal(sealed, nil, plain, frame(place)) //nolint:gosec // this AEAD draws its own nonce
+func (key Key) Seal(plain []byte, place ...string) []byte {
+	sealed := append(make([]byte, 0, 1+len(plain)+key.aead.Overhead()), key.ID)
+	return key.aead.Seal(sealed, nil, plain, frame(place)) //nolint:gosec // this AEAD draws its own nonce
 }
-
-// ErrUnreadable means that a value was sealed under another key or for another place, or was changed.
-var ErrUnreadable = errors.New("a sealed value does not open: it was changed or moved, or its key is missing from the keyring")
 
 // Open reverses Seal.
 func (k *Keyring) Open(sealed []byte, place ...string) ([]byte, error) {
-	if len(sealed) == 0 || k.ciphers[sealed[0]] == nil {
+	if len(sealed) == 0 {
 		return nil, ErrUnreadable
 	}
-	plain, err := k.ciphers[sealed[0]].Open(nil, nil, sealed[1:], frame(place))
+	key, err := k.Key(sealed[0])
+	if err != nil {
+		return nil, err
+	}
+	plain, err := key.aead.Open(nil, nil, sealed[1:], frame(place))
 	if err != nil {
 		return nil, ErrUnreadable
 	}
@@ -104,32 +89,4 @@ func frame(parts []string) []byte {
 		framed = append(binary.AppendUvarint(framed, uint64(len(part))), part...)
 	}
 	return framed
-}
-
-func newKey() []byte {
-	key := make([]byte, keyBytes)
-	_, _ = rand.Read(key) // never fails
-	return key
-}
-
-// WriteSecretOnce creates a file that only its owner can read, whole and durably. If the file exists, or another
-// process wins the race to create it, that one stays.
-func WriteSecretOnce(path string, content []byte) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), ".new-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(content)
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := os.Link(draft.Name(), path); err != nil && !errors.Is(err, os.ErrExist) {
-		return err
-	}
-	folder, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }

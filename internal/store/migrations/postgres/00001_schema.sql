@@ -103,7 +103,8 @@ CREATE TABLE live (
     series_id  bigint NOT NULL,
     lane       text COLLATE "C" NOT NULL,
     call_id    bigint NOT NULL,
-    due_at     bigint NOT NULL
+    due_at     bigint NOT NULL,
+    numbered_at bigint NOT NULL
 ) WITH (
     autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, autovacuum_vacuum_cost_delay = 0,
     vacuum_index_cleanup = on, vacuum_truncate = false

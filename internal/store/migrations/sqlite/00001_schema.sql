@@ -101,7 +101,8 @@ CREATE TABLE live (
     series_id  INTEGER NOT NULL,
     lane       TEXT NOT NULL,
     call_id    INTEGER NOT NULL,
-    due_at     INTEGER NOT NULL
+    due_at     INTEGER NOT NULL,
+    numbered_at INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX live_queued ON live (lane, id) WHERE status = 'queued';
 CREATE INDEX live_flying ON live (series_id, call_id) WHERE status IN ('sending', 'uncertain');

@@ -1,0 +1,152 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+// DeadLetter is a message from a queue that could not be carried out.
+type DeadLetter struct {
+	ID         int64     `json:"id"`
+	Series     *string   `json:"series"`
+	Key        *string   `json:"key"`
+	Code       string    `json:"code" doc:"That of the problem which the same request would get over HTTP."`
+	Cause      string    `json:"cause"`
+	Queue      string    `json:"queue"`
+	MessageID  *string   `json:"message_id"`
+	Bytes      int       `json:"bytes"`
+	ReceivedAt time.Time `json:"received_at"`
+}
+
+// DeadLetterPage is a page of dead letters, oldest first.
+type DeadLetterPage struct {
+	DeadLetters []DeadLetter `json:"dead_letters"`
+	Next        *string      `json:"next" doc:"The value of after for the next page, or null."`
+}
+
+func letterPath(id int64) string { return "/v1/dead-letters/" + strconv.FormatInt(id, 10) }
+
+// DeadLetters returns a page of them.
+func (c *Client) DeadLetters(ctx context.Context, page Page) (*DeadLetterPage, error) {
+	return call[DeadLetterPage](ctx, c, request{http.MethodGet, "/v1/dead-letters", page.values(), nil})
+}
+
+// DeadLetterMessage returns the message as it arrived.
+func (c *Client) DeadLetterMessage(ctx context.Context, id int64) ([]byte, error) {
+	return c.bytes(ctx, request{http.MethodGet, letterPath(id) + "/message", nil, nil})
+}
+
+// ReplayDeadLetter carries one out and drops it. If it is refused again, it stays.
+func (c *Client) ReplayDeadLetter(ctx context.Context, id int64) (*DeadLetter, error) {
+	return call[DeadLetter](ctx, c, request{http.MethodPost, letterPath(id) + "/replay", nil, nil})
+}
+
+// DropDeadLetter deletes one.
+func (c *Client) DropDeadLetter(ctx context.Context, id int64) (*DeadLetter, error) {
+	return call[DeadLetter](ctx, c, request{http.MethodDelete, letterPath(id), nil, nil})
+}
+
+// Sink is where events go, and how far behind it is.
+type Sink struct {
+	Name       string  `json:"name"`
+	Pending    int64   `json:"pending" doc:"Events that are not delivered yet."`
+	LagSeconds float64 `json:"lag_seconds" doc:"The age of the oldest of them."`
+	Served     bool    `json:"served" doc:"Whether a running node delivers to it."`
+	Error      *string `json:"error" doc:"Why its last delivery failed."`
+}
+
+// SinkList is every sink.
+type SinkList struct {
+	Sinks []Sink  `json:"sinks"`
+	Next  *string `json:"next" doc:"Always null."`
+}
+
+// Sinks returns them all.
+func (c *Client) Sinks(ctx context.Context) (*SinkList, error) {
+	return call[SinkList](ctx, c, request{http.MethodGet, "/v1/sinks", nil, nil})
+}
+
+// DropSink forgets a sink that no running node has, with its undelivered events, and returns the rest.
+func (c *Client) DropSink(ctx context.Context, name string) (*SinkList, error) {
+	return call[SinkList](ctx, c, request{http.MethodDelete, "/v1/sinks/" + segment(name), nil, nil})
+}
+
+// Target is a target's condition on the node that answers.
+type Target struct {
+	Name        string  `json:"name"`
+	Breaker     string  `json:"breaker" enum:"closed,half-open,open"`
+	Cause       *string `json:"cause" doc:"Why the breaker is not closed."`
+	InFlight    int     `json:"in_flight"`
+	Concurrency int     `json:"concurrency"`
+}
+
+// Overview tells whether all is well, within a token's series.
+type Overview struct {
+	Now         time.Time `json:"now" doc:"The database's clock."`
+	Series      []Series  `json:"series"`
+	Targets     []Target  `json:"targets"`
+	Sinks       []Sink    `json:"sinks" doc:"Empty for a token that is limited to some series."`
+	DeadLetters int64     `json:"dead_letters"`
+}
+
+// Overview returns one snapshot.
+func (c *Client) Overview(ctx context.Context) (*Overview, error) {
+	return call[Overview](ctx, c, request{http.MethodGet, "/v1/overview", nil, nil})
+}
+
+// Finding is the result of one question to a target.
+type Finding struct {
+	Check  string `json:"check"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+}
+
+// TargetCheck is the result of CheckTarget.
+type TargetCheck struct {
+	OK       bool      `json:"ok"`
+	Findings []Finding `json:"findings"`
+}
+
+// CheckTarget tries a series' credentials, prefixes and lookups at its target. It sends no document.
+func (c *Client) CheckTarget(ctx context.Context, series string) (*TargetCheck, error) {
+	return call[TargetCheck](ctx, c, request{http.MethodPost, seriesPath(series) + "/check", nil, nil})
+}
+
+// FormerDocument is one that a former system issued.
+type FormerDocument struct {
+	Key       string `json:"key"`
+	Number    string `json:"number"`
+	UUID      string `json:"uuid,omitempty"`
+	IssueDate string `json:"issue_date" format:"date"`
+}
+
+// Import is a former system's documents. Send them in order of number, or a hole is recorded and then filled.
+type Import struct {
+	Documents []FormerDocument `json:"documents" maxItems:"1000"`
+}
+
+// Hole is a run of numbers that no imported document has. They are recorded as external, and never given out.
+type Hole struct {
+	First string `json:"first"`
+	Last  string `json:"last"`
+	Count int64  `json:"count"`
+}
+
+// ImportResult has one result for each document, in order: 201 new, 200 imported before, 409 a duplicate, 422 invalid.
+type ImportResult struct {
+	Results []Result `json:"results"`
+	Holes   []Hole   `json:"holes"`
+	Notes   []string `json:"notes"`
+}
+
+// Import records a former system's documents as issued, so that their keys are never issued again.
+func (c *Client) Import(ctx context.Context, series string, documents []FormerDocument) (*ImportResult, error) {
+	for _, d := range documents {
+		if err := requireUTF8("key", d.Key); err != nil {
+			return nil, err
+		}
+	}
+	return call[ImportResult](ctx, c, request{http.MethodPost, seriesPath(series) + "/imports", nil, Import{documents}})
+}

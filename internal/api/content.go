@@ -1,0 +1,80 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+
+	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/access"
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/engine"
+	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/ubltr"
+)
+
+const xmlType = "application/xml"
+
+// addContentRoutes adds those that show personal data.
+func (h *Handler) addContentRoutes() {
+	for _, part := range []struct {
+		name, summary, schemaType, mediaType string
+		read                                 func(ctx context.Context, seriesName, key string) ([]byte, error)
+	}{
+		{"payload", "Get the payload, as it was given; 410 once it is erased", "object", "application/json", h.Engine.Payload},
+		{"xml", "Get a numbered document's UBL-TR, as it is sent", "string", xmlType, h.Engine.XML},
+		{"pdf", "Get the integrator's PDF", "string", "application/pdf", h.Engine.PDF},
+	} {
+		answersWith(add(h, route{method: http.MethodGet, path: documentPath + "/" + part.name, id: "get-" + part.name, scope: access.Payloads, summary: part.summary},
+			func(ctx context.Context, in *InDocument) (*bytesReply, error) {
+				content, err := part.read(ctx, in.Series, in.key())
+				return &bytesReply{part.mediaType, content}, err
+			}), part.schemaType, part.mediaType)
+	}
+	add(h, route{method: http.MethodPost, path: seriesPath + "/search", id: "search", scope: access.Payloads, summary: "Find documents by a searchable field"}, h.search)
+	answersWith(add(h, route{
+		method: http.MethodPost, path: seriesPath + "/render", id: "render", scope: access.Payloads, orScope: access.Submit,
+		summary: "Show the UBL-TR that a payload would be sent as",
+	}, h.render), "string", xmlType)
+	answersWith(add(h, route{method: http.MethodGet, path: "/v1/schemas/{kind}", id: "get-schema", scope: anyToken, summary: "Get the JSON Schema of a Turkish payload"},
+		func(_ context.Context, in *schemaInput) (*bytesReply, error) {
+			schema, _ := ubltr.Schema(in.Kind) // the enum has only those that exist
+			return &bytesReply{"application/schema+json", schema}, nil
+		}), "object", "application/schema+json")
+}
+
+type schemaInput struct {
+	Kind string `path:"kind" enum:"efatura,earsiv,irsaliye"`
+}
+
+type searchInput struct {
+	InSeries
+	Paging
+	JSONBody[client.Search]
+}
+
+func (h *Handler) search(ctx context.Context, in *searchInput) (*reply[client.DocumentPage], error) {
+	body, err := in.decode()
+	if err != nil {
+		return nil, err
+	}
+	after, err := in.afterID()
+	text, scalar := series.TermText(body.Equals)
+	if err != nil {
+		return nil, err
+	} else if !scalar {
+		return nil, fault.New(fault.Invalid, "equals must be a string, a number, true or false")
+	}
+	views, err := h.Engine.Search(ctx, in.Series, series.Term{Field: body.Field, Text: text}, after, in.Limit+1)
+	return documentPage(page(views, in.Limit, func(last *engine.View) string { return strconv.FormatInt(last.ID, 10) })), err
+}
+
+func (h *Handler) render(ctx context.Context, in *seriesInput[client.Rendering]) (*bytesReply, error) {
+	body, err := in.decodeWithPayload(h.Engine.MaxPayloadBytes())
+	if err != nil {
+		return nil, err
+	}
+	xml, err := h.Engine.Render(ctx, in.Series, document.Submission{Payload: body.Payload, UUID: body.UUID, Wish: series.Wish{Date: body.IssueDate}}, body.Number)
+	return &bytesReply{xmlType, xml}, err
+}

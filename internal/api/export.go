@@ -1,0 +1,93 @@
+package api
+
+import (
+	"context"
+	"io"
+	"iter"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/access"
+	"github.com/gapless/gapless/internal/export"
+	"github.com/gapless/gapless/internal/register"
+)
+
+var exportTypes = map[string]string{
+	"jsonl": "application/jsonl", "csv": "text/csv; charset=utf-8", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+
+func (h *Handler) addExportRoutes() {
+	for _, operation := range []*huma.Operation{
+		add(h, route{method: http.MethodGet, path: seriesPath + "/export", id: "export", scope: access.Read, summary: "Export the register"}, h.exportRegister),
+		add(h, route{
+			method: http.MethodGet, path: seriesPath + "/export/documents", id: "export-documents", scope: access.Payloads,
+			summary: "Export the numbered documents with buyer and totals",
+		}, h.exportDocuments),
+	} {
+		answersWith(operation, "string", exportTypes["csv"], exportTypes["jsonl"], exportTypes["xlsx"])
+	}
+}
+
+// InExport selects a series and a format.
+type InExport struct {
+	InSeries
+	Format string `query:"format" enum:"jsonl,csv,xlsx" default:"jsonl"`
+}
+
+func (h *Handler) exportRegister(ctx context.Context, in *InExport) (*huma.StreamResponse, error) {
+	snapshot, err := h.Engine.Snapshot(ctx, in.Series)
+	if err != nil {
+		return nil, err
+	}
+	source := export.Source{Snapshot: snapshot, Entries: h.entriesUpTo(ctx, in.Series, snapshot.Head.Seq)}
+	return h.stream(*in, "register", export.RegisterTable(source), func(out io.Writer) error { return export.JSONLines(out, source) }), nil
+}
+
+type documentsExportInput struct {
+	InExport
+	From string `query:"from" format:"date" doc:"The first issue date."`
+	To   string `query:"to" format:"date" doc:"The last issue date."`
+}
+
+func (h *Handler) exportDocuments(ctx context.Context, in *documentsExportInput) (*huma.StreamResponse, error) {
+	documents, err := h.Engine.Dated(ctx, in.Series, in.From, in.To)
+	if err != nil {
+		return nil, err
+	}
+	table := export.DocumentTable(documents)
+	return h.stream(in.InExport, "documents", table, table.JSONLines), nil
+}
+
+func (h *Handler) stream(in InExport, what string, table export.Table, jsonLines func(io.Writer) error) *huma.StreamResponse {
+	write := map[string]func(io.Writer) error{"jsonl": jsonLines, "csv": table.CSV, "xlsx": table.XLSX}[in.Format]
+	return &huma.StreamResponse{Body: func(response huma.Context) {
+		response.SetHeader("Content-Type", exportTypes[in.Format])
+		response.SetHeader("Content-Disposition", `attachment; filename="`+in.Series+"-"+what+"."+in.Format+`"`)
+		if err := write(response.BodyWriter()); err != nil {
+			h.Log.Warn("an export was cut short", "series", in.Series, "error", err)
+			panic(http.ErrAbortHandler) // so that the client does not take the part for the whole
+		}
+	}}
+}
+
+// entriesUpTo reads page by page, so that a slow reader holds no transaction open.
+func (h *Handler) entriesUpTo(ctx context.Context, seriesName string, last int64) iter.Seq2[*register.Entry, error] {
+	return func(yield func(*register.Entry, error) bool) {
+		for after := int64(0); after < last; {
+			entries, err := h.Engine.Entries(ctx, seriesName, after, client.MaxPageSize)
+			if err != nil {
+				yield(nil, err)
+			}
+			if err != nil || len(entries) == 0 {
+				return
+			}
+			for _, entry := range entries {
+				if after = entry.Seq; after > last || !yield(entry, nil) {
+					return
+				}
+			}
+		}
+	}
+}

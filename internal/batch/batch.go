@@ -1,0 +1,64 @@
+// Package batch lets concurrent requests share one transaction.
+package batch
+
+import "sync"
+
+// Batcher hands items to Flush, one batch at a time for each name. No timer delays a lone item: a batch is whatever
+// arrived while the last one was being flushed.
+type Batcher[T any] struct {
+	Flush func(name string, batch []T)
+	// Fits says how many of the waiting items go into the next batch, at least one.
+	Fits func(waiting []T) int
+	// Gather, if set, may hold back a batch that starts with the given item, so that more can join it.
+	Gather func(first T)
+
+	mu sync.Mutex
+	// waiting has an entry for each name that a goroutine is flushing.
+	waiting map[string][]T
+	running sync.WaitGroup
+}
+
+// AtMost is a Fits that counts items.
+func AtMost[T any](limit int) func([]T) int {
+	return func(waiting []T) int { return min(len(waiting), limit) }
+}
+
+// Wait returns once nothing is being flushed.
+func (b *Batcher[T]) Wait() { b.running.Wait() }
+
+// Add never blocks.
+func (b *Batcher[T]) Add(name string, item T) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.waiting == nil {
+		b.waiting = map[string][]T{}
+	}
+	waiting, flushing := b.waiting[name]
+	b.waiting[name] = append(waiting, item)
+	if !flushing {
+		b.running.Go(func() {
+			for batch := b.next(name); batch != nil; batch = b.next(name) {
+				b.Flush(name, batch)
+			}
+		})
+	}
+}
+
+func (b *Batcher[T]) next(name string) []T {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	waiting := b.waiting[name]
+	if len(waiting) == 0 {
+		delete(b.waiting, name)
+		return nil
+	}
+	if b.Gather != nil {
+		b.mu.Unlock()
+		b.Gather(waiting[0])
+		b.mu.Lock()
+		waiting = b.waiting[name]
+	}
+	size := b.Fits(waiting)
+	b.waiting[name] = append([]T(nil), waiting[size:]...)
+	return waiting[:size]
+}

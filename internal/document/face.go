@@ -1,0 +1,67 @@
+package document
+
+import (
+	"time"
+
+	"github.com/gapless/gapless/internal/target"
+	"github.com/gapless/gapless/internal/ubltr"
+)
+
+// Face is what users see of a document at one moment. Undelivered events store it, so its JSON only grows.
+type Face struct {
+	Key           string          `json:"key"`
+	UUID          string          `json:"uuid"`
+	Status        Status          `json:"status"`
+	Priority      Priority        `json:"priority"`
+	Number        string          `json:"number,omitempty"`
+	Prefix        string          `json:"prefix,omitempty"`
+	Period        string          `json:"period,omitempty"`
+	Ordinal       int64           `json:"ordinal,omitzero"`
+	IssueDate     string          `json:"date,omitempty"`
+	Reference     string          `json:"reference,omitempty"`
+	Cause         Cause           `json:"cause,omitempty"`
+	Message       string          `json:"message,omitempty"`
+	NumberUsed    bool            `json:"number_used,omitzero"`
+	Attempts      int             `json:"attempts"`
+	Version       int             `json:"version"`
+	CorrelationID string          `json:"correlation_id,omitempty"`
+	CreatedAt     time.Time       `json:"created_at"`
+	UpdatedAt     time.Time       `json:"updated_at"`
+	Erased        bool            `json:"erased,omitzero"`
+	Kind          ubltr.Kind      `json:"kind,omitempty"`
+	Currency      string          `json:"currency,omitempty"`
+	Totals        *ubltr.Totals   `json:"totals,omitempty"`
+	Delivery      target.Delivery `json:"delivery,omitzero"`
+}
+
+// Face shows what a document without a number wishes for in the place of what it has.
+func (d *Document) Face() Face {
+	f := Face{
+		Key: d.Key, UUID: d.UUID, Status: d.Status, Priority: d.Priority, Number: d.Number, Prefix: d.Prefix, Period: d.Period,
+		Ordinal: d.Ordinal, IssueDate: d.Date, Reference: d.Reference, Cause: d.Cause, Message: d.Message, NumberUsed: d.NumberUsed,
+		Attempts: d.Attempts, Version: d.Version, CorrelationID: d.CorrelationID, CreatedAt: d.CreatedAt, UpdatedAt: d.UpdatedAt,
+		Erased: d.Erased, Delivery: d.Delivery,
+	}
+	if !d.Numbered() {
+		f.Prefix, f.IssueDate = d.Wish.Prefix, d.Wish.Date
+	}
+	if !d.Unprepared() {
+		f.Kind = d.Wish.Kind
+	}
+	if d.Summary != nil {
+		f.Currency, f.Totals = d.Summary.Currency, d.Summary.Totals
+	}
+	return f
+}
+
+// Withheld is the face without the target's own words, which may quote personal data.
+func (f Face) Withheld() Face {
+	const withheld = "left out, since it may quote personal data; the document has it"
+	if f.Message != "" {
+		f.Message = withheld
+	}
+	if f.Delivery.Message != "" {
+		f.Delivery.Message = withheld
+	}
+	return f
+}

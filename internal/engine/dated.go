@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"iter"
+
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/store"
+)
+
+// Dated lists the numbered documents with an issue date from one day to another, in order of number. Either may be
+// empty. It reads page by page, so that a slow reader holds no transaction open.
+func (e *Engine) Dated(ctx context.Context, seriesName, from, to string) (iter.Seq2[*document.Document, error], error) {
+	if from != "" && !series.ValidDate(from) || to != "" && (!series.ValidDate(to) || to < from) {
+		return nil, fault.New(fault.Invalid, "from and to must be dates written YYYY-MM-DD, in that order")
+	}
+	var counters []series.Counter
+	err := e.read(ctx, seriesName, func(tx *store.Tx) error {
+		for _, counter := range tx.Counters(tx.Series, "") {
+			if (from == "" || counter.Period >= tx.Series.Period(from)) && (to == "" || counter.Period <= tx.Series.Period(to)) {
+				counters = append(counters, counter)
+			}
+		}
+		return nil
+	})
+	return func(yield func(*document.Document, error) bool) {
+		for _, counter := range counters {
+			for d, err := range e.documentsOf(ctx, seriesName, counter.CounterID) {
+				if wanted := err != nil || d.Date >= from && d.Date <= cmp.Or(to, d.Date); wanted && !yield(d, err) || err != nil {
+					return
+				}
+			}
+		}
+	}, err
+}
+
+func (e *Engine) documentsOf(ctx context.Context, seriesName string, counter series.CounterID) iter.Seq2[*document.Document, error] {
+	return func(yield func(*document.Document, error) bool) {
+		for listing := (store.Listing{ByNumber: true, AfterSlot: series.Slot{CounterID: counter}, Limit: maxBatch}); ; {
+			var page []*document.Document
+			if err := e.read(ctx, seriesName, func(tx *store.Tx) error { page = tx.List(listing); return nil }); err != nil {
+				yield(nil, err)
+			}
+			if len(page) == 0 {
+				return
+			}
+			for _, d := range page {
+				if listing.AfterSlot = d.Slot; d.CounterID != counter || !yield(d, nil) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,182 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/store"
+)
+
+// maxInheritedHoles bounds one transaction's holes. More are likelier a mistyped number than a former system's past.
+const maxInheritedHoles = 10_000
+
+// Former is a document that a former system issued. Its UUID may be empty.
+type Former struct{ Key, Number, UUID, Date string }
+
+// Hole is a run of numbers that no imported document has.
+type Hole struct {
+	First, Last string
+	Count       int64
+}
+
+// ImportReport has a receipt for each document, in order.
+type ImportReport struct {
+	Receipts []Receipt
+	Holes    []Hole
+	Notes    []string
+}
+
+// Import records a former system's documents as issued, and moves the counters past them. Repeating it is harmless.
+func (e *Engine) Import(ctx context.Context, seriesName, actor string, formers []Former) (report ImportReport, err error) {
+	err = e.act(ctx, seriesName, func(tx *store.Tx, change *document.Change) error {
+		if err := change.RequireTrusted(); err != nil {
+			return err
+		}
+		report = ImportReport{Receipts: make([]Receipt, len(formers))}
+		in := importing{tx: tx, change: change, actor: actor, report: &report, counters: map[series.CounterID]*series.Counter{}, taken: map[string]string{}}
+		for _, entry := range in.read(e, formers) {
+			report.Receipts[entry.place] = in.add(entry)
+		}
+		for _, counter := range in.counters {
+			change.Counters = append(change.Counters, *counter)
+		}
+		return nil
+	})
+	return report, err
+}
+
+type importing struct {
+	tx     *store.Tx
+	change *document.Change
+	actor  string
+	report *ImportReport
+	store.Precedents
+	// counters are those that have taken a document, and taken has the keys of their numbers.
+	counters map[series.CounterID]*series.Counter
+	taken    map[string]string
+	holes    int64
+}
+
+type formerEntry struct {
+	Former
+	slot  series.Slot
+	place int
+}
+
+// read refuses what is malformed, and returns the rest in order of number.
+func (in *importing) read(e *Engine, formers []Former) (entries []formerEntry) {
+	var keys, uuids []string
+	for i, former := range formers {
+		slot, err := in.locate(former)
+		if in.report.Receipts[i].Err = err; err == nil {
+			former.UUID = cmp.Or(strings.ToLower(former.UUID), e.identifier.DerivedUUID(in.tx.Series.Name, former.Key))
+			entries, keys, uuids = append(entries, formerEntry{former, slot, i}), append(keys, former.Key), append(uuids, former.UUID)
+		}
+	}
+	in.Precedents = in.tx.Precedents(keys, uuids)
+	slices.SortStableFunc(entries, func(a, b formerEntry) int {
+		return cmp.Or(a.slot.Compare(b.slot.CounterID), cmp.Compare(a.slot.Ordinal, b.slot.Ordinal))
+	})
+	return entries
+}
+
+func (in *importing) locate(former Former) (series.Slot, error) {
+	rules, today := in.tx.Series, in.tx.Series.Today(in.tx.Now)
+	if err := (document.Submission{Key: former.Key, UUID: former.UUID, Wish: series.Wish{Date: former.Date}}).CheckFields(); err != nil {
+		return series.Slot{}, err
+	}
+	slot, printable := rules.Parse(former.Number, cmp.Or(former.Date, today))
+	switch {
+	case former.Date == "" || former.Date > today:
+		return slot, fault.New(fault.Invalid, "issue_date is required, and cannot be after today")
+	case !printable || slot.Ordinal > rules.Limit():
+		return slot, fault.New(fault.Invalid, "series %s cannot print number %.200q; its numbers look like %s", rules.Name, former.Number, rules.Example(in.tx.Now))
+	}
+	if slot = rules.Slot(slot.Prefix, slot.Ordinal, former.Date); slot.Number != former.Number {
+		return slot, fault.New(fault.Invalid, "number %s does not fit issue_date %s", former.Number, former.Date)
+	}
+	return slot, nil
+}
+
+func (in *importing) add(entry formerEntry) Receipt {
+	view := func(d *document.Document) *View { return &View{Document: d, Series: in.tx.Series.Name} }
+	if d := in.ByKey[entry.Key]; d != nil && d.Number == entry.Number && hasBeenIssued(d) {
+		return Receipt{View: view(d)}
+	} else if d != nil {
+		return Receipt{View: view(d), Err: fault.New(fault.KeyTaken, "a duplicate: key %q is already %s", d.Key, strings.TrimSpace(string(d.Status)+" "+d.Number))}
+	}
+	if in.UUIDTaken[entry.UUID] {
+		return Receipt{Err: fault.New(fault.Invalid, "a duplicate: uuid %s belongs to a document with another key", entry.UUID)}
+	}
+	counter := in.counter(entry.slot)
+	if err := cmp.Or(in.checkFree(entry, counter), in.passHoles(entry.slot, counter)); err != nil {
+		return Receipt{Err: err}
+	}
+	inOrder := entry.slot.Ordinal > counter.Last && entry.Date >= counter.LastDate
+	if entry.slot.Ordinal > counter.Last && !inOrder {
+		in.note("number %s is dated %s, before a lower number's %s", entry.Number, entry.Date, counter.LastDate)
+	}
+	counter.Last, counter.LastDate = max(counter.Last, entry.slot.Ordinal), max(counter.LastDate, entry.Date)
+	d := in.change.Import(in.tx.NextID(), entry.Key, entry.UUID, entry.slot, inOrder, in.actor)
+	in.counters[counter.CounterID], in.taken[entry.Number], in.ByKey[entry.Key], in.UUIDTaken[entry.UUID] = counter, entry.Key, d, true
+	return Receipt{View: view(d), Created: true}
+}
+
+func (in *importing) note(format string, args ...any) {
+	in.report.Notes = append(in.report.Notes, fmt.Sprintf(format, args...))
+}
+
+// counter starts one that nothing has fixed yet at the first number imported.
+func (in *importing) counter(slot series.Slot) *series.Counter {
+	if counter := in.counters[slot.CounterID]; counter != nil {
+		return counter
+	}
+	counter := in.tx.Counter(slot.CounterID)
+	if counter.Last == 0 && slot.Ordinal > 1 {
+		counter.First, counter.Last = slot.Ordinal, slot.Ordinal-1
+		in.note("%s begins at %s; the numbers before it are not accounted for here", slot.CounterID, slot.Number)
+	}
+	return &counter
+}
+
+func (in *importing) checkFree(entry formerEntry, counter *series.Counter) error {
+	if key, taken := in.taken[entry.Number]; taken {
+		return fault.New(fault.NumberUsed, "a duplicate: number %s belongs to key %q", entry.Number, key)
+	} else if entry.slot.Ordinal > counter.Last {
+		return nil
+	}
+	switch number, stored := in.tx.NumberAt(entry.slot); {
+	case !stored || number.Holder == series.ByNobody:
+	case number.Holder == series.ByOutsider && (number.ExternalUUID == "" || number.ExternalUUID == entry.UUID):
+	case number.Holder == series.ByDocument:
+		return fault.New(fault.NumberUsed, "a duplicate: number %s belongs to key %q", entry.Number, in.tx.Document(number.DocumentID).Key)
+	default:
+		return fault.New(fault.NumberUsed, "a duplicate: number %s is already %s", entry.Number, number.Holder)
+	}
+	return nil
+}
+
+// passHoles records the numbers up to a slot as used outside. They are never given out, since the history may be incomplete.
+func (in *importing) passHoles(slot series.Slot, counter *series.Counter) error {
+	count := slot.Ordinal - counter.Last - 1
+	if count <= 0 {
+		return nil
+	} else if in.holes+count > maxInheritedHoles {
+		return fault.New(fault.Invalid, "number %s would leave %d numbers before it without a document; the limit is %d", slot.Number, count, maxInheritedHoles)
+	}
+	in.holes += count
+	spell := func(ordinal int64) series.Slot { return in.tx.Series.Slot(slot.Prefix, ordinal, slot.Date) }
+	in.report.Holes = append(in.report.Holes, Hole{spell(counter.Last + 1).Number, spell(slot.Ordinal - 1).Number, count})
+	for ordinal := counter.Last + 1; ordinal < slot.Ordinal; ordinal++ {
+		hole := spell(ordinal)
+		hole.Date = ""
+		in.change.RecordExternal(hole, "", document.Act{Actor: in.actor, Reason: "an inherited hole: the former system's history has no document under this number"})
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+package events
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/store"
+)
+
+// Settings are one sink's, as the configuration has them.
+type Settings struct {
+	Name    string `yaml:"name"`
+	Webhook string `yaml:"webhook"`
+	// Secret may be several, with spaces between, while one is being replaced.
+	Secret   string   `yaml:"secret"`
+	Exchange string   `yaml:"exchange"`
+	Types    []string `yaml:"types"`
+	Series   []string `yaml:"series"`
+	Payload  bool     `yaml:"payload"`
+}
+
+// Check never quotes the URL or the secret.
+func (s Settings) Check(hasBroker bool) error {
+	switch address, err := url.Parse(s.Webhook); {
+	case !series.ValidName(s.Name):
+		return errors.New("name must be 1 to 64 letters, digits, dots, dashes or underscores")
+	case (s.Webhook == "") == (s.Exchange == ""):
+		return errors.New("give either webhook or exchange")
+	case s.Exchange != "" && !hasBroker:
+		return errors.New("an exchange needs rabbitmq.url")
+	case s.Exchange != "" && (s.Secret != "" || len(s.Exchange) > 255):
+		return errors.New("an exchange takes no secret, and its name has at most 255 bytes")
+	case s.Webhook != "" && (err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == ""):
+		return errors.New("webhook must start with http:// or https://")
+	case s.Webhook != "" && s.keys() == nil:
+		return errors.New(`secret must be whsec_ and then base64; make one with: echo "whsec_$(openssl rand -base64 32)"`)
+	}
+	for _, pattern := range s.Types {
+		if !slices.ContainsFunc(client.EventTypes(), func(known string) bool { return store.Subscription{Types: []string{pattern}}.Wants(known, "") }) {
+			return fmt.Errorf("types: %q matches none of %s", pattern, strings.Join(client.EventTypes(), ", "))
+		}
+	}
+	for _, name := range s.Series {
+		if !series.ValidName(name) {
+			return fmt.Errorf("series: %q cannot be the name of a series", name)
+		}
+	}
+	return nil
+}
+
+// keys returns nil unless every secret is well formed.
+func (s Settings) keys() (keys [][]byte) {
+	for secret := range strings.FieldsSeq(s.Secret) {
+		encoded, prefixed := strings.CutPrefix(secret, "whsec_")
+		key, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "="))
+		if !prefixed || err != nil || len(key) == 0 {
+			return nil
+		}
+		keys = append(keys, key)
+	}
+	return keys
+}

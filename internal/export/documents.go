@@ -1,0 +1,62 @@
+package export
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"iter"
+
+	"github.com/gapless/gapless/internal/document"
+)
+
+// Documents are numbered documents, for an accountant.
+type Documents = iter.Seq2[*document.Document, error]
+
+var documentsHeader = []any{
+	"number", "issue_date", "status", "kind", "profile", "type", "buyer_tax_id", "buyer_name",
+	"currency", "net", "vat", "withholding", "payable", "delivery", "key", "uuid",
+}
+
+// amount is a sum with two decimals, which a spreadsheet should be able to add up.
+type amount string
+
+func documentCells(d *document.Document) []any {
+	var summary document.Summary
+	if d.Summary != nil {
+		summary = *d.Summary
+	}
+	sums := []any{"", "", "", ""}
+	if t := summary.Totals; t != nil {
+		sums = []any{amount(t.Net), amount(t.VAT), amount(t.Withholding), amount(t.Payable)}
+	}
+	cells := []any{d.Number, d.Date, string(d.Status), string(d.Face().Kind), summary.Profile, summary.Type, summary.BuyerTaxID, summary.BuyerName, summary.Currency}
+	return append(append(cells, sums...), string(d.Delivery.Stage), d.Key, d.UUID)
+}
+
+// DocumentTable has a row for each document, with its buyer and totals unless it is erased or not UBL-TR.
+func DocumentTable(documents Documents) Table {
+	return Table{"Documents", documentsHeader, rowsOf(documents, documentCells)}
+}
+
+// JSONLines writes one object for each row, with null for an empty cell.
+func (t Table) JSONLines(out io.Writer) error {
+	buffered := bufio.NewWriter(out)
+	encoder := json.NewEncoder(buffered)
+	encoder.SetEscapeHTML(false)
+	for row, err := range t.rows {
+		object := make(map[string]any, len(row))
+		for i, cell := range row {
+			name, _ := t.header[i].(string)
+			if object[name] = cell; cell == "" {
+				object[name] = nil
+			}
+		}
+		if err == nil {
+			err = encoder.Encode(object)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return buffered.Flush()
+}

@@ -1,0 +1,88 @@
+package store
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/vault"
+)
+
+// KeyInUse is a key that stored values may be sealed with.
+type KeyInUse struct {
+	ID          byte
+	Fingerprint string
+	ActivatedAt time.Time
+}
+
+// KeysInUse returns them, oldest first.
+func (tx *Tx) KeysInUse() []KeyInUse {
+	return query(tx, func(r row) (key KeyInUse, err error) {
+		var activated int64
+		err = r.Scan(&key.ID, &key.Fingerprint, &activated)
+		key.ActivatedAt = instant(activated)
+		return key, err
+	}, `SELECT id, fingerprint, activated_at FROM sealing_keys ORDER BY activated_at, id`)
+}
+
+// ActivateKey makes a key the one that seals. It needs the Installation lock.
+func (tx *Tx) ActivateKey(key vault.Key) {
+	tx.exec(`INSERT INTO sealing_keys (id, fingerprint, activated_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, int64(key.ID), key.Fingerprint, micros(tx.Now))
+	tx.exec(`UPDATE installation SET sealing_key = $1 WHERE id = 1`, int64(key.ID))
+	tx.SealingKey = key.ID
+}
+
+// RetireKey lets nodes start without a key. It needs the Installation lock.
+func (tx *Tx) RetireKey(id byte) { tx.exec(`DELETE FROM sealing_keys WHERE id = $1`, int64(id)) }
+
+// CheckKeys refuses a keyring that could not open everything that is stored.
+func (tx *Tx) CheckKeys() error {
+	for _, needed := range tx.KeysInUse() {
+		if !slices.ContainsFunc(tx.store.Keyring.Keys(), func(key vault.Key) bool { return key.ID == needed.ID && key.Fingerprint == needed.Fingerprint }) {
+			return fault.New(fault.Invalid, "the keyring %s lacks key %d, which this database has been sealed with since %s; copy the keyring from another node or from your backup",
+				tx.store.Keyring.Path(), needed.ID, needed.ActivatedAt.Format(time.DateOnly))
+		}
+	}
+	return nil
+}
+
+// WriteWindow is how long after it began a write may still commit, unseen by a transaction that began later.
+func (s *Store) WriteWindow() time.Duration {
+	if _, remote := s.database.(*postgres); remote {
+		return writeTimeout
+	}
+	return 0
+}
+
+// Node is a running process, as it last described itself.
+type Node struct {
+	ID   int64
+	Name string
+	// Keys are the fingerprints in its keyring.
+	Keys []string
+}
+
+// nodeSilence is how long a node that says nothing still counts as running.
+const nodeSilence = 10 * time.Second
+
+// SaveNode notes that a node is running.
+func (tx *Tx) SaveNode(n Node) {
+	tx.exec(`INSERT INTO nodes (id, name, keys, seen_at) VALUES ($1, $2, $3, $4) ON CONFLICT (id) DO UPDATE SET keys = excluded.keys, seen_at = excluded.seen_at`,
+		n.ID, n.Name, strings.Join(n.Keys, " "), micros(tx.Now))
+}
+
+// DeleteNode forgets a node that stops, and those that died long ago.
+func (tx *Tx) DeleteNode(id int64) {
+	tx.exec(`DELETE FROM nodes WHERE id = $1 OR seen_at < $2`, id, micros(tx.Now.Add(-time.Hour)))
+}
+
+// Nodes returns those that are running.
+func (tx *Tx) Nodes() []Node {
+	return query(tx, func(r row) (n Node, err error) {
+		var keys string
+		err = r.Scan(&n.ID, &n.Name, &keys)
+		n.Keys = strings.Fields(keys)
+		return n, err
+	}, `SELECT id, name, keys FROM nodes WHERE seen_at > $1 ORDER BY name`, micros(tx.Now.Add(-nodeSilence)))
+}

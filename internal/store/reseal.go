@@ -1,0 +1,111 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+)
+
+// sealedColumn is a place where sealed values are stored. Every one must be listed here, or its key could be retired.
+type sealedColumn struct {
+	table, column string
+	// id groups rows, and detail, if there is one, tells those of a group apart.
+	id, detail string
+	// label is the text that place needs.
+	label string
+	place func(seriesName string, v sealedValue) []string
+}
+
+type sealedValue struct {
+	id, detail int64
+	label      string
+}
+
+func ofDocument(kind string) func(string, sealedValue) []string {
+	return func(_ string, v sealedValue) []string { return documentPlace(kind, v.id) }
+}
+
+func ofRevision(column string) sealedColumn {
+	return sealedColumn{"revisions", column, "document_id", "revision", `(SELECT key FROM documents WHERE id = document_id)`,
+		func(seriesName string, v sealedValue) []string {
+			return contentPlace(column, seriesName, v.label, int(v.detail))
+		}}
+}
+
+func ofLetter(column, kind string) sealedColumn {
+	return sealedColumn{"letters", column, "id", "0", "digest", func(_ string, v sealedValue) []string { return []string{kind, v.label} }}
+}
+
+var (
+	sealedInSeries = []sealedColumn{
+		ofRevision("payload"), ofRevision("form"),
+		{"revisions", "summary", "document_id", "revision", `''`, ofDocument("summary")},
+		{"live", "trouble", "id", "0", `''`, ofDocument("trouble")},
+		{"finished", "trouble", "id", "0", `''`, ofDocument("trouble")},
+		{"notes", "note", "document_id", "seq", `''`, ofDocument("note")},
+	}
+	sealedAside = []sealedColumn{
+		ofLetter("cover", "cover"), ofLetter("body", "letter"),
+		{"events", "parcel", "id", "at", "sink", func(_ string, v sealedValue) []string { return parcelPlace(v.label, v.detail) }},
+	}
+)
+
+// reseal puts the values with ids above after, up to last, under the sealing key. One that has changed meanwhile stays.
+func (tx *Tx) reseal(c sealedColumn, seriesName string, after, last int64) (count int) {
+	stale := query(tx, func(r row) (v sealedValue, err error) {
+		err = r.Scan(&v.id, &v.detail, &v.label)
+		return v, err
+	}, fmt.Sprintf(`SELECT %[3]s, CAST(%[4]s AS bigint), %[5]s FROM %[1]s WHERE %[3]s > $1 AND %[3]s <= $2 AND substr(%[2]s, 1, 1) <> $3`,
+		c.table, c.column, c.id, c.detail, c.label), after, last, []byte{tx.SealingKey})
+	where := fmt.Sprintf(` WHERE %s = $1 AND CAST(%s AS bigint) = $2`, c.id, c.detail)
+	for _, v := range stale {
+		// One at a time, since each may be a whole payload. The update travels with the next read.
+		sealed, _ := first(query(tx, scanOne[[]byte], `SELECT `+c.column+` FROM `+c.table+where, v.id, v.detail))
+		if len(sealed) == 0 {
+			continue
+		}
+		plain, err := tx.store.Keyring.Open(sealed, c.place(seriesName, v)...)
+		if err != nil {
+			tx.fail(fmt.Errorf("%s.%s of row %d: %w", c.table, c.column, v.id, err))
+		}
+		tx.exec(`UPDATE `+c.table+` SET `+c.column+` = $3`+where+` AND `+c.column+` = $4`, v.id, v.detail, tx.sealBytes(plain, c.place(seriesName, v)...), sealed)
+	}
+	return len(stale)
+}
+
+// ResealDocuments reseals the next few of the series' documents after an id, and returns the id to go on after, or 0 at
+// the end. It needs the WholeSeries lock.
+func (tx *Tx) ResealDocuments(after int64) (next int64, count int) {
+	const documents = 100
+	low, _ := tx.Series.idRange()
+	after = max(after, low)
+	for _, c := range sealedInSeries {
+		count += tx.reseal(c, tx.Series.Name, after, after+documents)
+	}
+	if after+documents >= tx.lastID {
+		return 0, count
+	}
+	return after + documents, count
+}
+
+// ResealAside is ResealDocuments for dead letters and undelivered events. It takes one row of each, so that it cannot
+// deadlock with their writers.
+func (tx *Tx) ResealAside(after int64) (next int64, count int) {
+	stale := func(table, column string) string {
+		return `SELECT * FROM (SELECT id FROM ` + table + ` WHERE id > $1 AND substr(` + column + `, 1, 1) <> $2 ORDER BY id LIMIT 1) ` + column
+	}
+	next, _ = first(query(tx, scanOne[int64], `SELECT id FROM (`+stale("letters", "cover")+` UNION ALL `+stale("letters", "body")+
+		` UNION ALL `+stale("events", "parcel")+`) stale ORDER BY id LIMIT 1`, after, []byte{tx.SealingKey}))
+	for _, c := range sealedAside {
+		count += tx.reseal(c, "", next-1, next)
+	}
+	return next, count
+}
+
+// SealedWith counts the stored values that only a key can open. It reads every row.
+func (tx *Tx) SealedWith(id byte) (total int64) {
+	for _, c := range slices.Concat(sealedInSeries, sealedAside) {
+		count, _ := first(query(tx, scanOne[int64], `SELECT count(*) FROM `+c.table+` WHERE substr(`+c.column+`, 1, 1) = $1`, []byte{id}))
+		total += count
+	}
+	return total
+}

@@ -1,0 +1,49 @@
+package store
+
+import (
+	"strings"
+	"time"
+)
+
+// Sink is a stored sink and how far behind it is.
+type Sink struct {
+	Subscription
+	// LeasedUntil is in the past if no node delivers to it.
+	LeasedUntil time.Time
+	// Error is why its last delivery failed, if it did.
+	Error   string
+	Pending int64
+	// Oldest is the time of the oldest pending event.
+	Oldest time.Time
+}
+
+// Subscribe has every writer store events for a sink from now on.
+func (tx *Tx) Subscribe(s Subscription) {
+	tx.exec(`INSERT INTO sinks (name, types, series) VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET types = excluded.types, series = excluded.series`,
+		s.Sink, strings.Join(s.Types, " "), strings.Join(s.Series, " "))
+}
+
+// Unsubscribe forgets a sink, and deletes some of its events. It reports whether any may be left.
+func (tx *Tx) Unsubscribe(sink string) (more bool) {
+	tx.exec(`DELETE FROM sinks WHERE name = $1`, sink)
+	return len(query(tx, scanOne[int64], `DELETE FROM events WHERE id IN (SELECT id FROM events WHERE sink = $1 ORDER BY sink, id LIMIT 500) RETURNING id`, sink)) > 0
+}
+
+// Lease makes a courier the one that delivers to a sink until a time, unless another is, and reports whether it did.
+func (tx *Tx) Lease(sink string, courier int64, until time.Time, lastError string) bool {
+	return len(query(tx, scanOne[string], `UPDATE sinks SET courier = $2, leased_until = $3, error = $4
+		WHERE name = $1 AND (courier = $2 OR leased_until <= $5) RETURNING name`, sink, courier, micros(until), lastError, micros(tx.Now))) > 0
+}
+
+// Sinks returns them all, in order of name.
+func (tx *Tx) Sinks() []Sink {
+	return query(tx, func(r row) (s Sink, err error) {
+		var types, series string
+		var leased, oldest int64
+		err = r.Scan(&s.Sink, &types, &series, &leased, &s.Error, &s.Pending, &oldest)
+		s.Types, s.Series, s.LeasedUntil, s.Oldest = strings.Fields(types), strings.Fields(series), instant(leased), instant(oldest)
+		return s, err
+	}, `SELECT name, types, series, leased_until, error,
+		(SELECT CAST(coalesce(sum(count), 0) AS bigint) FROM events WHERE sink = sinks.name),
+		coalesce((SELECT at FROM events WHERE sink = sinks.name ORDER BY sink, id LIMIT 1), 0) FROM sinks ORDER BY name`)
+}

@@ -1,0 +1,39 @@
+package telemetry
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+)
+
+// Metrics count what this node has done since it started. What the database holds is read at each scrape instead.
+type Metrics struct {
+	*prometheus.Registry
+	// Submissions is by series and result, News by series and event, Calls by series, target, call and outcome, and
+	// Requests by operation and status.
+	Submissions, News *prometheus.CounterVec
+	Calls, Requests   *prometheus.HistogramVec
+}
+
+// NewMetrics returns a node's.
+func NewMetrics() *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	with := promauto.With(registry)
+	buckets := []float64{.005, .025, .1, .25, .5, 1, 2.5, 10, 60}
+	return &Metrics{
+		Registry: registry,
+		Submissions: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "gapless_submissions_total", Help: "Submissions that this node has answered: new, repeat or refused.",
+		}, []string{"series", "result"}),
+		News: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "gapless_document_events_total", Help: "Documents that this node has made issued, held, voided and so on.",
+		}, []string{"series", "event"}),
+		Calls: with.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "gapless_target_call_seconds", Help: "This node's sends, lookups and revocations.", Buckets: buckets,
+		}, []string{"series", "target", "call", "outcome"}),
+		Requests: with.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "gapless_http_request_seconds", Help: "This node's API requests, their waits included.", Buckets: buckets,
+		}, []string{"operation", "status"}),
+	}
+}
