@@ -59,10 +59,7 @@ func (p *Party) checkDetails() *refusal {
 func (p *Party) needAddress() *refusal { return p.Address.needPlace().in("address") }
 
 func (p *Party) displayName() string {
-	if p.Name != "" {
-		return p.Name
-	}
-	return p.FirstName + " " + p.FamilyName
+	return strings.TrimSpace(cmp.Or(p.Name, p.FirstName+" "+p.FamilyName))
 }
 
 func (a *Address) checkCountry() *refusal {

@@ -34,15 +34,18 @@ func PersonalFields() [][]string {
 // ColumnKinds says what each field of the series' payloads holds: "text", "decimal", "date", "time" or "bool".
 // The keys are dotted paths without indexes, such as "lines.unit_price".
 func ColumnKinds(s *Settings) map[string]string {
-	payload := invoiceShape
-	if s.Document == DespatchDocument {
-		payload = despatchShape
-	}
 	kinds := map[string]string{}
-	payload.walk(nil, func(path []string, s *shape) {
+	payloadShape(s).walk(nil, func(path []string, s *shape) {
 		if s.form != objectForm && s.form != listForm {
 			kinds[strings.ReplaceAll(strings.Join(path, "."), "."+anyIndex, "")] = string(s.form)
 		}
 	})
 	return kinds
+}
+
+func payloadShape(s *Settings) *shape {
+	if s.Document == DespatchDocument {
+		return despatchShape
+	}
+	return invoiceShape
 }
