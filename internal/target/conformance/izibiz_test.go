@@ -126,6 +126,8 @@ func TestIzibizLists(t *testing.T) {
 	expect(t, "a list of another shape", w.Lookup(t.Context(), byNumber(d)), target.NoAnswer)
 	w.respond("GetInvoice", strings.Repeat(entry(d.UUID, 137, "OUT"), 10_000))
 	expect(t, "a list beyond reason", w.Lookup(t.Context(), byNumber(d)), target.NoAnswer)
+	w.respond("GetInvoice", tags("ERROR_TYPE", "in words only"))
+	expect(t, "an error without a code", w.Lookup(t.Context(), byNumber(d)), target.NoAnswer)
 	w.respond("GetInvoiceStatus")
 	expect(t, "an empty status", w.Lookup(t.Context(), byUUID(d)), target.NoAnswer)
 	w.respond("GetInvoiceStatus", tags("INVOICE_STATUS", tags("UUID", d.UUID), tags("DIRECTION", "IN")))

@@ -128,6 +128,7 @@ func TestNilveraSearchIsNotTakenOnTrust(t *testing.T) {
 	for name, body := range map[string]string{
 		"the same page again": `{"Page":1,"TotalPages":2,` + entry + "}",
 		"a short list":        `{"Page":1,"TotalPages":1,"TotalCount":2,` + entry + "}",
+		"an empty first page": `{"Page":1,"TotalPages":2,"Content":[]}`,
 		"no list":             `{"TotalCount":1}`,
 	} {
 		w.replace("", 200, body)

@@ -59,7 +59,7 @@ func read(reply wire.Reply, operation string) response {
 	fault := content.at("Fault")
 	detail := fault.at("detail", "RequestFault")
 	for _, problem := range []element{r.body.at("ERROR_TYPE"), detail.at("RequestFaultResponse"), detail} {
-		if len(problem.Children) > 0 {
+		if len(problem.Children) > 0 || problem.text() != "" {
 			return r.failed(problem)
 		}
 	}

@@ -146,7 +146,7 @@ func list[T any](ctx context.Context, t *Target, path string, filter url.Values,
 			return edoc.Unclear("is not a list")
 		case len(page.Content) > 0 && page.Page != number:
 			return edoc.Unclear("is not the page that was asked for")
-		case last && page.TotalCount != nil && seen < *page.TotalCount:
+		case last && (page.TotalCount != nil && seen < *page.TotalCount || page.TotalPages != nil && number < *page.TotalPages):
 			return edoc.Unclear("lists fewer entries than it counts")
 		case last:
 			return answer
