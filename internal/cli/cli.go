@@ -106,7 +106,7 @@ Exit status: 0 all is well; 1 something was refused, held or failed a check;
 			a.amendCommand(), a.retryCommand(), a.voidCommand(), a.releaseCommand(), a.confirmCommand(), a.revokeCommand(), a.reconcileCommand(),
 		},
 		"Audit:":   {a.verifyCommand(), a.exportCommand()},
-		"Running:": {a.serveCommand(), a.seriesCommand(), a.backupCommand(), a.sandboxCommand(), a.versionCommand()},
+		"Running:": {a.serveCommand(), a.relayCommand(), a.seriesCommand(), a.backupCommand(), a.sandboxCommand(), a.versionCommand()},
 	} {
 		for _, command := range commands {
 			command.GroupID = title

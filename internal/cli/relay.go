@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gapless/gapless/internal/relay"
+)
+
+func (a *app) relayCommand() *cobra.Command {
+	var options relay.Options
+	var printDDL bool
+	var levelName string
+	command := &cobra.Command{
+		Use: "relay", Short: "Move a producer's outbox table to the intake queues", Args: cobra.NoArgs,
+		Long: `Publish the rows of a producer's outbox table to the intake queues, and mark each once
+the broker has confirmed it. Several relays may work on one table. An outage of the
+database or the broker is waited out. Logs go to standard error, as JSON lines.
+
+A row that cannot be published stays pending and blocks no other; with --once the exit
+status is then 1. The relay never opens gapless's own database.`,
+		Example: `  gapless relay --source mysql:// --print-ddl
+  gapless relay --source postgres://relay@db/shop --table outbox --rabbitmq amqp://relay@mq/`,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if options.Source = cmp.Or(options.Source, os.Getenv("GAPLESS_RELAY_SOURCE")); options.Source == "" {
+				return wrongCallf("give --source or GAPLESS_RELAY_SOURCE; for --print-ddl, a bare postgres:// or mysql:// will do")
+			}
+			if printDDL {
+				return a.printOutboxDDL(options)
+			}
+			var level slog.Level
+			if level.UnmarshalText([]byte(levelName)) != nil {
+				return wrongCallf("--log-level is %q; use debug, info, warn or error", levelName)
+			}
+			options.Log = slog.New(slog.NewJSONHandler(a.errOut, &slog.HandlerOptions{Level: level}))
+			return a.relay(command.Context(), options)
+		},
+	}
+	flags, table := command.Flags(), &options.Table
+	flags.SortFlags = false
+	flags.StringVar(&options.Source, "source", "", "the producer's database, a postgres:// or mysql:// `URL` (default: GAPLESS_RELAY_SOURCE)")
+	flags.StringVar(&table.Name, "table", "outbox", "`name` or schema.name of the table")
+	flags.StringVar(&options.Broker.URL, "rabbitmq", "", "the broker's `URL` (default: GAPLESS_RABBITMQ_URL, or the configuration's)")
+	flags.StringVar(&options.Broker.Queue, "queue", "", "`name` of the intake queue (default: the configuration's, or gapless.documents)")
+	flags.StringVar(&table.ID, "id-column", "id", "`column` that identifies a row, and becomes the message id")
+	flags.StringVar(&table.Payload, "payload-column", "payload", "`column` with the message")
+	flags.StringVar(&table.CreatedAt, "created-at-column", "created_at", "`column` that orders the rows")
+	flags.StringVar(&table.PublishedAt, "published-at-column", "", "`column` that is null until published (default: published_at)")
+	flags.StringVar(&table.Status, "status-column", "", "`column` that says pending or published; published_at is then optional")
+	flags.StringVar(&table.Pending, "pending-value", "pending", "`status` of a row to publish")
+	flags.StringVar(&table.Published, "published-value", "published", "`status` of a published row")
+	flags.DurationVar(&options.Retention, "retention", 7*24*time.Hour, "how long published rows are kept; 0 is for ever")
+	flags.IntVar(&options.Batch, "batch", 200, "`rows` in one transaction")
+	flags.DurationVar(&options.Poll, "poll", 100*time.Millisecond, "pause when nothing is pending")
+	flags.DurationVar(&options.LockTimeout, "lock-timeout", time.Minute, "how long a frozen relay keeps its rows")
+	flags.BoolVar(&options.Once, "once", false, "exit when nothing is left to publish")
+	flags.BoolVar(&printDDL, "print-ddl", false, "print the statements that make the table, and connect to nothing")
+	flags.StringVar(&levelName, "log-level", "info", "debug, info, warn or error")
+	return command
+}
+
+func (a *app) printOutboxDDL(options relay.Options) error {
+	ddl, err := options.Table.DDL(options.Source)
+	if err != nil {
+		return wrongCall{err}
+	}
+	a.print(map[string]string{"ddl": ddl}, func() { fmt.Fprint(a.out, ddl) })
+	return nil
+}
+
+func (a *app) relay(ctx context.Context, options relay.Options) error {
+	c, err := a.loadConfig()
+	if err != nil {
+		return err
+	}
+	options.Broker.URL = cmp.Or(options.Broker.URL, os.Getenv("GAPLESS_RABBITMQ_URL"), c.RabbitMQ.URL)
+	options.Broker.Queue = cmp.Or(options.Broker.Queue, c.RabbitMQ.Queue)
+	if options.Broker.URL == "" {
+		return wrongCallf("give --rabbitmq, GAPLESS_RABBITMQ_URL, or rabbitmq.url in the configuration")
+	}
+	if err := options.Broker.Complete(); err != nil {
+		return wrongCallf("rabbitmq: %w", err)
+	}
+	poisoned, err := relay.Run(ctx, options)
+	switch {
+	case err != nil:
+		return wrongCall{err}
+	case poisoned > 0 && ctx.Err() == nil:
+		return errFindings
+	}
+	return nil
+}
