@@ -119,7 +119,7 @@ func (o *outbox) prune(ctx context.Context, tx *sql.Tx, limit int) (int, error) 
 }
 
 func (o *outbox) lock(ctx context.Context, tx *sql.Tx, query string, args ...any) (locked []row, err error) {
-	rows, err := tx.QueryContext(ctx, query+" FOR UPDATE SKIP LOCKED", args...) //nolint:gosec // the names are quoted
+	rows, err := tx.QueryContext(ctx, query+" FOR UPDATE SKIP LOCKED", args...)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +142,7 @@ func (o *outbox) lock(ctx context.Context, tx *sql.Tx, query string, args ...any
 // change runs a statement on exactly the given rows.
 func (o *outbox) change(ctx context.Context, tx *sql.Tx, statement string, ids []string) error {
 	chosen, args := o.idAmong(ids)
-	result, err := tx.ExecContext(ctx, statement+" WHERE "+chosen, args...) //nolint:gosec // the names are quoted
+	result, err := tx.ExecContext(ctx, statement+" WHERE "+chosen, args...)
 	if err != nil {
 		return err
 	}
