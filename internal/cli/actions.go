@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"time"
@@ -89,21 +90,29 @@ again. One that is queued, cancelled or failed is queued.`,
 			return nil, wrongCallf("give a file with the new payload, --issue-date, or both")
 		}
 		if len(args) == 2 {
-			text, done, err := a.openText(args[1])
-			if err != nil {
+			var err error
+			if amendment.Payload, err = a.readPayload(args[1]); err != nil {
 				return nil, err
-			}
-			defer done()
-			content, err := io.ReadAll(io.LimitReader(text, client.MaxBatchBytes))
-			if err == nil {
-				err = strictjson.Decode(content, &amendment.Payload)
-			}
-			if err != nil {
-				return nil, fmt.Errorf("%s: %v", args[1], err) //nolint:errorlint // a refusal of the content, not of the call
 			}
 		}
 		return s.Amend(ctx, s.series, args[0], amendment)
 	}).canWait().Command
+}
+
+func (a *app) readPayload(path string) (payload json.RawMessage, err error) {
+	text, done, err := a.openText(path)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	content, err := io.ReadAll(io.LimitReader(text, client.MaxBatchBytes))
+	if err == nil {
+		err = strictjson.Decode(content, &payload)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %v", path, err) //nolint:errorlint // a refusal of the content, not of the call
+	}
+	return payload, nil
 }
 
 func (a *app) retryCommand() *cobra.Command {

@@ -82,7 +82,7 @@ Without, it works on the configured database itself.
 
 Exit status: 0 all is well; 1 something was refused, held or failed a check;
 2 a wrong call or configuration.`,
-		Example:       "  gapless issue --sandbox examples/invoices.jsonl\n  gapless verify --sandbox --remote",
+		Example:       "  gapless issue --sandbox --series invoices examples/invoices.jsonl\n  gapless verify --sandbox --remote",
 		Version:       version(),
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
@@ -97,24 +97,32 @@ Exit status: 0 all is well; 1 something was refused, held or failed a check;
 	flags.StringVar(&a.url, "url", "", "`address` of a server (default: GAPLESS_URL)")
 	flags.StringVar(&a.series, "series", "", "series `name` (default: the only one, or the one named default)")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
-	flags.BoolVar(&a.sandbox, "sandbox", false, "use a built-in faulty target, a ready-made series and the folder "+sandboxFolder)
+	flags.BoolVar(&a.sandbox, "sandbox", false, "use built-in faulty targets, ready-made series and the folder "+sandboxFolder)
 	root.MarkFlagsMutuallyExclusive("url", "sandbox")
 
-	for title, commands := range map[string][]*cobra.Command{
-		"Documents:": {a.issueCommand(), a.getCommand(), a.listCommand(), a.cancelCommand()},
-		"Repair:": {
-			a.amendCommand(), a.retryCommand(), a.voidCommand(), a.releaseCommand(), a.confirmCommand(), a.revokeCommand(), a.reconcileCommand(),
-		},
-		"Audit:":   {a.verifyCommand(), a.exportCommand()},
-		"Running:": {a.serveCommand(), a.relayCommand(), a.seriesCommand(), a.backupCommand(), a.sandboxCommand(), a.versionCommand()},
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Documents:", []*cobra.Command{
+			a.issueCommand(), a.getCommand(), a.listCommand(), a.searchCommand(), a.cancelCommand(), a.renderCommand(), a.eraseCommand(),
+		}},
+		{"Repair:", []*cobra.Command{
+			a.amendCommand(), a.retryCommand(), a.voidCommand(), a.releaseCommand(), a.confirmCommand(), a.revokeCommand(),
+			a.acknowledgeCommand(), a.reconcileCommand(), a.deadLettersCommand(),
+		}},
+		{"Audit:", []*cobra.Command{a.verifyCommand(), a.exportCommand()}},
+		{"Claims:", []*cobra.Command{a.claimCommand(), a.resourcesCommand()}},
+		{"Running:", []*cobra.Command{
+			a.serveCommand(), a.relayCommand(), a.seriesCommand(), a.checkCommand(), a.tokenCommand(), a.keysCommand(), a.sinksCommand(),
+			a.backupCommand(), a.sandboxCommand(), a.versionCommand(),
+		}},
 	} {
-		for _, command := range commands {
-			command.GroupID = title
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, command := range group.commands {
+			command.GroupID = group.title
 			root.AddCommand(command)
 		}
-	}
-	for _, title := range []string{"Documents:", "Repair:", "Audit:", "Running:"} {
-		root.AddGroup(&cobra.Group{ID: title, Title: title})
 	}
 	return root
 }

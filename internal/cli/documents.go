@@ -17,7 +17,7 @@ import (
 
 func (a *app) getCommand() *cobra.Command {
 	var wait time.Duration
-	var history, payload bool
+	var history, payload, xml, pdf bool
 	var number string
 	command := &cobra.Command{
 		Use: "get {KEY | --number NUMBER}", Short: "Show a document, or what became of a number",
@@ -29,6 +29,10 @@ func (a *app) getCommand() *cobra.Command {
 				return a.showNumber(s.Number(ctx, s.series, number))
 			case history:
 				return a.showHistory(s.History(ctx, s.series, args[0]))
+			case xml:
+				return a.write(s.XML(ctx, s.series, args[0]))
+			case pdf:
+				return a.write(s.PDF(ctx, s.series, args[0]))
 			case payload:
 				content, err := s.Payload(ctx, s.series, args[0])
 				if err == nil {
@@ -47,8 +51,10 @@ func (a *app) getCommand() *cobra.Command {
 	flags.StringVar(&number, "number", "", "a full `number`, in place of a key")
 	flags.BoolVar(&history, "history", false, "show every attempt and action")
 	flags.BoolVar(&payload, "payload", false, "print the payload, as it was given")
+	flags.BoolVar(&xml, "xml", false, "print the UBL-TR, as it is sent")
+	flags.BoolVar(&pdf, "pdf", false, "write the integrator's PDF to standard output")
 	flags.DurationVar(&wait, "wait", 0, "wait this long for the document to come to rest")
-	command.MarkFlagsMutuallyExclusive("number", "history", "payload", "wait")
+	command.MarkFlagsMutuallyExclusive("number", "history", "payload", "xml", "pdf", "wait")
 	return command
 }
 
@@ -136,33 +142,30 @@ func (a *app) listCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar((*string)(&options.Status), "status", "", "only documents with this `status`")
 	flags.StringVar(&options.Number, "number", "", "only the document with this `number`")
+	flags.BoolVar(&options.Undelivered, "undelivered", false, "only those whose failed delivery awaits a person")
 	flags.StringVar(&order, "order", "arrival", "arrival, or number for the numbered ones")
 	flags.IntVar(&limit, "limit", 0, "at most this many (default: all)")
 	return command
 }
 
+var documentHeader = []any{"NUMBER", "DATE", "STATUS", "KEY", "NOTE"}
+
+func documentCells(d client.Document) []any {
+	return []any{cmp.Or(d.Number, "-"), cmp.Or(d.IssueDate, "-"), d.Status, d.Key, cmp.Or(errorOf(&d), d.BlockedBy, deliveryOf(&d))}
+}
+
 func (a *app) list(ctx context.Context, s *session, options client.ListOptions, limit int) error {
-	var t table
-	for next := new(""); next != nil && limit > 0; {
-		options.Page = client.Page{After: *next, Limit: min(limit, client.MaxPageSize)}
+	return printAll(a, func(wanted client.Page) ([]client.Document, *string, error) {
+		options.Page = client.Page{After: wanted.After, Limit: min(limit, wanted.Limit)}
 		page, err := s.List(ctx, s.series, options)
 		if err != nil {
-			return invalidIsWrongCall(err)
+			return nil, nil, err
 		}
-		if *next == "" && !a.json {
-			t = newTable(a.out, "NUMBER", "DATE", "STATUS", "KEY", "NOTE")
+		if limit -= len(page.Documents); limit == 0 {
+			page.Next = nil
 		}
-		for _, d := range page.Documents {
-			a.print(d, func() {
-				t.row(cmp.Or(d.Number, "-"), cmp.Or(d.IssueDate, "-"), d.Status, d.Key, cmp.Or(errorOf(&d), d.BlockedBy))
-			})
-		}
-		if !a.json {
-			t.end()
-		}
-		next, limit = page.Next, limit-len(page.Documents)
-	}
-	return nil
+		return page.Documents, page.Next, nil
+	}, documentHeader, documentCells)
 }
 
 // invalidIsWrongCall is for a request in which only the call's own words can be invalid.

@@ -12,18 +12,29 @@ import (
 )
 
 func (a *app) exportCommand() *cobra.Command {
-	var format, path string
+	var format, path, from, to string
+	var documents bool
 	command := &cobra.Command{
-		Use: "export", Short: "Write the register, for an auditor", Args: cobra.NoArgs,
+		Use: "export", Short: "Write the register for an auditor, or the documents for an accountant", Args: cobra.NoArgs,
 		Long: `Write a series' register to standard output or a file. jsonl has one entry a line, then
-a line with the count and the head hash; 'gapless verify --file' audits it anywhere.`,
-		Example: "  gapless export --series invoices --out invoices.jsonl\n  gapless export --series invoices --format xlsx --out invoices.xlsx",
-		PreRun:  func(*cobra.Command, []string) { a.onlyReads = true },
+a line with the count and the head hash; 'gapless verify --file' audits it anywhere.
+
+With --documents, write the numbered documents with buyer and totals instead.`,
+		Example: "  gapless export --series invoices --out invoices.jsonl\n  gapless export --series invoices --format xlsx --out invoices.xlsx\n" +
+			"  gapless export --series invoices --documents --from 2026-12-01 --to 2026-12-31 --out december.xlsx",
+		PreRun: func(*cobra.Command, []string) { a.onlyReads = true },
 		RunE: a.inSeries(func(ctx context.Context, s *session, _ []string) error {
 			if format == "" && isSpreadsheet(path) {
 				format = strings.ToLower(filepath.Ext(path))[1:]
 			}
 			write := func(out io.Writer) error { return invalidIsWrongCall(s.Export(ctx, s.series, format, out)) }
+			if documents {
+				write = func(out io.Writer) error {
+					return invalidIsWrongCall(s.ExportDocuments(ctx, s.series, format, from, to, out))
+				}
+			} else if from+to != "" {
+				return wrongCallf("--from and --to go with --documents; the register is exported whole")
+			}
 			if path == "" {
 				return write(a.out)
 			}
@@ -32,6 +43,9 @@ a line with the count and the head hash; 'gapless verify --file' audits it anywh
 	}
 	command.Flags().StringVar(&format, "format", "", "jsonl, csv or xlsx (default: by the name of --out, or else jsonl)")
 	command.Flags().StringVar(&path, "out", "", "write to this `file`")
+	command.Flags().BoolVar(&documents, "documents", false, "write the documents, with buyer and totals")
+	command.Flags().StringVar(&from, "from", "", "the first issue `date`, as YYYY-MM-DD")
+	command.Flags().StringVar(&to, "to", "", "the last issue `date`")
 	return command
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/api"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/nap"
 )
 
 const (
@@ -37,7 +38,7 @@ FILE is JSON Lines or a JSON array of submissions, or - for standard input:
 A bad line is reported and stops no other. Running a file again issues nothing twice,
 so that is how to resume. With --json, each line of the file gets a line of output,
 in order: its document, or {"line", "key", "error"}.`,
-		Example: "  gapless issue --sandbox examples/invoices.jsonl\n  gapless issue --series invoices --json december.jsonl",
+		Example: "  gapless issue --sandbox --series invoices examples/invoices.jsonl\n  gapless issue --series invoices --json december.jsonl",
 		RunE: a.inSeries(func(ctx context.Context, s *session, args []string) error {
 			if isSpreadsheet(args[0]) {
 				return wrongCallf("%s: issue reads JSON Lines or a JSON array, not spreadsheets", args[0])
@@ -149,19 +150,12 @@ func (r *issuing) submitAll(ctx context.Context, text io.Reader) error {
 
 // patiently repeats a request that is safe to repeat, while the server or its database is away.
 func patiently[T any](ctx context.Context, request func() (T, error)) (T, error) {
-	for began := time.Now(); ; pause(ctx, time.Second) {
+	for began := time.Now(); ; nap.For(ctx, time.Second) {
 		result, err := request()
 		problem, refused := errors.AsType[*client.Problem](err)
 		away := refused && problem.Temporary() || errors.As(err, new(*url.Error))
 		if !away || ctx.Err() != nil || time.Since(began) > outagePatience {
 			return result, err
 		}
-	}
-}
-
-func pause(ctx context.Context, duration time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
 	}
 }

@@ -119,10 +119,11 @@ func (r *issuing) faults() string {
 			faults = append(faults, plural(count, noun))
 		}
 	}
-	if n := r.session.node; n != nil && n.sandbox != nil {
-		add(n.sandbox.LostReplies.Load(), "lost reply")
-		add(n.sandbox.Errors.Load(), "server error")
-		add(n.sandbox.Throttled.Load(), "throttled call")
+	if n := r.session.node; n != nil && n.faults != nil {
+		lostReplies, errors, throttled := n.faults()
+		add(lostReplies, "lost reply")
+		add(errors, "server error")
+		add(throttled, "throttled call")
 	} else if r.resent > 0 {
 		return "failed sends of " + plural(r.resent, "document")
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/nap"
 )
 
 // await returns the lines' documents once none will move by itself.
@@ -49,7 +50,7 @@ func (r *issuing) await(ctx context.Context, lines []fileLine, advanced func(res
 			return nil, err
 		} else {
 			// A pending document does not make the server wait.
-			pause(ctx, watchInterval-time.Since(began))
+			nap.For(ctx, watchInterval-time.Since(began))
 		}
 		if !r.deadline.IsZero() && time.Now().After(r.deadline) && len(waiting) > 0 {
 			r.stopped = "--timeout has passed"

@@ -3,9 +3,21 @@ package cli
 import (
 	"bufio"
 	"io"
+	"log/slog"
 	"sync"
 	"time"
 )
+
+// logging runs a service with its logs on standard error, as JSON lines.
+func (a *app) logging(levelName string, run func(*slog.Logger) error) error {
+	var level slog.Level
+	if level.UnmarshalText([]byte(levelName)) != nil {
+		return wrongCallf("--log-level is %q; use debug, info, warn or error", levelName)
+	}
+	lines := newLogWriter(a.errOut)
+	defer lines.flush()
+	return run(slog.New(slog.NewJSONHandler(lines, &slog.HandlerOptions{Level: level})))
+}
 
 // logDelay is the longest that a log line waits for company.
 const logDelay = 5 * time.Millisecond

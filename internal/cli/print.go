@@ -41,6 +41,16 @@ func printable(text string) string {
 	}, text)
 }
 
+// write prints content as it is, unless getting it has failed.
+func (a *app) write(content []byte, err error) error {
+	if err == nil {
+		_, err = a.out.Write(content)
+	}
+	return err
+}
+
+func moment(at time.Time) string { return at.UTC().Format("2006-01-02 15:04:05.000Z") }
+
 type table struct{ *tabwriter.Writer }
 
 func newTable(out io.Writer, header ...any) table {
@@ -54,8 +64,8 @@ func newTable(out io.Writer, header ...any) table {
 func (t table) row(cells ...any) {
 	texts := make([]string, len(cells))
 	for i, cell := range cells {
-		if moment, ok := cell.(time.Time); ok {
-			cell = moment.UTC().Format("2006-01-02 15:04:05.000Z")
+		if at, ok := cell.(time.Time); ok {
+			cell = moment(at)
 		}
 		texts[i] = printable(fmt.Sprint(cell))
 	}
@@ -79,6 +89,14 @@ func (a *app) printDocument(d *client.Document) {
 		t.field("status", d.Status)
 		t.field("number", d.Number)
 		t.field("issue date", d.IssueDate)
+		t.field("kind", d.Kind)
+		if sums := d.Totals; sums != nil {
+			t.field("payable", fmt.Sprintf("%s %s (net %s, VAT %s, withheld %s)", sums.Payable, d.Currency, sums.Net, sums.VAT, sums.Withholding))
+		}
+		t.field("delivery", deliveryOf(d))
+		if d.Erased {
+			t.field("payload", "not stored")
+		}
 		t.field("error", errorOf(d))
 		t.field("blocked by", d.BlockedBy)
 		t.field("series", d.Series)
@@ -95,6 +113,13 @@ func errorOf(d *client.Document) string {
 		return ""
 	}
 	return d.Error.Code + ": " + d.Error.Message
+}
+
+func deliveryOf(d *client.Document) string {
+	if d.Delivery == nil {
+		return ""
+	}
+	return strings.TrimSuffix(strings.TrimSpace(d.Delivery.Stage+" "+d.Delivery.Code)+": "+d.Delivery.Message, ": ")
 }
 
 func plural[N int | int64](count N, noun string) string {

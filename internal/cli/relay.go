@@ -5,11 +5,17 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/config"
+	"github.com/gapless/gapless/internal/message"
+	"github.com/gapless/gapless/internal/personal"
 	"github.com/gapless/gapless/internal/relay"
 )
 
@@ -24,7 +30,9 @@ the broker has confirmed it. Several relays may work on one table. An outage of 
 database or the broker is waited out. Logs go to standard error, as JSON lines.
 
 A row that cannot be published stays pending and blocks no other; with --once the exit
-status is then 1. The relay never opens gapless's own database.`,
+status is then 1. The relay never opens gapless's own database.
+
+If the configuration has field_keys, the personal fields of its series are sealed on the way.`,
 		Example: `  gapless relay --source mysql:// --print-ddl
   gapless relay --source postgres://relay@db/shop --table outbox --rabbitmq amqp://relay@mq/`,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -34,12 +42,10 @@ status is then 1. The relay never opens gapless's own database.`,
 			if printDDL {
 				return a.printOutboxDDL(options)
 			}
-			var level slog.Level
-			if level.UnmarshalText([]byte(levelName)) != nil {
-				return wrongCallf("--log-level is %q; use debug, info, warn or error", levelName)
-			}
-			options.Log = slog.New(slog.NewJSONHandler(a.errOut, &slog.HandlerOptions{Level: level}))
-			return a.relay(command.Context(), options)
+			return a.logging(levelName, func(log *slog.Logger) error {
+				options.Log = log
+				return a.relay(command.Context(), options)
+			})
 		},
 	}
 	flags, table := command.Flags(), &options.Table
@@ -87,6 +93,7 @@ func (a *app) relay(ctx context.Context, options relay.Options) error {
 	if err := options.Broker.Complete(); err != nil {
 		return wrongCallf("rabbitmq: %w", err)
 	}
+	options.Rewrite = sealer(c, options.Log)
 	poisoned, err := relay.Run(ctx, options)
 	switch {
 	case err != nil:
@@ -95,4 +102,21 @@ func (a *app) relay(ctx context.Context, options relay.Options) error {
 		return errFindings
 	}
 	return nil
+}
+
+// sealer returns nil if there is nothing to seal, or no key to seal it with.
+func sealer(c *config.Config, log *slog.Logger) func([]byte) ([]byte, error) {
+	marks := map[string]*personal.Marks{}
+	for _, rules := range c.Rules {
+		if rules.Personal != nil {
+			marks[rules.Name] = rules.Personal
+		}
+	}
+	if len(c.Keys) == 0 || len(marks) == 0 {
+		return nil
+	}
+	log.Info("personal fields are sealed on the way", "series", slices.Sorted(maps.Keys(marks)), "key", c.Keys[0].ID)
+	return func(body []byte) ([]byte, error) {
+		return message.Seal(body, marks, func(value []byte) (string, error) { return client.SealField(c.Keys[0], value) })
+	}
 }

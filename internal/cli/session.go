@@ -17,7 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gapless/gapless/client"
-	"github.com/gapless/gapless/internal/api"
+	"github.com/gapless/gapless/internal/node"
 )
 
 // session is a command's way to the engine.
@@ -26,13 +26,13 @@ type session struct {
 	// series is the one that the command is about, if it is about one.
 	series string
 	// node is nil when the engine is a server's.
-	node *node
+	node *ownNode
 }
 
 // runWorkers has a node in this process do its work until the command ends. A server does that anyway.
 func (s *session) runWorkers(ctx context.Context) {
 	if s.node != nil {
-		s.node.atClose(s.node.startWorkers(ctx))
+		s.node.atClose(inBackground(ctx, s.node.Work))
 	}
 }
 
@@ -82,12 +82,16 @@ func (a *app) connect(ctx context.Context) (*session, error) {
 		return &session{Client: client.New(address, token)}, nil
 	}
 	log := slog.New(slog.NewTextHandler(a.errOut, &slog.HandlerOptions{Level: slog.LevelError}))
-	n, err := a.openNode(ctx, log)
+	c, err := a.loadConfig()
 	if err != nil {
 		return nil, err
 	}
 	token, pipes := rand.Text(), newPipeListener()
-	server := serveHTTP(pipes, api.New(n.engine, api.Options{Token: token, Actor: localActor(), Version: version(), Log: log}), log)
+	n, err := a.openNode(ctx, c, node.Options{AdminSecret: token, AdminName: localActor(), Log: log})
+	if err != nil {
+		return nil, err
+	}
+	server := serveHTTP(pipes, n.API, log)
 	n.atClose(server.stop)
 	s := &session{Client: client.New("http://gapless.invalid", token), node: n}
 	s.HTTPClient = &http.Client{Transport: &http.Transport{DialContext: pipes.dial}}
@@ -104,8 +108,16 @@ func localActor() string {
 
 func (s *session) chooseSeries(ctx context.Context, named string) (string, error) {
 	_, err := s.Register(ctx, cmp.Or(named, "default"), client.Page{Limit: 1})
-	if problem, ok := errors.AsType[*client.Problem](err); !ok || problem.Code != client.CodeNotFound {
+	problem, refused := errors.AsType[*client.Problem](err)
+	switch {
+	case !refused || problem.Code != client.CodeNotFound && problem.Code != client.CodeForbidden:
 		return cmp.Or(named, "default"), err
+	case problem.Code == client.CodeForbidden:
+		// The token may still be allowed what the command does.
+		if rights, err := s.WhoAmI(ctx); err == nil && named == "" && len(rights.Series) == 1 {
+			return rights.Series[0], nil
+		}
+		return cmp.Or(named, "default"), nil
 	}
 	page, err := s.ListSeries(ctx, client.Page{Limit: 20})
 	if err != nil {

@@ -79,6 +79,15 @@ func Load(path string) (*Config, error) {
 	return c, nil
 }
 
+// Parse reads a configuration whose relative paths start at folder.
+func Parse(content []byte, folder string) (*Config, error) {
+	c := &Config{MaxPayloadBytes: document.DefaultMaxPayloadBytes}
+	if err := decode(content, c); err != nil {
+		return nil, err
+	}
+	return c, c.Complete(folder)
+}
+
 // LoadSeries reads one series' settings from a file of their own.
 func LoadSeries(path string) (series.Settings, error) {
 	var s Series

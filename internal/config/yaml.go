@@ -23,8 +23,15 @@ func decodeFile(path string, into any) error {
 	if err != nil {
 		return err
 	}
+	if err := decode(content, into); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+func decode(content []byte, into any) error {
 	var root yaml.Node
-	err = yaml.Unmarshal(content, &root)
+	err := yaml.Unmarshal(content, &root)
 	if at := unquotedFormat.FindIndex(content); err != nil && at != nil {
 		err = fmt.Errorf("line %d: put quotes around a format that starts with a brace (%w)", 1+bytes.Count(content[:at[0]], []byte("\n")), err)
 	} else if err == nil && len(root.Content) > 0 {
@@ -32,10 +39,7 @@ func decodeFile(path string, into any) error {
 			err = root.Decode(into)
 		}
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
+	return err
 }
 
 // prepare walks the file beside the type that it will fill. It expands variables after parsing, so that their values

@@ -29,16 +29,20 @@ func (c *Change) Rewatch(w Watch) {
 
 // Deliver applies what the integrator says about an issued document.
 func (c *Change) Deliver(d *Document, stored []Note, delivery target.Delivery) {
-	failed := delivery.Stage == target.Undelivered
-	switch {
-	case d.Status != Issued || d.Delivery.Final:
+	if d.Status != Issued || d.Delivery.Final {
 		return
+	}
+	unchanged := delivery.Stage == d.Delivery.Stage && delivery.Code == d.Delivery.Code
+	if unchanged && !delivery.Final {
+		delivery = c.concluded(d, delivery)
+	}
+	failed := delivery.Final && delivery.Stage == target.Undelivered
+	switch {
 	case failed:
-		delivery.Final = true
 		c.Watches = append(c.Watches, Watch{DocumentID: d.ID})
 	case delivery.Final:
 		c.Unwatched = append(c.Unwatched, d.ID)
-	case delivery.Stage == d.Delivery.Stage && delivery.Code == d.Delivery.Code:
+	case unchanged:
 		return
 	}
 	if d.Erased {
@@ -49,8 +53,22 @@ func (c *Change) Deliver(d *Document, stored []Note, delivery target.Delivery) {
 	d.Delivery, c.news[d] = delivery, DeliveryNews
 	c.note(d, Note{Event: "delivery", Outcome: strings.TrimSpace(string(delivery.Stage) + " " + delivery.Code), Detail: delivery.Message})
 	if failed {
-		c.record(register.Undelivered, d, Act{"delivery", "the integrator reports that delivery failed, with code " + delivery.Code})
+		c.record(register.Undelivered, d, Act{"delivery", "delivery failed after the integrator accepted it, with code " + delivery.Code})
 	}
+}
+
+// longestSilence is well past the 8 days that a buyer has to answer.
+const longestSilence = 30 * 24 * time.Hour
+
+// concluded ends the tracking of a delivery that has not changed since the last look, if nothing better can be hoped for.
+func (c *Change) concluded(d *Document, delivery target.Delivery) target.Delivery {
+	switch stalled := c.Now.Sub(d.UpdatedAt) > longestSilence; {
+	case stalled && (delivery.Stage == target.AtIntegrator || delivery.Stage == target.AtGIB):
+		return target.Delivery{Stage: target.Undelivered, Final: true, Code: "stalled", Message: "it has stayed " + string(delivery.Stage) + " for 30 days"}
+	case stalled || delivery.Stage == target.Undelivered:
+		delivery.Final = true
+	}
+	return delivery
 }
 
 // Acknowledge records how a person has dealt with a failed delivery. awaited is whether one is still awaited.

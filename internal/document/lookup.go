@@ -25,7 +25,7 @@ func (c *Change) lookedUp(d *Document, answer target.Answer, began time.Time) {
 		if answer.Record.Verdict == target.Rejected {
 			c.foundNothingAlive(d, began)
 		}
-	case answer.Outcome == target.NoAnswer:
+	case answer.Outcome != target.Absent && answer.Outcome != target.Forgotten && (answer.Outcome != target.Unsupported || !byNumber):
 		d.Silence = answer.Detail
 	case answer.Outcome == target.Forgotten && !byNumber:
 		c.forgotten(d, began)

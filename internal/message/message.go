@@ -73,10 +73,12 @@ type body struct {
 	Ahead bool `json:"ahead"`
 }
 
+var byteOrderMark = []byte("\uFEFF")
+
 // Read returns the order. With an error, it still has the series and the key if they could be read.
 func (m Message) Read() (Order, error) {
 	var given body
-	err := strictjson.Decode(bytes.TrimPrefix(m.Body, []byte("\uFEFF")), &given)
+	err := strictjson.Decode(bytes.TrimPrefix(m.Body, byteOrderMark), &given)
 	order := Order{
 		Action: strings.ToLower(cmp.Or(string(given.Action), Submit)), Series: string(given.Series), Reason: string(given.Reason),
 		Submission: document.Submission{

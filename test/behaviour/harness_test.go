@@ -2,6 +2,7 @@
 package behaviour_test
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -18,11 +19,10 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/gapless/gapless/client"
-	"github.com/gapless/gapless/internal/api"
-	"github.com/gapless/gapless/internal/engine"
+	"github.com/gapless/gapless/internal/config"
+	assembly "github.com/gapless/gapless/internal/node"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/target"
-	"github.com/gapless/gapless/internal/target/httptarget"
 	. "github.com/gapless/gapless/internal/testenv"
 )
 
@@ -51,6 +51,8 @@ type world struct {
 	// These are read when a node starts.
 	policy           target.Policy
 	losslessFailover bool
+	// settings is more configuration, in YAML.
+	settings, keyring string
 
 	// The database's clock stands at frozen, if that is set, and otherwise runs skew ahead.
 	frozen atomic.Pointer[time.Time]
@@ -130,31 +132,36 @@ type node struct {
 func (w *world) storeOptions() store.Options {
 	return store.Options{
 		PostgresURL: w.databaseURL, SQLitePath: filepath.Join(w.folder, "gapless.db"),
-		KeyringPath: filepath.Join(w.folder, "keyring.json"), Clock: w.now,
+		KeyringPath: cmp.Or(w.keyring, filepath.Join(w.folder, "keyring.json")), Clock: w.now,
 	}
+}
+
+func (w *world) open() (*assembly.Node, error) {
+	w.t.Helper()
+	c := Must(config.Parse([]byte(w.settings), w.folder))(w.t)
+	c.DataDir, c.Keyring, c.Database, c.LosslessFailover = w.folder, w.storeOptions().KeyringPath, w.databaseURL, w.losslessFailover
+	if c.Targets == nil {
+		c.Targets = map[string]config.Target{}
+	}
+	c.Targets["remote"] = config.Target{URL: w.target.URL, Headers: map[string]string{"Authorization": "Bearer target-secret"}, Policy: w.policy}
+	return assembly.Open(w.ctx, c, assembly.Options{AdminSecret: Token, AdminName: "ayşe", Log: slog.New(slog.NewJSONHandler(&w.log, nil)), Clock: w.now})
 }
 
 func (w *world) addNode() *node {
 	w.t.Helper()
-	s := Must(store.Open(w.ctx, w.storeOptions()))(w.t)
-	remote := httptarget.New(w.target.URL, map[string]string{"Authorization": "Bearer target-secret"}, w.policy.Concurrency)
-	log := slog.New(slog.NewJSONHandler(&w.log, nil))
-	e := Must(engine.New(w.ctx, s, engine.Options{
-		Targets: map[string]engine.Destination{"remote": {Target: remote, Policy: w.policy}}, LosslessFailover: w.losslessFailover, Log: log,
-	}))(w.t)
-	handler := api.New(e, api.Options{Token: Token, Actor: "ayşe", Log: log})
-	server := httptest.NewServer(handler)
+	opened := Must(w.open())(w.t)
+	server := httptest.NewServer(opened.API)
 	ctx, cancel := context.WithCancel(w.ctx)
 	var running sync.WaitGroup
-	running.Go(func() { e.Run(ctx) })
+	running.Go(func() { opened.Work(ctx) })
+	running.Go(func() { opened.Consume(ctx) })
 
 	n := &node{Client: client.New(server.URL, Token), url: server.URL, stop: sync.OnceFunc(func() {
 		cancel()
 		running.Wait()
-		handler.EndWaits()
+		opened.API.EndWaits()
 		server.Close()
-		remote.Close()
-		s.Close()
+		opened.Close()
 	})}
 	n.HTTPClient = server.Client()
 	w.t.Cleanup(n.stop)

@@ -2,7 +2,7 @@ package izibiz
 
 import (
 	"github.com/gapless/gapless/internal/target"
-	"github.com/gapless/gapless/internal/target/nilvera/edoc"
+	"github.com/gapless/gapless/internal/target/edoc"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gapless/gapless/internal/target"
-	"github.com/gapless/gapless/internal/target/nilvera/edoc"
+	"github.com/gapless/gapless/internal/target/edoc"
 	"github.com/gapless/gapless/internal/target/wire"
 	"github.com/gapless/gapless/internal/ubltr"
 )

@@ -9,7 +9,7 @@ import (
 	"regexp"
 
 	"github.com/gapless/gapless/internal/target"
-	"github.com/gapless/gapless/internal/target/nilvera/edoc"
+	"github.com/gapless/gapless/internal/target/edoc"
 	"github.com/gapless/gapless/internal/ubltr"
 )
 

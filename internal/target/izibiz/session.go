@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/gapless/gapless/internal/target"
-	"github.com/gapless/gapless/internal/target/nilvera/edoc"
+	"github.com/gapless/gapless/internal/target/edoc"
 )
 
 // session is shared by all calls.

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/gapless/gapless/internal/target"
-	"github.com/gapless/gapless/internal/target/nilvera/edoc"
+	"github.com/gapless/gapless/internal/target/edoc"
 	"github.com/gapless/gapless/internal/target/wire"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/gapless/gapless/internal/target"
-	"github.com/gapless/gapless/internal/target/nilvera/edoc"
+	"github.com/gapless/gapless/internal/target/edoc"
 	"github.com/gapless/gapless/internal/ubltr"
 )
 

@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/gapless/gapless/internal/store"
+)
+
+func (a *app) backupCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "backup FILE", Short: "Copy a live SQLite database", Args: cobra.ExactArgs(1),
+		Long: `Write a consistent copy of the SQLite database, which may be in use, to a new file.
+The keyring is not in it, and the copy is useless without: back that up too, elsewhere.
+
+To restore: stop gapless, remove gapless.db with its -wal and -shm, and put the copy in
+its place. Every series is then halted until it is reconciled.`,
+		Example: "  gapless backup gapless-2026-12-25.db",
+		RunE: func(command *cobra.Command, args []string) error {
+			if a.url != "" {
+				return wrongCallf("backup reads the database file, so run it on the server's machine, without --url")
+			}
+			c, err := a.loadConfig()
+			if err != nil {
+				return err
+			} else if c.Database != "" {
+				return wrongCallf("backup is for SQLite; back PostgreSQL up with pg_dump or pg_basebackup, as docs/backup.md describes")
+			}
+			if err := store.Backup(command.Context(), c.SQLitePath(), args[0]); err != nil {
+				return err
+			}
+			a.print(map[string]string{"backup": args[0], "keyring": c.Keyring}, func() {
+				command.Printf("Wrote %s. It opens only with the keyring %s, which is not in it.\n", args[0], c.Keyring)
+			})
+			return nil
+		},
+	}
+}

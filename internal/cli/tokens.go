@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gapless/gapless/client"
+)
+
+func (a *app) tokenCommand() *cobra.Command {
+	return a.listing("token", "Create, list and revoke tokens", a.listTokens, a.createTokenCommand(), &cobra.Command{
+		Use: "revoke ID", Short: "End a token, on every node within seconds", Example: "  gapless token revoke k3v7q2mzx4ab", Args: cobra.ExactArgs(1),
+		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
+			token, err := s.RevokeToken(ctx, args[0])
+			if err == nil {
+				a.print(token, func() { fmt.Fprintf(a.out, "Revoked token %s, %s.\n", token.ID, printable(token.Name)) })
+			}
+			return err
+		}),
+	})
+}
+
+func (a *app) createTokenCommand() *cobra.Command {
+	var wanted client.TokenRequest
+	var lifetime string
+	command := &cobra.Command{
+		Use: "create NAME", Short: "Create a token, and print its secret once", Args: cobra.ExactArgs(1),
+		Long: `Create a token, and print its secret, which is not stored. NAME is the actor in the register.
+
+  submit    submit and cancel              operate  the other actions
+  read      documents, series, register    claim    claim resources
+  payloads  payload, XML, PDF and search   admin    everything
+
+With --series, which may list several with commas, the token sees only those.`,
+		Example: "  gapless token create shop --scopes submit,read --series invoices\n  gapless token create auditor --scopes read --expires 30d",
+		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
+			wanted.Name, wanted.Series = args[0], strings.FieldsFunc(a.series, func(r rune) bool { return r == ',' || r == ' ' })
+			if lifetime != "" {
+				duration, err := parseLifetime(lifetime)
+				if err != nil {
+					return wrongCallf("--expires is %q; use a number of days or hours, such as 90d or 12h", lifetime)
+				}
+				wanted.ExpiresAt = new(time.Now().Add(duration))
+			}
+			token, err := s.CreateToken(ctx, wanted)
+			if err == nil {
+				a.print(token, func() {
+					fmt.Fprintf(a.errOut, "Created token %s. This is the only time that its secret is shown:\n", token.ID)
+					fmt.Fprintln(a.out, token.Secret)
+				})
+			}
+			return invalidIsWrongCall(err)
+		}),
+	}
+	command.Flags().StringSliceVar(&wanted.Scopes, "scopes", nil, "what it may do, as a `list` with commas")
+	command.Flags().StringVar(&lifetime, "expires", "", "how `long` it lasts, such as 90d or 12h (default: for ever)")
+	cobra.CheckErr(command.MarkFlagRequired("scopes"))
+	return command
+}
+
+func parseLifetime(text string) (time.Duration, error) {
+	if number, inDays := strings.CutSuffix(text, "d"); inDays {
+		days, err := strconv.ParseInt(number, 10, 16)
+		return time.Duration(days) * 24 * time.Hour, err
+	}
+	return time.ParseDuration(text)
+}
+
+func (a *app) listTokens(ctx context.Context, s *session, _ []string) error {
+	return printAll(a, func(page client.Page) ([]client.Token, *string, error) {
+		list, err := s.Tokens(ctx, page)
+		if err != nil {
+			return nil, nil, err
+		}
+		return list.Tokens, list.Next, nil
+	}, []any{"ID", "NAME", "SCOPES", "SERIES", "CREATED", "STATE"}, func(t client.Token) []any {
+		state := "active"
+		if t.RevokedAt != nil {
+			state = "revoked"
+		} else if t.ExpiresAt != nil {
+			state = "until " + t.ExpiresAt.Format(time.RFC3339)
+		}
+		return []any{t.ID, t.Name, strings.Join(t.Scopes, ","), cmp.Or(strings.Join(t.Series, ","), "all"), t.CreatedAt.Format(time.DateOnly), state}
+	})
+}

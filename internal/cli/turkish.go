@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gapless/gapless/client"
+)
+
+func (a *app) renderCommand() *cobra.Command {
+	var rendering client.Rendering
+	command := &cobra.Command{
+		Use: "render FILE --number NUMBER", Short: "Print the UBL-TR that a payload would be sent as", Args: cobra.ExactArgs(1),
+		Long: `Print the XML that would be sent today for the one bare payload in FILE, or in standard input
+for -. It reserves and stores nothing. With an integrator, it makes the recipient check.`,
+		Example: "  gapless render invoice.json --series invoices --number ABC2026000000001",
+		RunE: a.inSeries(func(ctx context.Context, s *session, args []string) (err error) {
+			if rendering.Payload, err = a.readPayload(args[0]); err != nil {
+				return err
+			}
+			xml, err := s.Render(ctx, s.series, rendering)
+			if err != nil || !a.json {
+				return a.write(xml, err)
+			}
+			a.printJSON(map[string]string{"xml": string(xml)})
+			return nil
+		}),
+	}
+	flags := command.Flags()
+	flags.StringVar(&rendering.Number, "number", "", "the full `number`")
+	flags.StringVar(&rendering.IssueDate, "issue-date", "", "the `date`, as YYYY-MM-DD (default: today)")
+	flags.StringVar(&rendering.UUID, "uuid", "", "the `UUID` (default: a random one)")
+	cobra.CheckErr(command.MarkFlagRequired("number"))
+	return command
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "check", Short: "Try a series' credentials, prefixes and lookups at its target", Args: cobra.NoArgs,
+		Long: `Ask a series' target what issuing will rely on. No document is sent. Run it against a test
+account before the first invoice, and again after it, when it also looks that one up.`,
+		Example: "  gapless check --series invoices",
+		RunE: a.inSeries(func(ctx context.Context, s *session, _ []string) error {
+			check, err := s.CheckTarget(ctx, s.series)
+			if err != nil {
+				return err
+			}
+			a.print(check, func() {
+				t := newTable(a.out)
+				defer t.end()
+				for _, finding := range check.Findings {
+					t.row(map[bool]string{true: "ok", false: "FAILS"}[finding.OK], strings.TrimSuffix(finding.Check+": "+finding.Detail, ": "))
+				}
+			})
+			if !check.OK {
+				return errFindings
+			}
+			return nil
+		}),
+	}
+}
+
+func (a *app) acknowledgeCommand() *cobra.Command {
+	return a.newAction(&cobra.Command{
+		Use: "acknowledge KEY", Short: "Record how a failed delivery has been dealt with",
+		Example: "  gapless list --undelivered\n  gapless acknowledge shop:order-7 --reason 'sent again from the portal'",
+	}, func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error) {
+		return s.Acknowledge(ctx, s.series, args[0], reason)
+	}).needsReason().Command
+}
