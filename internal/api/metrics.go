@@ -69,6 +69,11 @@ func truth(holds bool) float64 {
 }
 
 func (out gauges) describe(o engine.Overview) {
+	// A message may name any series, and only those that exist become labels.
+	var stray int64
+	for _, count := range o.DeadLetters {
+		stray += count
+	}
 	for _, view := range o.Series {
 		s := wireSeries(view)
 		for status, count := range s.Counts {
@@ -82,18 +87,13 @@ func (out gauges) describe(o engine.Overview) {
 		out.set("released_numbers", "Numbers that wait for another document, or to be voided.", float64(s.Released), "series", s.Name)
 		out.set("failed_deliveries", "Failed deliveries that await a person.", float64(s.Undelivered), "series", s.Name)
 		out.set("dead_letters", "Messages that could not be carried out.", float64(o.DeadLetters[s.Name]), "series", s.Name)
-		delete(o.DeadLetters, s.Name)
+		stray -= o.DeadLetters[s.Name]
 		for _, c := range s.Counters {
 			labels := []string{"series", s.Name, "prefix", c.Prefix, "period", c.Period}
 			out.set("counter_last", "The last ordinal given.", float64(c.Last), labels...)
 			out.set("counter_remaining", "How many more numbers the counter can give.", float64(c.Remaining), labels...)
 			out.set("counter_size", "How many numbers the counter's range has.", float64(c.Last-c.First+1+c.Remaining), labels...)
 		}
-	}
-	// A message may name anything, which must not become a label.
-	var stray int64
-	for _, count := range o.DeadLetters {
-		stray += count
 	}
 	out.set("dead_letters", "Messages that could not be carried out.", float64(stray), "series", "")
 	for _, t := range o.Targets {

@@ -35,7 +35,11 @@ func decode(content []byte, into any) error {
 	if at := unquotedFormat.FindIndex(content); err != nil && at != nil {
 		err = fmt.Errorf("line %d: put quotes around a format that starts with a brace (%w)", 1+bytes.Count(content[:at[0]], []byte("\n")), err)
 	} else if err == nil && len(root.Content) > 0 {
-		if err = prepare(root.Content[0], reflect.TypeOf(into).Elem(), ""); err == nil {
+		// The library refuses an anchor that contains itself, which prepare would follow for ever.
+		if err = root.Decode(new(any)); err == nil {
+			err = prepare(root.Content[0], reflect.TypeOf(into).Elem(), "")
+		}
+		if err == nil {
 			err = root.Decode(into)
 		}
 	}

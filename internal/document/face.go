@@ -57,7 +57,7 @@ func (d *Document) Face() Face {
 // Withheld is the face without the target's own words, which may quote personal data.
 func (f Face) Withheld() Face {
 	const withheld = "left out, since it may quote personal data; the document has it"
-	if f.Message != "" {
+	if ours := f.Cause == Impossible || f.Cause == Conflict || f.Cause == Undecidable; f.Message != "" && !ours {
 		f.Message = withheld
 	}
 	if f.Delivery.Message != "" {

@@ -32,6 +32,8 @@ func Build(root, folder string, flags ...string) (string, error) {
 type Node struct {
 	*client.Client
 	URL, LogPath string
+	// Env is added to the environment at the next start.
+	Env []string
 
 	program, config, address string
 	process                  *exec.Cmd
@@ -58,7 +60,7 @@ func (n *Node) Start() error {
 	}
 	defer log.Close()
 	n.process = exec.CommandContext(context.Background(), n.program, "serve", "--config", n.config, "--listen", n.address)
-	n.process.Env, n.process.Stderr = append(os.Environ(), "GAPLESS_ADMIN_TOKEN="+Token), log
+	n.process.Env, n.process.Stderr = append(append(os.Environ(), n.Env...), "GAPLESS_ADMIN_TOKEN="+Token), log
 	if err := n.process.Start(); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -132,6 +133,14 @@ func requireServer(t *testing.T, err error) {
 	Check(t, err)
 }
 
+// RequireProgram skips the test unless a program is on the PATH.
+func RequireProgram(t *testing.T, name string) {
+	t.Helper()
+	if _, err := exec.LookPath(name); err != nil {
+		requireServer(t, fmt.Errorf("%s: %w", name, ErrNotInstalled))
+	}
+}
+
 // Check ends the test on an error.
 func Check(t *testing.T, err error) {
 	t.Helper()
@@ -162,7 +171,7 @@ func Contains(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
-			t.Fatalf("%q is missing from:\n%s", part, text)
+			t.Fatalf("%q is missing from:\n%.3000s", part, text)
 		}
 	}
 }

@@ -187,6 +187,19 @@ func (w *world) tamper(statements string) {
 	Must(db.ExecContext(w.ctx, "BEGIN IMMEDIATE; "+statements+"; COMMIT"))(w.t)
 }
 
+// count looks behind the nodes' backs.
+func (w *world) count(rows string) (count int) {
+	w.t.Helper()
+	driver, source := "pgx", w.databaseURL
+	if source == "" {
+		driver, source = "sqlite", w.storeOptions().SQLitePath
+	}
+	db := Must(sql.Open(driver, source))(w.t)
+	defer db.Close()
+	Check(w.t, db.QueryRowContext(w.ctx, "SELECT count(*) FROM "+rows).Scan(&count))
+	return count
+}
+
 // backUp returns a function that stops the first node, restores the backup as the docs say, and starts a new node.
 func (w *world) backUp() (restore func()) {
 	w.t.Helper()

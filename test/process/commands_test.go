@@ -21,8 +21,8 @@ func TestFirstCommandOfTheReadme(t *testing.T) {
 	sh := newShell(t)
 	sh.env = []string{"GAPLESS_URL=http://127.0.0.1:1"} // the sandbox must not go there
 	sh.write("invoices.jsonl", string(Must(os.ReadFile("../../examples/invoices.jsonl"))(t)))
-	sh.says(0, "issue --sandbox invoices.jsonl", "300 new documents", "000000001 to ABC", "000000300", "lost repl", "no gap and no duplicate")
-	sh.says(0, "issue --sandbox invoices.jsonl", "Issued 0 new documents", "300 documents issued before")
+	sh.says(0, "issue --sandbox --series invoices invoices.jsonl", "300 new documents", "000000001 to ABC", "000000300", "lost repl", "no gap and no duplicate")
+	sh.says(0, "issue --sandbox --series invoices invoices.jsonl", "Issued 0 new documents", "300 documents issued before")
 	sh.says(0, "verify --sandbox --remote", "no gap and no duplicate", "answered 301 lookups")
 	left := Must(os.ReadDir(sh.folder))(t)
 	Equal(t, "what it leaves", []any{len(left), left[0].Name(), Must(left[0].Info())(t).Mode()}, []any{2, "gapless-sandbox", "drwx------"})

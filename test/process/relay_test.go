@@ -25,12 +25,17 @@ func requireRows(t *testing.T, ids []string, last int) {
 // until the test calls release.
 func (p *producer) startStuckRelay(flags ...string) (relay *relayProcess, release func()) {
 	p.t.Helper()
+	return p.startStuckRelayOn(insertRows(1, 10), flags...)
+}
+
+func (p *producer) startStuckRelayOn(insert string, flags ...string) (relay *relayProcess, release func()) {
+	p.t.Helper()
 	p.exec("CREATE TABLE gate (passed int); INSERT INTO gate VALUES (0)")
 	p.exec(pickFor(p, `CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN UPDATE gate SET passed = 1; RETURN NEW; END';
 		CREATE TRIGGER pass BEFORE UPDATE ON outbox FOR EACH ROW WHEN (NEW.id = 1) EXECUTE FUNCTION pass()`,
 		"CREATE TRIGGER pass BEFORE UPDATE ON outbox FOR EACH ROW IF NEW.id = 1 THEN UPDATE gate SET passed = 1; END IF"))
 	gate := p.begin("UPDATE gate SET passed = 2")
-	p.exec(insertRows(1, 10))
+	p.exec(insert)
 	relay = p.startRelay(flags...)
 	Eventually(p.t, "the relay is marking its batch", func() bool {
 		return p.count(pickFor(p, "pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid'",

@@ -1,0 +1,56 @@
+# Prometheus rules; docs/monitoring.md describes the metrics. Every node reports the same figures for what the database
+# holds, hence the "max by".
+groups:
+  - name: gapless
+    rules:
+      - alert: GaplessNumberOpenTooLong
+        expr: max by (series) (gapless_oldest_open_number_seconds) > 1800
+        labels: {severity: page}
+        annotations:
+          summary: "A number of {{ $labels.series }} has had no final status for {{ $value | humanizeDuration }}"
+          action: "gapless list --series {{ $labels.series }} --status held"
+      - alert: GaplessReleasedNumberNotTaken
+        expr: max by (series) (gapless_released_numbers) > 0
+        for: 6h
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.series }} has a released number that no document takes; void it"
+      - alert: GaplessSeriesHalted
+        expr: max by (series) (gapless_series_state{state="halted"}) == 1
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.series }} is halted"
+          action: "gapless series show {{ $labels.series }}"
+      - alert: GaplessBacklogIsOld
+        expr: max by (series) (gapless_oldest_queued_seconds) > 3600
+        labels: {severity: ticket}
+        annotations:
+          summary: "A document of {{ $labels.series }} has waited {{ $value | humanizeDuration }} for a number"
+      - alert: GaplessBreakerOpen
+        expr: max by (target) (gapless_breaker_open) == 1
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "Calls to {{ $labels.target }} are failing"
+      - alert: GaplessRangeRunningOut
+        expr: max by (series, prefix, period) (gapless_counter_remaining / gapless_counter_size) <= 0.1
+        labels: {severity: ticket}
+        annotations:
+          summary: "Counter {{ $labels.prefix }} {{ $labels.period }} of {{ $labels.series }} has a tenth or less of its range left"
+      - alert: GaplessSinkLagging
+        expr: max by (sink) (gapless_sink_lag_seconds) > 300
+        labels: {severity: ticket}
+        annotations:
+          summary: "Sink {{ $labels.sink }} is {{ $value | humanizeDuration }} behind"
+          action: gapless sinks
+      - alert: GaplessNeedsAPerson
+        expr: max by (series) (gapless_dead_letters) > 0 or max by (series) (gapless_failed_deliveries) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.series }} has dead letters or failed deliveries"
+      - alert: GaplessDatabaseDown
+        expr: gapless_database_up == 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach its database"
