@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,108 +13,111 @@ import (
 	"github.com/gapless/gapless/internal/testenv"
 )
 
-const series = "bench"
+const (
+	series     = "bench"
+	adminToken = testenv.Token
+)
 
 // setup is one way to run gapless.
 type setup struct {
-	postgres    bool
-	target      string
+	sqlite      bool
+	roundTrip   time.Duration
 	concurrency int
-	// idleSeries share the target, and have each issued a document.
-	idleSeries int
+	nodes       int
+	// webhook sends events to the target, and more is further configuration.
+	webhook bool
+	more    string
 }
 
-// withNode runs the real program, with its defaults: sealed payloads, the register, and a log line for each document.
-func (b *bench) withNode(s setup, use func(*testenv.Node) error) error {
-	folder, err := os.MkdirTemp(b.folder, "node-")
-	if err != nil {
+// cluster is the real program with its defaults: sealed payloads, the register, and a log line for each document.
+// It acts as its first node.
+type cluster struct {
+	*bench
+	*testenv.Node
+	database
+	folder string
+}
+
+func (b *bench) withCluster(s setup, use func(cluster)) {
+	c := cluster{bench: b, folder: must(os.MkdirTemp(b.folder, "node-"))}
+	defer os.RemoveAll(c.folder)
+	if !s.sqlite {
+		c.database = b.newDatabase(s.roundTrip)
+		defer c.drop()
+	}
+	if s.webhook {
+		s.more += fmt.Sprintf("\nevents: [{name: hook, webhook: %q, secret: %q}]", b.target.URL+"/events", testenv.WebhookSecret)
+	}
+	config := filepath.Join(c.folder, "gapless.yaml")
+	check(os.WriteFile(config, fmt.Appendf(nil, "database: %q\ntargets: {bench: {url: %q, concurrency: %d}}\nseries: {%s: {target: bench}}\n%s",
+		c.url, b.target.URL, cmp.Or(s.concurrency, 64), series, s.more), 0o600))
+	for range max(1, s.nodes) {
+		node := must(testenv.NewNode(b.program, config))
+		check(node.Start())
+		defer func() { check(node.Stop(syscall.SIGTERM)) }()
+		c.Node = cmp.Or(c.Node, node)
+	}
+	use(c)
+}
+
+// timed makes a contender of work on a fresh cluster.
+func (b *bench) timed(s setup, work func(c cluster, ctx context.Context, size int) time.Duration) func(context.Context, int) time.Duration {
+	return func(ctx context.Context, size int) (elapsed time.Duration) {
+		b.withCluster(s, func(c cluster) { elapsed = work(c, ctx, size) })
+		return elapsed
+	}
+}
+
+// load is documents to submit in batches, with the keys stem-1 and so on.
+type load struct {
+	series, stem string
+	count        int
+	payload      []byte
+	priority     client.Priority
+}
+
+func (c cluster) submit(ctx context.Context, l load) {
+	const size = client.MaxBatchDocuments
+	inParallel(ctx, 2, (l.count+size-1)/size, func(ctx context.Context, n int64) error {
+		body := []byte(`{"documents":[`)
+		for i := (int(n) - 1) * size; i < min(int(n)*size, l.count); i++ {
+			body = fmt.Appendf(body, `{"key":"%s-%d","priority":%q,"payload":%s},`, cmp.Or(l.stem, "order"), i+1, cmp.Or(l.priority, client.Normal), l.payload)
+		}
+		_, err := c.target.post(ctx, c.URL+"/v1/series/"+l.series+"/batches", append(body[:len(body)-1], "]}"...))
 		return err
-	}
-	defer os.RemoveAll(folder)
-	var database string
-	if s.postgres {
-		if database, err = b.postgres.NewDatabase(); err != nil {
-			return err
-		}
-	}
-	config := filepath.Join(folder, "gapless.yaml")
-	if err := os.WriteFile(config, fmt.Appendf(nil, "database: %q\ntargets: {bench: {url: %q, concurrency: %d}}\nseries: {%s: {target: %s}}\n",
-		database, b.target.URL, cmp.Or(s.concurrency, 1), series, cmp.Or(s.target, "bench")), 0o600); err != nil {
-		return err
-	}
-	node, err := testenv.NewNode(b.program, config)
-	if err == nil {
-		err = node.Start()
-	}
-	if err != nil {
-		return err
-	}
-	return errors.Join(use(node), node.Stop(syscall.SIGTERM))
+	})
 }
 
-func (b *bench) gapless(s setup) func(context.Context, int) (time.Duration, error) {
-	return func(ctx context.Context, documents int) (elapsed time.Duration, err error) {
-		err = b.withNode(s, func(node *testenv.Node) error {
-			if err := b.addIdleSeries(ctx, node, s.idleSeries); err != nil {
-				return err
-			}
-			if _, err := node.Pause(ctx, series, ""); err != nil {
-				return err
-			}
-			if err := errors.Join(b.queue(ctx, node, documents), testenv.Exec(b.postgres.URL("postgres"), `CHECKPOINT`)); err != nil {
-				return err
-			}
-			elapsed, err = b.drainNode(ctx, node, documents)
-			return err
-		})
-		return elapsed, err
-	}
+func (c cluster) issued(ctx context.Context, name string) int {
+	return int(must(c.Series(ctx, name)).Entries)
 }
 
-func (b *bench) addIdleSeries(ctx context.Context, node *testenv.Node, count int) error {
-	defer b.target.reset()
-	for i := range count {
-		name := fmt.Sprint("idle", i)
-		_, err := node.PutSeries(ctx, name, client.Settings{Target: "bench", Issuer: name})
-		if err == nil {
-			_, _, err = node.Submit(ctx, name, client.Submission{Key: "only", Payload: b.payload}, client.MaxWait)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+// queueUp stores documents in a series that is then paused.
+func (c cluster) queueUp(ctx context.Context, l load) {
+	must(c.Pause(ctx, l.series, ""))
+	c.submit(ctx, l)
+	c.checkpoint()
 }
 
-func (b *bench) queue(ctx context.Context, node *testenv.Node, documents int) error {
-	for first := 0; first < documents; first += client.MaxBatchDocuments {
-		var batch []client.Submission
-		for i := first; i < min(first+client.MaxBatchDocuments, documents); i++ {
-			batch = append(batch, client.Submission{Key: fmt.Sprintf("order-%d", i), Payload: b.payload})
-		}
-		if _, err := node.SubmitBatch(ctx, series, batch); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (b *bench) drainNode(ctx context.Context, node *testenv.Node, documents int) (time.Duration, error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute+time.Duration(documents)*time.Millisecond)
-	defer cancel()
+// drainSeries times from the resume until all is recorded as issued.
+func (c cluster) drainSeries(ctx context.Context, name string, documents int) time.Duration {
+	c.queueUp(ctx, load{series: name, count: documents, payload: c.payload})
 	began := time.Now()
-	state, err := node.Resume(ctx, series)
+	must(c.Resume(ctx, name))
 	// Counting at the target costs the node nothing. Only the last records need asking for.
-	for err == nil && b.target.count() < documents {
-		time.Sleep(5 * time.Millisecond)
-		err = ctx.Err()
-	}
-	for err == nil && state.Counts[client.Issued] < int64(documents) {
-		state, err = node.Series(ctx, series)
-	}
+	until("all is issued", func() bool { return c.target.count() >= documents && c.issued(ctx, name) == documents })
 	elapsed := time.Since(began)
-	if err != nil {
-		return 0, err
+	c.target.require(documents)
+	c.requireSoundRegister(ctx, name, documents)
+	return elapsed
+}
+
+func (c cluster) drainAll(ctx context.Context, documents int) time.Duration {
+	return c.drainSeries(ctx, series, documents)
+}
+
+func (c cluster) requireSoundRegister(ctx context.Context, name string, documents int) {
+	if audit := must(c.Audit(ctx, name, client.AuditOptions{})); !audit.OK || audit.Entries != int64(documents) {
+		check(fmt.Errorf("the audit fails: %+v", audit))
 	}
-	return elapsed, checkAudit(ctx, node, documents)
 }

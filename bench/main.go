@@ -1,4 +1,4 @@
-// Command bench drains one series with the one-row-lock baseline and with gapless, against one target in one run.
+// Command bench measures gapless beside its alternatives, in one run and with full durability; see docs/benchmarks.md.
 package main
 
 import (
@@ -10,104 +10,86 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/gapless/gapless/internal/testenv"
 )
 
-// bench is what the contenders share.
+// bench is what the parts share.
 type bench struct {
+	runs  int
+	scale float64
+	// only keeps to the contenders whose name contains it, and the first of each table.
+	only string
+
 	folder, program string
 	postgres        *testenv.Postgres
 	target          *target
 	payload         []byte
 }
 
-type contender struct {
-	name      string
-	documents int
-	// drain queues the documents, and returns how long it then took until all were recorded as issued.
-	drain func(ctx context.Context, documents int) (time.Duration, error)
-	rates []float64
+type part struct {
+	name string
+	run  func(*bench, context.Context)
+}
+
+var parts = []part{
+	{"drain", (*bench).drain}, {"remote", (*bench).remoteDatabase}, {"path", (*bench).wholePath}, {"slow", (*bench).slowTarget},
+	{"idle", (*bench).idleLatency}, {"priority", (*bench).priority}, {"queue", (*bench).queueIntake}, {"claims", (*bench).claims},
+	{"memory", (*bench).memory}, {"overload", (*bench).overload}, {"million", (*bench).million}, {"history", (*bench).history}, {"soak", (*bench).soak},
 }
 
 func main() {
-	documents := flag.Int("documents", 50_000, "documents in a run; the baseline, being slow, gets a tenth")
-	runs := flag.Int("runs", 3, "runs of each contender, taken in turn")
-	only := flag.String("only", "", "run only the baseline and the contenders whose name contains this")
-	audit := flag.Bool("audit", false, "measure audits and exports of that many documents, instead of draining")
+	b := &bench{}
+	var names []string
+	for _, p := range parts {
+		names = append(names, p.name)
+	}
+	flag.IntVar(&b.runs, "runs", 3, "runs of each contender, taken in turn")
+	flag.Float64Var(&b.scale, "scale", 1, "multiplies every size and duration")
+	flag.StringVar(&b.only, "only", "", "run only each table's first contender and those whose name contains this")
 	flag.Parse()
-	if *documents < 10 || *runs < 1 {
-		log.Fatal("-documents must be at least 10, and -runs at least 1")
+	if b.scale <= 0 || b.runs < 1 || slices.ContainsFunc(flag.Args(), func(name string) bool { return !slices.Contains(names, name) }) {
+		log.Fatalf("usage: bench [-runs N] [-scale X] [-only TEXT] [PART...], where a part is one of: %s", strings.Join(names, " "))
 	}
-	if err := withBench(func(b *bench) error {
-		if *audit {
-			return b.compareAudits(context.Background(), *documents)
-		}
-		return b.compareDrains(context.Background(), *documents, *runs, *only)
-	}); err != nil {
-		log.Fatal(err)
-	}
-}
-
-func withBench(use func(*bench) error) (err error) {
-	b := &bench{target: startTarget(), payload: fmt.Appendf(nil, `{"total":"118.00","note":%q}`, strings.Repeat("x", 996))}
+	b.payload = fmt.Appendf(nil, `{"total":"118.00","note":%q}`, strings.Repeat("x", 996))
+	b.target = startTarget()
 	defer b.target.Close()
-	if b.folder, err = os.MkdirTemp("", "gapless-bench-"); err != nil {
-		return err
-	}
+	b.folder = must(os.MkdirTemp("", "gapless-bench-"))
 	defer os.RemoveAll(b.folder)
-	if b.program, err = testenv.Build("..", b.folder); err != nil {
-		return err
-	}
+	b.program = must(testenv.Build("..", b.folder))
 	// Stock settings: fsync, synchronous_commit and full_page_writes are on.
-	if b.postgres, err = testenv.StartPostgres(); err != nil {
-		return err
-	}
+	b.postgres = must(testenv.StartPostgres())
 	defer b.postgres.Remove()
-	return use(b)
-}
 
-func (b *bench) compareDrains(ctx context.Context, documents, runs int, only string) error {
-	baseline := &contender{name: "baseline, PostgreSQL", documents: documents / 10, drain: b.drainBaseline}
-	contenders := slices.DeleteFunc([]*contender{
-		baseline,
-		{name: "gapless, PostgreSQL, concurrency 64", documents: documents, drain: b.gapless(setup{postgres: true, concurrency: 64})},
-		{name: "gapless, PostgreSQL, concurrency 256", documents: documents, drain: b.gapless(setup{postgres: true, concurrency: 256})},
-		{name: "gapless, PostgreSQL, concurrency 1024", documents: documents, drain: b.gapless(setup{postgres: true, concurrency: 1024})},
-		{name: "the same, beside 1000 idle series", documents: documents, drain: b.gapless(setup{postgres: true, concurrency: 1024, idleSeries: 1000})},
-		{name: "gapless, SQLite, concurrency 1024", documents: documents, drain: b.gapless(setup{concurrency: 1024})},
-		{name: "the HTTP calls alone", documents: documents, drain: b.callsAlone},
-	}, func(c *contender) bool { return c != baseline && !strings.Contains(c.name, only) })
-	for range runs {
-		for _, c := range contenders {
-			if err := b.measure(ctx, c); err != nil {
-				return fmt.Errorf("%s: %w", c.name, err)
-			}
+	fmt.Printf("%d-byte payloads, %d cores, medians of %d runs.\n", len(b.payload), runtime.NumCPU(), b.runs)
+	for _, p := range parts {
+		if flag.NArg() == 0 || slices.Contains(flag.Args(), p.name) {
+			p.run(b, context.Background())
 		}
 	}
-	fmt.Printf("One series, %d-byte payloads, %d cores, median of %d runs.\n\n", len(b.payload), runtime.NumCPU(), runs)
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\tdocuments/s\t× baseline\tslowest\tfastest")
-	for _, c := range contenders {
-		fmt.Fprintf(table, "%s\t%.0f\t%.1f\t%.0f\t%.0f\n", c.name, median(c.rates), median(c.rates)/median(baseline.rates), slices.Min(c.rates), slices.Max(c.rates))
-	}
-	return table.Flush()
 }
 
-func (b *bench) measure(ctx context.Context, c *contender) error {
-	b.target.reset()
-	elapsed, err := c.drain(ctx, c.documents)
+// check ends the run, through the deferred clean-ups, since no figure is worth having after a failure.
+func check(err error) {
 	if err != nil {
-		return err
+		panic(err)
 	}
-	c.rates = append(c.rates, float64(c.documents)/elapsed.Seconds())
-	log.Printf("%s: %.0f a second", c.name, c.rates[len(c.rates)-1])
-	return b.target.check(c.documents)
 }
 
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+// size scales a count.
+func (b *bench) size(full int) int { return max(10, int(float64(full)*b.scale)) }
+
+// until waits for a condition, which is checked often enough to time it by.
+func until(what string, holds func() bool) {
+	for deadline := time.Now().Add(20 * time.Minute); !holds(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			check(fmt.Errorf("timed out waiting until %s", what))
+		}
+	}
 }

@@ -15,17 +15,24 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// target accepts at once, and does as little as it can, since it shares the machine with what is measured.
+// target accepts everything, and is the webhook too. It does as little as it can, since it shares the machine with
+// what is measured.
 type target struct {
 	*httptest.Server
 	client *http.Client
+	delay  atomic.Int64
+	events atomic.Int64
+	// watch, if set, hears of each send as it arrives.
+	watch atomic.Pointer[func(body []byte)]
 
-	mu       sync.Mutex
-	received map[string]int
+	mu sync.Mutex
+	// received counts sends by number.
+	received []uint8
+	distinct int
 }
 
 func startTarget() *target {
-	t := &target{client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: workers}}}
+	t := &target{client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}}
 	t.Server = httptest.NewServer(t)
 	return t
 }
@@ -39,11 +46,16 @@ func (t *target) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if _, err := io.ReadFull(r.Body, body); err != nil {
 		w.WriteHeader(http.StatusBadRequest)
 		return
+	} else if r.URL.Path == "/events" {
+		t.events.Add(1)
+		return
+	}
+	if watch := t.watch.Load(); watch != nil {
+		(*watch)(body)
 	}
 	number := member(body, "number")
-	t.mu.Lock()
-	t.received[number]++
-	t.mu.Unlock()
+	t.note(must(strconv.Atoi(number)))
+	time.Sleep(time.Duration(t.delay.Load()))
 	w.Header().Set("Content-Type", "application/json")
 	_, _ = io.WriteString(w, `{"uuid":"`+member(body, "uuid")+`","number":"`+number+`","status":"accepted"}`)
 }
@@ -54,53 +66,67 @@ func member(body []byte, name string) string {
 	return string(value)
 }
 
+func (t *target) note(number int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.received = append(t.received, make([]uint8, max(0, number+1-len(t.received)))...)
+	if t.received[number]++; t.received[number] == 1 {
+		t.distinct++
+	}
+}
+
 func (t *target) reset() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.received = map[string]int{}
+	t.received, t.distinct = nil, 0
+	t.events.Store(0)
 }
 
 func (t *target) count() int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return len(t.received)
+	return t.distinct
 }
 
-// check demands exactly 1 to last, each sent once, so that no figure comes from work left undone.
-func (t *target) check(last int) error {
+// slowly makes each send take a while during work.
+func (t *target) slowly(delay time.Duration, work func()) {
+	t.delay.Store(int64(delay))
+	defer t.delay.Store(0)
+	work()
+}
+
+// require demands exactly 1 to last, each sent once, so that no figure comes from work left undone.
+func (t *target) require(last int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for number := 1; number <= last; number++ {
-		if times := t.received[strconv.Itoa(number)]; times != 1 {
-			return fmt.Errorf("the target got number %d %d times", number, times)
-		}
+	if len(t.received) != last+1 || bytes.Count(t.received[1:], []byte{1}) != last {
+		check(fmt.Errorf("the target got %d numbers, and not each of 1 to %d once", t.distinct, last))
 	}
-	if len(t.received) != last {
-		return fmt.Errorf("the target got %d numbers, not %d", len(t.received), last)
-	}
-	return nil
 }
 
 // send is the call that every contender but gapless makes.
 func (t *target) send(ctx context.Context, number int64, payload []byte) error {
-	body := fmt.Appendf(nil, `{"number":"%d","uuid":"00000000-0000-4000-8000-%012d","payload":%s}`, number, number, payload)
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, t.URL+"/documents", bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	response, err := t.client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	_, err = io.Copy(io.Discard, response.Body)
+	_, err := t.post(ctx, t.URL+"/documents", fmt.Appendf(nil, `{"number":"%d","uuid":"00000000-0000-4000-8000-%012d","payload":%s}`, number, number, payload))
 	return err
 }
 
-const workers = 64
+// post is the one client of every contender's server. It returns the status, and an error for one of 500 or more.
+func (t *target) post(ctx context.Context, url string, body []byte) (int, error) {
+	request := must(http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body)))
+	request.Header.Set("Authorization", "Bearer "+adminToken)
+	response, err := t.client.Do(request)
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	if _, err = io.Copy(io.Discard, response.Body); response.StatusCode >= http.StatusInternalServerError {
+		err = fmt.Errorf("%s answered %s", url, response.Status)
+	}
+	return response.StatusCode, err
+}
 
-// inParallel has the workers call work with 1 to last, and returns how long that took.
-func inParallel(ctx context.Context, last int, work func(context.Context, int64) error) (time.Duration, error) {
+// inParallel has workers call work with 1 to last, and returns how long that took.
+func inParallel(ctx context.Context, workers, last int, work func(context.Context, int64) error) time.Duration {
 	began := time.Now()
 	group, ctx := errgroup.WithContext(ctx)
 	var next atomic.Int64
@@ -112,10 +138,11 @@ func inParallel(ctx context.Context, last int, work func(context.Context, int64)
 			return err
 		})
 	}
-	err := group.Wait()
-	return time.Since(began), err
+	check(group.Wait())
+	return time.Since(began)
 }
 
-func (b *bench) callsAlone(ctx context.Context, documents int) (time.Duration, error) {
-	return inParallel(ctx, documents, func(ctx context.Context, number int64) error { return b.target.send(ctx, number, b.payload) })
+func (b *bench) callsAlone(ctx context.Context, documents int) time.Duration {
+	defer b.target.require(documents)
+	return inParallel(ctx, peerWorkers, documents, func(ctx context.Context, number int64) error { return b.target.send(ctx, number, b.payload) })
 }

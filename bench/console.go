@@ -1,0 +1,5 @@
+package main
+
+import "context"
+
+func (c cluster) consolePages(context.Context, string, int) {}
