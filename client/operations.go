@@ -33,6 +33,13 @@ func (c *Client) DeadLetters(ctx context.Context, page Page) (*DeadLetterPage, e
 	return call[DeadLetterPage](ctx, c, request{http.MethodGet, "/v1/dead-letters", page.values(), nil})
 }
 
+// KeptLetters returns a page of the cancels and revocations that wait to be carried out. They can be dropped too.
+func (c *Client) KeptLetters(ctx context.Context, page Page) (*DeadLetterPage, error) {
+	query := page.values()
+	query.Set("kept", "true")
+	return call[DeadLetterPage](ctx, c, request{http.MethodGet, "/v1/dead-letters", query, nil})
+}
+
 // DeadLetterMessage returns the message as it arrived.
 func (c *Client) DeadLetterMessage(ctx context.Context, id int64) ([]byte, error) {
 	return c.bytes(ctx, request{http.MethodGet, letterPath(id) + "/message", nil, nil})

@@ -46,12 +46,21 @@ func (h *Handler) addLetterAction(r route, act func(context.Context, *store.Lett
 	})
 }
 
-func (h *Handler) listLetters(ctx context.Context, in *Paging) (*reply[client.DeadLetterPage], error) {
+type lettersInput struct {
+	Paging
+	Kept bool `query:"kept" doc:"List the cancels and revocations that wait to be carried out instead."`
+}
+
+func (h *Handler) listLetters(ctx context.Context, in *lettersInput) (*reply[client.DeadLetterPage], error) {
 	after, err := in.afterID()
 	if err != nil {
 		return nil, err
 	}
-	letters, err := h.Engine.DeadLetters(ctx, visitOf(ctx).Series, after, in.Limit+1)
+	state := store.Dead
+	if in.Kept {
+		state = store.Kept
+	}
+	letters, err := h.Engine.DeadLetters(ctx, state, visitOf(ctx).Series, after, in.Limit+1)
 	letters, next := page(letters, in.Limit, func(last *store.Letter) string { return strconv.FormatInt(last.ID, 10) })
 	return &reply[client.DeadLetterPage]{client.DeadLetterPage{DeadLetters: converted(letters, export.DeadLetter), Next: next}}, err
 }

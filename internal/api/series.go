@@ -86,6 +86,9 @@ func (h *Handler) putSeries(ctx context.Context, in *seriesInput[client.Settings
 	if err != nil {
 		return nil, err
 	}
+	if err := h.checkAccount(ctx, rules); err != nil {
+		return nil, err
+	}
 	created, err := h.Engine.PutSeries(ctx, rules)
 	if overlap, clashes := errors.AsType[series.Overlap](err); clashes && !visitOf(ctx).Sees(overlap.Sibling) {
 		err = fault.New(fault.Invalid, "series %s could print the same number as another series with its target and issuer", in.Series)
@@ -95,6 +98,21 @@ func (h *Handler) putSeries(ctx context.Context, in *seriesInput[client.Settings
 		return nil, err
 	}
 	return createdIf(created, answer.Body), nil
+}
+
+// checkAccount keeps a limited admin from issuing with the credentials, or in the name, of someone else.
+func (h *Handler) checkAccount(ctx context.Context, rules *series.Rules) error {
+	rights := visitOf(ctx).Rights
+	if !rights.Limited() || rules.Local() && rules.Issuer == "" {
+		return nil
+	}
+	stored, err := h.Engine.Series(ctx, rules.Name)
+	if err != nil && fault.CodeOf(err) != fault.NotFound {
+		return err
+	} else if err != nil || stored.Account() != rules.Account() {
+		return fault.New(fault.Forbidden, "only an admin of all series can give one its target, issuer or supplier")
+	}
+	return nil
 }
 
 // sameJSON converts between the two types of settings, which have the same JSON.

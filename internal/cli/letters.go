@@ -12,8 +12,13 @@ import (
 )
 
 func (a *app) deadLettersCommand() *cobra.Command {
-	return a.listing("dead-letters", "List, show, replay and drop messages that could not be carried out", func(ctx context.Context, s *session, _ []string) error {
-		return printAll(a, a.letterPages(ctx, s), []any{"ID", "RECEIVED", "SERIES", "KEY", "CODE", "CAUSE"}, func(l client.DeadLetter) []any {
+	var kept bool
+	command := a.listing("dead-letters", "List, show, replay and drop messages that could not be carried out", func(ctx context.Context, s *session, _ []string) error {
+		list := s.DeadLetters
+		if kept {
+			list = s.KeptLetters
+		}
+		return printAll(a, a.letterPages(ctx, list), []any{"ID", "RECEIVED", "SERIES", "KEY", "CODE", "CAUSE"}, func(l client.DeadLetter) []any {
 			return []any{l.ID, l.ReceivedAt, orDash(l.Series), orDash(l.Key), l.Code, l.Cause}
 		})
 	}, &cobra.Command{
@@ -28,12 +33,14 @@ func (a *app) deadLettersCommand() *cobra.Command {
 	},
 		a.letterAction("replay", "Replayed", "Carry messages out now; one that is refused again stays", (*client.Client).ReplayDeadLetter),
 		a.letterAction("drop", "Dropped", "Delete messages for good", (*client.Client).DropDeadLetter))
+	command.Flags().BoolVar(&kept, "kept", false, "list the cancels and revocations that wait to be carried out")
+	return command
 }
 
 // letterPages keeps to --series, if it is given.
-func (a *app) letterPages(ctx context.Context, s *session) func(client.Page) ([]client.DeadLetter, *string, error) {
+func (a *app) letterPages(ctx context.Context, fetch func(context.Context, client.Page) (*client.DeadLetterPage, error)) func(client.Page) ([]client.DeadLetter, *string, error) {
 	return func(page client.Page) (letters []client.DeadLetter, next *string, err error) {
-		list, err := s.DeadLetters(ctx, page)
+		list, err := fetch(ctx, page)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -71,7 +78,7 @@ func (a *app) letterAction(name, done, short string, act func(*client.Client, co
 			ids, err := letterIDs(args)
 			for next := new(""); all && next != nil && err == nil; {
 				var letters []client.DeadLetter
-				letters, next, err = a.letterPages(ctx, s)(client.Page{After: *next})
+				letters, next, err = a.letterPages(ctx, s.DeadLetters)(client.Page{After: *next})
 				for _, letter := range letters {
 					ids = append(ids, letter.ID)
 				}

@@ -62,7 +62,7 @@ func (c *Change) Amend(d *Document, content Content, act Act) error {
 		if content.Wish.Date != d.Wish.Date && content.Wish.Date != d.Date {
 			return fault.New(fault.Invalid, "issue_date must stay %s, the date of number %s; release the number to change it", d.Date, d.Number)
 		}
-		if kind := c.Rules.KindOf(d.Prefix); kind != "" && content.Wish.Kind != kind {
+		if kind := d.KindIn(c.Rules); kind != "" && content.Wish.Kind != kind {
 			return fault.New(fault.Invalid, "number %s is for kind %s, and the amended document would be of kind %s; release the number, then amend it", d.Number, kind, content.Wish.Kind)
 		}
 		status = Sending

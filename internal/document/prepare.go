@@ -57,6 +57,14 @@ func (c *Change) FailIfOverdue(d *Document, date string) bool {
 // Unprepared reports whether the recipient check has yet to decide the document's kind.
 func (d *Document) Unprepared() bool { return d.Wish.Kind == series.Undecided }
 
+// KindIn is the kind of a numbered document: its prefix's, or its own if that has left the settings. It may be unknown.
+func (d *Document) KindIn(rules *series.Rules) ubltr.Kind {
+	if kind := rules.KindOf(d.Prefix); kind != "" || d.Unprepared() {
+		return kind
+	}
+	return d.Wish.Kind
+}
+
 // Prepare makes a queued document due. Users see no change of status, so its version stays.
 func (c *Change) Prepare(d *Document, kind ubltr.Kind, form Form) {
 	c.touch(d)

@@ -29,8 +29,8 @@ func (e *Engine) Amend(ctx context.Context, a Action, amendment Amendment) (*Vie
 		}
 		stale := false
 		view, err := e.actOn(ctx, a, false, func(tx *store.Tx, change *document.Change, d *document.Document) error {
-			if stale = d.Revision != basis.Revision || d.Status == document.Held && content.Wish.Kind == series.Undecided && basis.Status != document.Held ||
-				!tx.Series.Equal(content.checkedBy); stale {
+			undecided := d.Status == document.Held && basis.Status != document.Held && content.Wish.Kind == series.Undecided
+			if stale = undecided || d.Revision != basis.Revision || d.Erased != basis.Erased || !tx.Series.Equal(content.checkedBy); stale {
 				return nil
 			}
 			return content.amend(tx, change, d, a.Act)

@@ -42,6 +42,7 @@ func (e *Engine) announce(ctx context.Context, change *document.Change) {
 		d.wake()
 		if unprepared {
 			d.preparer.add(name)
+			signal(d.preparer.arrivals)
 		}
 	}
 }

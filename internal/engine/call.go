@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -117,7 +116,7 @@ func (d *dispatcher) dial(ctx context.Context, c *call, content store.Content, t
 		return d.sendDocument(ctx, c.rules, doc, content, trace)
 	case doc.Errand() == document.Revoke:
 		return d.Target.Revoke(ctx, target.Revocation{
-			UUID: doc.UUID, Number: doc.Number, Reason: doc.Revocation.Reason, IssueDate: doc.Date, Kind: cmp.Or(c.rules.KindOf(doc.Prefix), doc.Wish.Kind),
+			UUID: doc.UUID, Number: doc.Number, Reason: doc.Revocation.Reason, IssueDate: doc.Date, Kind: doc.KindIn(c.rules),
 		})
 	case doc.AskNumber:
 		return d.Target.Lookup(ctx, target.Query{Issuer: c.rules.Issuer, Number: doc.Number, Kinds: queryFor(c.rules, doc).Kinds})
@@ -128,10 +127,9 @@ func (d *dispatcher) dial(ctx context.Context, c *call, content store.Content, t
 
 // queryFor asks for a numbered document by its UUID.
 func queryFor(rules *series.Rules, doc *document.Document) target.Query {
-	query := target.Query{Issuer: rules.Issuer, UUID: doc.UUID, Kinds: rules.KindsOf(doc.Number)}
-	// Its prefix may have left the settings.
-	if rules.KindOf(doc.Prefix) == "" && doc.Wish.Kind != "" && !doc.Unprepared() {
-		query.Kinds = []ubltr.Kind{doc.Wish.Kind}
+	query := target.Query{Issuer: rules.Issuer, UUID: doc.UUID, Kinds: rules.Kinds()}
+	if kind := doc.KindIn(rules); kind != "" {
+		query.Kinds = []ubltr.Kind{kind}
 	}
 	return query
 }

@@ -50,7 +50,7 @@ type dispatcher struct {
 func newDispatcher(e *Engine, name string, destination Destination) *dispatcher {
 	d := &dispatcher{Engine: e, Destination: destination, name: name, wakeups: make(chan struct{}, 1), rotation: map[string]int{}}
 	d.integrator, _ = destination.Target.(target.Integrator)
-	d.preparer.wakeups = make(chan struct{}, 1)
+	d.preparer.wakeups, d.preparer.arrivals = make(chan struct{}, 1), make(chan struct{}, 1)
 	d.quietUntil.Store(new(time.Time))
 	if !d.local() {
 		d.senders = make(chan struct{}, d.Policy.Concurrency)

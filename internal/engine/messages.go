@@ -140,14 +140,16 @@ func (e *Engine) submitAll(ctx context.Context, seriesName string, errands []*er
 	return nil
 }
 
-var errNotYet = fault.New(fault.Halted, "it cannot be carried out yet")
+var errNotYet = fault.New(fault.Halted, "it waits for its document to be issued, or for its series to be reconciled")
 
 // withdraw cancels or revokes, or keeps the message in the very transaction that finds it too early.
 func (e *Engine) withdraw(ctx context.Context, m *errand) error {
 	err := e.act(ctx, m.Series, func(tx *store.Tx, change *document.Change) error {
 		err := e.obey(tx, change, m)
 		if errors.Is(err, errNotYet) {
-			tx.SaveLetter(m.letter(err), store.Kept)
+			if letter := m.letter(err); tx.SaveLetter(letter, store.Kept) {
+				e.log.Info("message kept for later", "letter", letter.ID, "series", letter.Series, "action", m.Action)
+			}
 			return nil
 		}
 		return err

@@ -3,9 +3,12 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
@@ -13,6 +16,7 @@ import (
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/ubltr"
+	"github.com/gapless/gapless/internal/vault"
 )
 
 // preparePage is small, since a click waits for the page that is under way.
@@ -20,9 +24,10 @@ const preparePage = 64
 
 // preparer decides the kind of queued Turkish documents and freezes their content.
 type preparer struct {
-	mu      sync.Mutex
-	series  line
-	wakeups chan struct{}
+	mu     sync.Mutex
+	series line
+	// wakeups hears of any work, and arrivals only of new documents.
+	wakeups, arrivals chan struct{}
 }
 
 func (p *preparer) add(seriesName string) {
@@ -61,8 +66,13 @@ func (d *dispatcher) runPreparer(ctx context.Context) {
 		case decided > 0:
 			silences = 0
 			d.preparer.add(name)
-		case found > 0:
-			nap.For(ctx, d.Policy.Backoff(silences))
+		case found >= preparePage:
+			// An outage, in which going through the whole backlog would only pester the integrator.
+			select {
+			case <-ctx.Done():
+			case <-d.preparer.arrivals:
+			case <-time.After(d.Policy.Backoff(silences)):
+			}
 			silences++
 		}
 	}
@@ -128,12 +138,18 @@ func (d *dispatcher) judge(ctx context.Context, rules *series.Rules, page []*doc
 	var taxIDs []string
 	for _, doc := range page {
 		content, err := d.store.Content(ctx, rules.Name, doc)
+		if errors.Is(err, vault.ErrUnreadable) {
+			d.halt(ctx, rules.Name, fmt.Sprintf("the payload of UUID %s: %v", doc.UUID, err))
+		}
 		if err != nil {
 			return nil, err
 		}
 		verdict := &preparation{revision: doc.Revision}
 		if verdict.parsed, verdict.refusal = ubltr.Parse(rules.UBLTR, content.Payload); verdict.refusal == nil && d.checksRecipient(verdict.parsed) {
 			taxIDs = append(taxIDs, verdict.parsed.RecipientTaxID())
+			if doc.Revision > 1 {
+				d.directory.forget(rules, verdict.parsed.RecipientTaxID()) // a stale answer may be why it was amended
+			}
 		}
 		verdicts[doc.ID] = verdict
 	}

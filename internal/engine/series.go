@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/ubltr"
 )
 
 // SeriesView is a series with its figures.
@@ -62,6 +64,9 @@ func checkSettings(tx *store.Tx, rules *series.Rules) error {
 			return err
 		}
 		for _, counter := range inUse {
+			if was, now := kindOfCounter(tx, counter), rules.KindOf(counter.Prefix); was != now && was != "" && now != "" {
+				return fault.New(fault.Invalid, "series %s: prefix %s has numbered documents of kind %s, and cannot be used for %s", rules.Name, counter.Prefix, was, now)
+			}
 			space.UsedPrefixes = append(space.UsedPrefixes, counter.Prefix)
 		}
 	}
@@ -70,6 +75,19 @@ func checkSettings(tx *store.Tx, rules *series.Rules) error {
 		siblings = tx.Siblings(rules)
 	}
 	return space.CheckOverlap(siblings)
+}
+
+// kindOfCounter asks the counter's documents if its prefix has left the settings.
+func kindOfCounter(tx *store.Tx, counter series.Counter) ubltr.Kind {
+	if kind := tx.Series.KindOf(counter.Prefix); kind != "" || !tx.Series.Turkish() {
+		return kind
+	}
+	for _, d := range tx.List(store.Listing{ByNumber: true, AfterSlot: series.Slot{CounterID: counter.CounterID}, Limit: maxBatch}) {
+		if d.CounterID == counter.CounterID && d.KindIn(tx.Series.Rules) != "" {
+			return d.KindIn(tx.Series.Rules)
+		}
+	}
+	return ""
 }
 
 // Series returns one series.
@@ -104,6 +122,9 @@ func (e *Engine) describe(tx *store.Tx, s *store.Series) *SeriesView {
 		if s.RunningOut(counter) {
 			view.Warnings = append(view.Warnings, runningOut(s.Rules, counter))
 		}
+	}
+	if view.Kept > 0 {
+		view.Warnings = append(view.Warnings, fmt.Sprintf("cancels or revocations from a queue wait to be carried out: %d; see dead-letters --kept", view.Kept))
 	}
 	if s.PauseAfter != "" {
 		view.Warnings = append(view.Warnings, "after the reconcile it stays "+s.PauseAfter)

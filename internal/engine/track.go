@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -21,16 +22,16 @@ func (d *dispatcher) runTracker(ctx context.Context) {
 			_ = d.read(ctx, "", func(tx *store.Tx) error { names = tx.SeriesWithDueWatches(d.name); return nil })
 		}
 		for _, name := range names {
-			looked, err := d.track(ctx, name)
+			answered, err := d.track(ctx, name)
 			if err != nil && ctx.Err() == nil {
 				d.log.Warn("deliveries were not tracked", "series", name, "error", err)
 			}
-			busy = busy || err == nil && looked == trackPage
+			busy = busy || err == nil && answered > trackPage/2
 		}
 	}
 }
 
-func (d *dispatcher) track(ctx context.Context, seriesName string) (looked int, err error) {
+func (d *dispatcher) track(ctx context.Context, seriesName string) (answered int, err error) {
 	var watched []*document.Document
 	booking, err := d.change(ctx, seriesName, store.Register, func(tx *store.Tx, change *document.Change) error {
 		var ids []int64
@@ -54,8 +55,9 @@ func (d *dispatcher) track(ctx context.Context, seriesName string) (looked int, 
 	var ids []int64
 	news := map[int64]target.Delivery{}
 	for i, doc := range watched {
+		ids = append(ids, doc.ID)
 		if answers[i].Outcome == target.Stored {
-			ids, news[doc.ID] = append(ids, doc.ID), deliveries[i]
+			news[doc.ID] = deliveries[i]
 		} else if ctx.Err() == nil {
 			d.log.Warn("a delivery could not be tracked", "series", seriesName, "uuid", doc.UUID, "number", doc.Number,
 				"outcome", answers[i].Outcome, "error", answers[i].Detail)
@@ -67,11 +69,12 @@ func (d *dispatcher) track(ctx context.Context, seriesName string) (looked int, 
 	_, err = d.change(ctx, seriesName, store.Register, func(tx *store.Tx, change *document.Change) error {
 		notes := tx.Notes(ids...)
 		for _, doc := range tx.Documents(ids) {
-			change.Deliver(doc, notes[doc.ID], news[doc.ID])
+			// Silence is no change, and so ends with a person too if it lasts.
+			change.Deliver(doc, notes[doc.ID], cmp.Or(news[doc.ID], doc.Delivery))
 		}
 		return nil
 	})
-	return len(watched), err
+	return len(news), err
 }
 
 // Acknowledge records how a person has dealt with a failed delivery.

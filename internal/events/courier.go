@@ -29,6 +29,7 @@ type courier struct {
 	// lastError is why the latest pass left events behind, and empty if it left none.
 	lastError atomic.Pointer[string]
 	patience
+	flights
 }
 
 func newCourier(service *Service, settings Settings) *courier {
@@ -56,7 +57,7 @@ func (c *courier) setTrouble(cause string) {
 func (c *courier) renew(ctx context.Context, duration time.Duration) (held bool) {
 	// The engine reports a database that fails.
 	return c.store.Write(ctx, "", 0, func(tx *store.Tx) error {
-		if held = tx.Lease(c.Name, c.id, tx.Now.Add(duration), c.trouble()); !held {
+		if held = tx.Lease(c.subscription(), c.id, tx.Now.Add(duration), c.trouble()); !held {
 			tx.Discard()
 		}
 		return nil
@@ -83,6 +84,12 @@ func (c *courier) run(ctx context.Context) {
 }
 
 func (c *courier) deliver(ctx context.Context) {
+	c.flights = newFlights(c.sink.width())
+	defer func() {
+		for last := (pass{courier: c}); len(c.flying) > 0; {
+			last.absorb(<-c.results) // soon, since ctx has ended
+		}
+	}()
 	for ctx.Err() == nil {
 		published := c.store.Published()
 		p := pass{courier: c, blocked: map[subject]bool{}}

@@ -11,36 +11,27 @@ import (
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/export"
 	"github.com/gapless/gapless/internal/store"
-	"github.com/gapless/gapless/internal/target"
+	"github.com/gapless/gapless/internal/telemetry"
 )
 
-// outgoing is an event as it is sent.
+// outgoing is an event on its way.
 type outgoing struct {
-	id, eventType string
-	subject
-	target.Trace
-	body []byte
+	*store.Event
+	subject subject
+	at      time.Time
+	body    []byte
+	span    telemetry.Span
+	// The sink sets failure, and then hands the event back. The courier sets the rest.
+	failure         *failure
+	ended, ownFault bool
 }
 
-// encode returns the page's events that are wanted now, in order.
-func (c *courier) encode(ctx context.Context, page []*store.Parcel, wanted func(*store.Event) bool) ([]outgoing, error) {
-	var events []*store.Event
-	var times []time.Time
-	for _, parcel := range page {
-		for i := range parcel.Events {
-			if e := &parcel.Events[i]; wanted(e) {
-				events, times = append(events, e), append(times, parcel.At)
-			}
-		}
+func (c *courier) encode(ctx context.Context, wave []*outgoing) error {
+	payloads, err := c.payloads(ctx, wave)
+	for i := 0; err == nil && i < len(wave); i++ {
+		wave[i].body, err = c.cloudEvent(wave[i].Event, wave[i].at, payloads[wave[i].Revision])
 	}
-	payloads, err := c.payloads(ctx, events)
-	encoded := make([]outgoing, len(events))
-	for i := 0; err == nil && i < len(events); i++ {
-		e := events[i]
-		encoded[i] = outgoing{id: e.ID, eventType: e.Type, subject: subjectOf(e), Trace: target.Trace{CorrelationID: e.CorrelationID, Traceparent: e.Traceparent}}
-		encoded[i].body, err = c.cloudEvent(e, times[i], payloads[e.Revision])
-	}
-	return encoded, err
+	return err
 }
 
 func (c *courier) cloudEvent(e *store.Event, at time.Time, payload []byte) ([]byte, error) {
@@ -74,7 +65,7 @@ func (c *courier) cloudEvent(e *store.Event, at time.Time, payload []byte) ([]by
 }
 
 // payloads are read when an event leaves, so that none waits in a parcel after it was erased.
-func (c *courier) payloads(ctx context.Context, events []*store.Event) (map[store.RevisionID][]byte, error) {
+func (c *courier) payloads(ctx context.Context, events []*outgoing) (map[store.RevisionID][]byte, error) {
 	payloads, keys := map[store.RevisionID][]byte{}, map[string]map[int64]string{}
 	for _, e := range events {
 		if c.Payload && e.Document != nil {

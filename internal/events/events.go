@@ -40,7 +40,7 @@ func New(ctx context.Context, s *store.Store, options Options) (*Service, error)
 	for _, settings := range options.Sinks {
 		// One at a time, so that nodes which list them in different orders cannot deadlock.
 		if err := s.Write(ctx, "", 0, func(tx *store.Tx) error {
-			tx.Subscribe(store.Subscription{Sink: settings.Name, Types: settings.Types, Series: settings.Series})
+			tx.Subscribe(settings.subscription())
 			return nil
 		}); err != nil {
 			return nil, err

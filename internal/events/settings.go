@@ -54,6 +54,10 @@ func (s Settings) Check(hasBroker bool) error {
 	return nil
 }
 
+func (s Settings) subscription() store.Subscription {
+	return store.Subscription{Sink: s.Name, Types: s.Types, Series: s.Series}
+}
+
 // keys returns nil unless every secret is well formed.
 func (s Settings) keys() (keys [][]byte) {
 	for secret := range strings.FieldsSeq(s.Secret) {

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -16,7 +14,6 @@ import (
 	"github.com/gapless/gapless/internal/broker"
 	"github.com/gapless/gapless/internal/target"
 	"github.com/gapless/gapless/internal/target/wire"
-	"github.com/gapless/gapless/internal/telemetry"
 )
 
 const (
@@ -30,37 +27,17 @@ type sink interface {
 	connect(ctx context.Context)
 	// width is how many events one send may have.
 	width() int
-	// send returns nil for each event that has arrived.
-	send(ctx context.Context, events []outgoing) []*failure
+	// send hands each event to results when its attempt has ended, which may be after it returns.
+	send(ctx context.Context, events []*outgoing, results chan<- *outgoing)
 	close()
 }
 
 // failure is why an event has not arrived, in words that are safe to log.
 type failure struct {
 	cause string
-	// general means that any other event would have failed too.
-	general    bool
-	retryAfter time.Duration
-}
-
-func (c *courier) send(ctx context.Context, wave []outgoing) []*failure {
-	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
-	defer cancel()
-	spans := make([]telemetry.Span, len(wave))
-	for i := range wave {
-		e := &wave[i]
-		spans[i] = c.options.Tracer.Start("deliver "+e.eventType, telemetry.Producer, e.Traceparent, "gapless.sink", c.Name, "gapless.series", e.series)
-		e.Traceparent = spans[i].Traceparent
-	}
-	failures := c.sink.send(ctx, wave)
-	for i, failed := range failures {
-		if failed == nil {
-			spans[i].End("delivered", false)
-		} else {
-			spans[i].End(failed.cause, true)
-		}
-	}
-	return failures
+	// unreachable means that the sink has not seen the event.
+	unreachable bool
+	retryAfter  time.Duration
 }
 
 const webhookConcurrency = 32
@@ -84,38 +61,33 @@ func (w *webhook) connect(context.Context) {}
 func (w *webhook) width() int              { return webhookConcurrency }
 func (w *webhook) close()                  { w.client.Close() }
 
-func (w *webhook) send(ctx context.Context, events []outgoing) []*failure {
-	failures := make([]*failure, len(events))
-	var posts sync.WaitGroup
-	for i, e := range events {
-		posts.Go(func() { failures[i] = w.post(ctx, e) })
+func (w *webhook) send(ctx context.Context, events []*outgoing, results chan<- *outgoing) {
+	for _, e := range events {
+		go func() {
+			e.failure = w.post(ctx, e)
+			results <- e
+		}()
 	}
-	posts.Wait()
-	return failures
 }
 
-// aboutTheEndpoint are the statuses that say nothing about the event. 410 is among them, since no event is given up.
-var aboutTheEndpoint = []int{
-	http.StatusUnauthorized, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusGone, http.StatusTooManyRequests,
-	http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
-}
-
-func (w *webhook) post(ctx context.Context, e outgoing) *failure {
+func (w *webhook) post(ctx context.Context, e *outgoing) *failure {
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
 	now := time.Now()
 	signatures := make([]string, len(w.signers))
 	for i, signer := range w.signers {
-		signatures[i], _ = signer.Sign(e.id, now, e.body) // it fails only on a key that Check has refused
+		signatures[i], _ = signer.Sign(e.ID, now, e.body) // it fails only on a key that Check has refused
 	}
-	reply := w.client.Do(ctx, wire.Request{Method: http.MethodPost, URL: w.url, Body: e.body, Trace: e.Trace, Header: http.Header{
-		"Content-Type": {contentType}, "User-Agent": {"gapless"}, "Webhook-Id": {e.id},
+	reply := w.client.Do(ctx, wire.Request{Method: http.MethodPost, URL: w.url, Body: e.body, Header: http.Header{
+		"Content-Type": {contentType}, "User-Agent": {"gapless"}, "Webhook-Id": {e.ID},
 		"Webhook-Timestamp": {strconv.FormatInt(now.Unix(), 10)}, "Webhook-Signature": {strings.Join(signatures, " ")},
-	}})
+	}, Trace: target.Trace{CorrelationID: e.CorrelationID, Traceparent: e.span.Traceparent}})
 	if reply.Status >= http.StatusOK && reply.Status < http.StatusMultipleChoices {
 		return nil
 	}
 	return &failure{
 		cause: strings.Replace(reply.Detail, "the target", "the webhook", 1), retryAfter: reply.RetryAfter,
-		general: reply.Outcome == target.NotTaken || slices.Contains(aboutTheEndpoint, reply.Status),
+		unreachable: reply.Outcome == target.NotTaken,
 	}
 }
 
@@ -134,24 +106,25 @@ func (x *exchange) connect(ctx context.Context) { _ = x.publisher.Connect(ctx) }
 func (x *exchange) width() int                  { return 512 }
 func (x *exchange) close()                      { x.publisher.Close() }
 
-func (x *exchange) send(ctx context.Context, events []outgoing) []*failure {
+func (x *exchange) send(ctx context.Context, events []*outgoing, results chan<- *outgoing) {
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
 	messages := make([]broker.Message, len(events))
 	for i, e := range events {
-		messages[i] = broker.Message{Exchange: x.name, RoutingKey: e.eventType, Publishing: amqp.Publishing{
-			ContentType: contentType, MessageId: e.id, Type: e.eventType, CorrelationId: e.CorrelationID, Body: e.body,
+		messages[i] = broker.Message{Exchange: x.name, RoutingKey: e.Type, Publishing: amqp.Publishing{
+			ContentType: contentType, MessageId: e.ID, Type: e.Type, CorrelationId: e.CorrelationID, Body: e.body,
 		}}
-		if e.Traceparent != "" {
-			messages[i].Headers = amqp.Table{"traceparent": e.Traceparent}
+		if e.span.Traceparent != "" {
+			messages[i].Headers = amqp.Table{"traceparent": e.span.Traceparent}
 		}
 	}
-	failures := make([]*failure, len(events))
 	for i, err := range x.publisher.Publish(ctx, messages) {
 		switch {
 		case errors.Is(err, broker.ErrUnroutable):
-			failures[i] = &failure{cause: "no queue is bound to " + x.name + " for " + events[i].eventType + "; bind one, or leave the type out of the sink's types"}
+			events[i].failure = &failure{cause: "no queue is bound to " + x.name + " for " + events[i].Type + "; bind one, or leave the type out of the sink's types"}
 		case err != nil:
-			failures[i] = &failure{cause: err.Error(), general: !errors.Is(err, broker.ErrRefused) && !errors.Is(err, broker.ErrNacked)}
+			events[i].failure = &failure{cause: err.Error(), unreachable: !errors.Is(err, broker.ErrRefused) && !errors.Is(err, broker.ErrNacked)}
 		}
+		results <- events[i]
 	}
-	return failures
 }

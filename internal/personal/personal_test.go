@@ -34,7 +34,7 @@ func TestMarksAreFoundWhereverASchemaPutsThem(t *testing.T) {
 		`{"properties": {"a": {"$ref": "#id"}}, "$defs": {"x": {"$anchor": "id", "allOf": [MARK]}}}`:                           `{"a": 1}`,
 		`{"properties": {"a": {"$ref": "p"}}, "$defs": {"x": {"$id": "p", "properties": {"b": MARK}}}}`:                        `{"a": {"b": 1}, "b": 0}`,
 		`{"properties": {"id": MARK, "child": {"$ref": "#"}}}`:                                                                 `{"child": {"child": {"id": 1}, "n": 0}}`,
-		`{"oneOf": [{"properties": {"a": MARK}}, {"if": {"required": ["x"]}, "else": {"properties": {"b": MARK}}}]}`:                          `{"a": 1, "b": 1, "c": 0}`,
+		`{"oneOf": [{"properties": {"a": MARK}}, {"if": {"required": ["x"]}, "else": {"properties": {"b": MARK}}}]}`:           `{"a": 1, "b": 1, "c": 0}`,
 		`{"properties": {"a": true}, "patternProperties": {"^p": true}, "additionalProperties": MARK}`:                         `{"a": 0, "p": 0, "z": 1}`,
 		`{"patternProperties": {"_id$": MARK}, "dependentSchemas": {"a": {"properties": {"b": MARK}}}}`:                        `{"tax_id": 1, "a": 0, "b": 1}`,
 		`{` + draft7 + `"properties": {"a": {"items": [true, MARK]}, "b": {"items": MARK}}}`:                                   `{"a": [0, 1], "b": [1]}`,

@@ -28,9 +28,6 @@ func (r *Rules) CheckChange(next *Rules, inUse []Counter) error {
 		}
 	}
 	for _, counter := range inUse {
-		if was, now := r.KindOf(counter.Prefix), next.KindOf(counter.Prefix); was != now && was != "" && now != "" {
-			return invalid("series %s: prefix %s has numbered documents of kind %s, and cannot be used for %s", r.Name, counter.Prefix, was, now)
-		}
 		if start, listed := next.start(counter.CounterID); listed && start.Last != counter.First-1 {
 			return invalid("series %s: continue_from cannot set last to %d for %s, which is in use and began at %d",
 				r.Name, start.Last, counter.CounterID, counter.First)

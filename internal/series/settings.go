@@ -124,6 +124,14 @@ func (r *Rules) JSON() []byte {
 // Local reports whether documents are issued without a call.
 func (r *Rules) Local() bool { return r.Target == LocalTarget }
 
+// Account is where, and in whose name, the series issues.
+func (r *Rules) Account() [3]string {
+	if r.UBLTR == nil {
+		return [3]string{r.Target, r.Issuer}
+	}
+	return [3]string{r.Target, r.Issuer, r.UBLTR.Supplier.TaxID}
+}
+
 // AllPrefixes lists the prefixes in order of preference; a series without any has the empty one.
 func (r *Rules) AllPrefixes() []string {
 	if len(r.namedPrefixes) == 0 {

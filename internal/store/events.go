@@ -167,6 +167,26 @@ func (tx *Tx) Parcels(sink string, after, last int64) []*Parcel {
 	}, `SELECT id, at, parcel FROM events WHERE id = ANY($1) ORDER BY id`, ids)
 }
 
+// PayloadSizes returns how many bytes of payloads are stored for each document that the parcels are about.
+func (tx *Tx) PayloadSizes(parcels []*Parcel) map[int64]int {
+	var ids []int64
+	for _, parcel := range parcels {
+		for _, e := range parcel.Events {
+			ids = append(ids, e.Revision.DocumentID)
+		}
+	}
+	sizes := map[int64]int{}
+	var id int64
+	var size int
+	tx.queue(`SELECT document_id, coalesce(length(payload), 0) FROM revisions WHERE document_id = ANY($1)`, func(r row) error {
+		err := r.Scan(&id, &size)
+		sizes[id] += size
+		return err
+	}, ids)
+	tx.flush()
+	return sizes
+}
+
 // SaveParcels stores what is left of parcels, and deletes the empty ones. Their times must match too, since after a
 // failover an id may be another parcel's.
 func (tx *Tx) SaveParcels(sink string, parcels []*Parcel) {

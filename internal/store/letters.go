@@ -23,7 +23,8 @@ const (
 
 // Letter is a message that was acknowledged but not carried out.
 type Letter struct {
-	ID int64
+	ID    int64
+	State LetterState
 	// Series is empty unless the message names one that could exist.
 	Series     string
 	ReceivedAt time.Time
@@ -72,14 +73,14 @@ func (tx *Tx) DeleteLetter(id int64, state LetterState) bool {
 	return len(query(tx, scanOne[int64], `DELETE FROM letters WHERE id = $1 AND state = $2 RETURNING id`, id, string(state))) > 0
 }
 
-const selectLetters = `SELECT id, digest, series, received_at, cover, `
+const selectLetters = `SELECT id, state, digest, series, received_at, cover, `
 
 func (tx *Tx) scanLetter(r row) (*Letter, error) {
 	var letter Letter
 	var digest string
 	var received int64
 	var cover []byte
-	err := r.Scan(&letter.ID, &digest, &letter.Series, &received, &cover, &letter.Body)
+	err := r.Scan(&letter.ID, (*string)(&letter.State), &digest, &letter.Series, &received, &cover, &letter.Body)
 	if letter.ReceivedAt = instant(received); err == nil {
 		cover, err = tx.store.Keyring.Open(cover, "cover", digest)
 	}
@@ -98,9 +99,9 @@ func (tx *Tx) Letters(state LetterState, series []string, after int64, limit int
 		WHERE state = $1 AND id > $2 AND ($3 OR series = ANY($4)) ORDER BY state, id LIMIT $5`, string(state), after, len(series) == 0, series, limit)
 }
 
-// DeadLetter returns one with its body, or nil.
-func (tx *Tx) DeadLetter(id int64) *Letter {
-	letter, _ := first(query(tx, tx.scanLetter, selectLetters+`body FROM letters WHERE id = $1 AND state = 'dead'`, id))
+// Letter returns one with its body, or nil.
+func (tx *Tx) Letter(id int64) *Letter {
+	letter, _ := first(query(tx, tx.scanLetter, selectLetters+`body FROM letters WHERE id = $1`, id))
 	return letter
 }
 

@@ -30,9 +30,12 @@ func (tx *Tx) Unsubscribe(sink string) (more bool) {
 }
 
 // Lease makes a courier the one that delivers to a sink until a time, unless another is, and reports whether it did.
-func (tx *Tx) Lease(sink string, courier int64, until time.Time, lastError string) bool {
-	return len(query(tx, scanOne[string], `UPDATE sinks SET courier = $2, leased_until = $3, error = $4
-		WHERE name = $1 AND (courier = $2 OR leased_until <= $5) RETURNING name`, sink, courier, micros(until), lastError, micros(tx.Now))) > 0
+// A sink that a restore or a drop has removed under a running node is subscribed again.
+func (tx *Tx) Lease(s Subscription, courier int64, until time.Time, lastError string) bool {
+	return len(query(tx, scanOne[string], `INSERT INTO sinks (name, courier, leased_until, error, types, series) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (name) DO UPDATE SET courier = excluded.courier, leased_until = excluded.leased_until, error = excluded.error
+		WHERE sinks.courier = excluded.courier OR sinks.leased_until <= $7 RETURNING name`,
+		s.Sink, courier, micros(until), lastError, strings.Join(s.Types, " "), strings.Join(s.Series, " "), micros(tx.Now))) > 0
 }
 
 // Sinks returns them all, in order of name.

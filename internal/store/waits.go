@@ -9,6 +9,8 @@ type Waits struct {
 	QueuedSince, OpenSince time.Time
 	// Released counts the numbers that wait for a taker.
 	Released int64
+	// Kept counts the messages that wait to be carried out.
+	Kept int64
 	// Entries is the length of the register.
 	Entries int64
 }
@@ -21,6 +23,7 @@ func (tx *Tx) Waits(s *Series) (w Waits) {
 	tx.queue(`SELECT coalesce(min(numbered_at), 0) FROM (SELECT numbered_at FROM live WHERE `+flying+` AND series_id = $1
 		UNION ALL SELECT numbered_at FROM live WHERE `+waiting+` AND status <> 'revoking' AND series_id = $1) unsettled`, into(&open), s.ID)
 	tx.queue(`SELECT count(*) FROM numbers `+heldBy, into(&w.Released), s.ID, "released")
+	tx.queue(`SELECT count(*) FROM letters WHERE state = 'kept' AND series = $1`, into(&w.Kept), s.Name)
 	tx.queue(`SELECT seq FROM heads WHERE series_id = $1`, into(&w.Entries), s.ID)
 	tx.flush()
 	for _, lane := range lanes {

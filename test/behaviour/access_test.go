@@ -106,6 +106,8 @@ func TestLimitedTokenLearnsNothingOfOtherSeries(t *testing.T) {
 			_, err := w.as(token).DeadLetterMessage(w.ctx, letter.ID)
 			Equal(t, fmt.Sprint("letter ", letter.ID, " is shown"), err == nil, letter.Series != nil && *letter.Series == "mine")
 		}
+		refused(t, errOf(w.as(token).PutSeries(w.ctx, "mine", client.Settings{Target: "remote", Format: "B{n}"})), client.CodeForbidden, "its target")
+		w.put("mine", client.Settings{Format: "B{n}"})
 		_, err := w.as(token).PutSeries(w.ctx, "mine", client.Settings{Target: "remote", Format: "A{n}"})
 		refused(t, err, client.CodeInvalid, "another series")
 		Equal(t, "the other series is named", strings.Contains(err.Error(), inv), false)

@@ -132,7 +132,7 @@ func TestEventsThatASinkRefusesHoldUpOnlyTheirOwnDocuments(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		hook := w.withWebhooks("")[0]
 		hook.Script(func(event Heard) int {
-			return map[bool]int{true: 500}[strings.HasPrefix(event.Subject, "poison") && event.Type == client.EventIssued]
+			return map[bool]int{true: 404}[strings.HasPrefix(event.Subject, "poison") && event.Type == client.EventIssued]
 		})
 		w.start(client.Settings{Target: "local"})
 		// More than go out at once, so that whole waves fail.
@@ -146,6 +146,29 @@ func TestEventsThatASinkRefusesHoldUpOnlyTheirOwnDocuments(t *testing.T) {
 		w.awaitDelivered("hook0")
 		Equal(t, "in order", stories(hook.Heard())["poison1"], "issued revoked")
 	})
+}
+
+func TestAnEventThatHangsHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	hook, hanging := w.withWebhooks("")[0], w.newGate()
+	hook.Script(func(event Heard) int {
+		if event.Subject == "slow" {
+			hanging.pass(Call{})
+		}
+		return 0
+	})
+	w.start(client.Settings{Target: "local"})
+	w.issue(order("slow"))
+	hanging.awaitWaiting(1)
+	Must(w.Revoke(w.ctx, inv, "slow", "returned"))(t)
+	w.issue(order("quick"))
+	Eventually(t, "the other arrives", func() bool { return len(hook.Heard()) == 1 })
+	// Had the other waited for the timeout, the first attempt would be over and the sink would show that.
+	Equal(t, "meanwhile", []any{hanging.waiting.Load(), strings.Contains(w.log.String(), "timed out")}, []any{1, false})
+	hanging.open()
+	w.awaitDelivered("hook0")
+	Equal(t, "events", []any{stories(hook.Heard())["slow"], len(hook.Heard())}, []any{"issued revoked", 3})
 }
 
 func TestOneNodeAtATimeDeliversWhatAnyNodeWrites(t *testing.T) {

@@ -135,6 +135,8 @@ func TestCancelsAndRevocationsByQueue(t *testing.T) {
 		w.pause()
 		in.publish(asking("cancel", "ahead"), submitting("ahead"), submitting("behind"), asking("cancel", "behind"), asking("cancel", "behind"),
 			submitting("returned"), asking("revoke", "returned"), asking("revoke", "returned"))
+		kept := Must(w.KeptLetters(w.ctx, client.Page{}))(t).DeadLetters
+		Equal(t, "kept", []any{len(kept), *kept[0].Key, len(w.series().Warnings)}, []any{1, "returned", 1})
 		w.resume()
 		w.await("returned", client.Revoked)
 		in.publish(asking("revoke", "returned"))

@@ -177,6 +177,33 @@ func TestAmendmentKeepsANumberedDocumentsKind(t *testing.T) {
 	})
 }
 
+func TestAKindOutlivesItsPrefixesPlaceInTheSettings(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		settings := turkishSettings("remote")
+		w.start(settings)
+		w.onSends(answer(rejection()))
+		w.submit(invoice("a", person, `"profile": "EARSIVFATURA"`))
+		w.awaitHeld("a", "rejected")
+		settings.UBLTR.EArchivePrefixes = []string{"EAS"}
+		w.put(inv, settings)
+		amendment := client.Amendment{Payload: invoice("a", company, `"profile": "TEMELFATURA"`).Payload}
+		refused(t, errOf(w.Amend(w.ctx, inv, "a", amendment)), client.CodeInvalid, "is for kind earsiv")
+		settings.Prefixes = []string{"EAR"}
+		refused(t, errOf(w.PutSeries(w.ctx, inv, settings)), client.CodeInvalid, "of kind earsiv")
+	})
+}
+
+func TestADeliveryOfWhichNothingIsHeardEndsWithAPerson(t *testing.T) {
+	withBothVendors(t, func(t *testing.T, w *world, v *vendor) {
+		w.freezeClock("2026-06-15T09:00:00Z")
+		w.start(turkishSettings("vendor"))
+		w.issue(invoice("a", company))
+		v.down.Store(true)
+		w.setClock("2026-07-16T09:00:00Z")
+		Equal(t, "code", []any{w.awaitDelivery("a", "failed").Delivery.Code, w.series().Undelivered}, []any{"stalled", 1})
+	})
+}
+
 func TestTodaysInvoiceWaitsForEarlierOnesThatAreNotCheckedYet(t *testing.T) {
 	withBothVendors(t, func(t *testing.T, w *world, v *vendor) {
 		w.start(turkishSettings("vendor"))
