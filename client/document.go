@@ -165,6 +165,7 @@ type Cancellation struct {
 type Amendment struct {
 	Payload   json.RawMessage `json:"payload,omitempty"`
 	IssueDate *string         `json:"issue_date,omitempty" doc:"An empty one is the day of reservation."`
+	Prefix    *string         `json:"prefix,omitempty" doc:"An empty one leaves the choice to the series."`
 	Reason    string          `json:"reason,omitempty"`
 }
 

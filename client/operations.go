@@ -105,9 +105,10 @@ func (c *Client) Overview(ctx context.Context) (*Overview, error) {
 
 // Finding is the result of one question to a target.
 type Finding struct {
-	Check  string `json:"check"`
-	OK     bool   `json:"ok"`
-	Detail string `json:"detail"`
+	Check   string `json:"check"`
+	OK      bool   `json:"ok"`
+	Detail  string `json:"detail"`
+	Skipped bool   `json:"skipped" doc:"The target cannot be asked this. It does not fail the check."`
 }
 
 // TargetCheck is the result of CheckTarget.

@@ -37,6 +37,12 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "Counter {{ $labels.prefix }} {{ $labels.period }} of {{ $labels.series }} has a tenth or less of its range left"
+      - alert: GaplessIntakeIsDown
+        expr: max by (queue) (gapless_intake_connected) == 0
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "No node takes messages from {{ $labels.queue }}; the nodes' logs say why"
       - alert: GaplessSinkLagging
         expr: max by (sink) (gapless_sink_lag_seconds) > 300
         labels: {severity: ticket}

@@ -62,7 +62,7 @@ func (h *Handler) addActionRoutes() {
 	})
 	addAction(h, "amend", "Give new content to a document that is queued, cancelled, failed, or held as rejected or exhausted",
 		func(ctx context.Context, in InDocument, body client.Amendment) (*engine.View, error) {
-			return h.Engine.Amend(ctx, actionOf(ctx, in, body.Reason), engine.Amendment{Payload: body.Payload, Date: body.IssueDate})
+			return h.Engine.Amend(ctx, actionOf(ctx, in, body.Reason), engine.Amendment{Payload: body.Payload, Date: body.IssueDate, Prefix: body.Prefix})
 		})
 	addAction(h, "void", "Give up a held document and its number", func(ctx context.Context, in InDocument, body client.Voiding) (*engine.View, error) {
 		return h.Engine.Void(ctx, actionOf(ctx, in, body.Reason), body.Force)

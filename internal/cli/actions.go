@@ -45,6 +45,9 @@ func (a *app) newAction(command *cobra.Command, act func(ctx context.Context, s 
 		if a.printDocument(d); d.Status != asked && d.Error != nil {
 			return errFindings
 		}
+		if s.node != nil && action.wait == 0 && command.Flags().Lookup("wait") != nil {
+			fmt.Fprintln(a.errOut, "The target hears of this once 'gapless serve' runs.")
+		}
 		return nil
 	})
 	return action
@@ -73,21 +76,25 @@ func (a *app) cancelCommand() *cobra.Command {
 }
 
 func (a *app) amendCommand() *cobra.Command {
-	var date string
+	var date, prefix string
 	command := &cobra.Command{
-		Use: "amend KEY [FILE]", Short: "Give a document a new payload or date", Args: cobra.RangeArgs(1, 2),
-		Long: `Give a document a new payload, from FILE or from standard input for -, or a new date.
+		Use: "amend KEY [FILE]", Short: "Give a document a new payload, date or prefix", Args: cobra.RangeArgs(1, 2),
+		Long: `Give a document a new payload, from FILE or from standard input for -, or a new date or prefix.
 A document that is held as rejected or exhausted keeps its number and date, and is sent
 again. One that is queued, cancelled or failed is queued.`,
 		Example: "  gapless get shop:order-7 --payload > fixed.json\n  gapless amend shop:order-7 fixed.json --wait 10s",
 	}
 	command.Flags().StringVar(&date, "issue-date", "", "the new `date`, as YYYY-MM-DD; empty for the day of reservation")
+	command.Flags().StringVar(&prefix, "prefix", "", "the new `prefix`; empty to leave the choice to the series")
 	return a.newAction(command, func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error) {
 		amendment := client.Amendment{Reason: reason}
+		if command.Flags().Changed("prefix") {
+			amendment.Prefix = &prefix
+		}
 		if command.Flags().Changed("issue-date") {
 			amendment.IssueDate = &date
-		} else if len(args) == 1 {
-			return nil, wrongCallf("give a file with the new payload, --issue-date, or both")
+		} else if len(args) == 1 && amendment.Prefix == nil {
+			return nil, wrongCallf("give a file with the new payload, --issue-date or --prefix")
 		}
 		if len(args) == 2 {
 			var err error

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +29,8 @@ type app struct {
 	json, sandbox           bool
 	// onlyReads is set by a command whose answer about a database that it had just made would mislead.
 	onlyReads bool
+	// onlyLooks is set by a command that changes nothing, and so must not apply the file to a series in use.
+	onlyLooks bool
 	// started is set once the call has been understood.
 	started bool
 }
@@ -88,14 +91,20 @@ Exit status: 0 all is well; 1 something was refused, held or failed a check;
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
 			// cobra checks these only after this hook.
 			err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
-			a.started = err == nil
+			a.started, a.onlyLooks = err == nil, onlyLooks(command)
 			return err
 		},
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.configPath, "config", "", "configuration `file` (default: GAPLESS_CONFIG, or gapless.yaml if present)")
 	flags.StringVar(&a.url, "url", "", "`address` of a server (default: GAPLESS_URL)")
-	flags.StringVar(&a.series, "series", "", "series `name` (default: the only one, or the one named default)")
+	flags.Func("series", "series `name` (default: the only one, or the one named default)", func(name string) error {
+		if a.series != "" && a.series != name {
+			return errors.New("it is given twice; where several are allowed, list them with commas")
+		}
+		a.series = name
+		return nil
+	})
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	flags.BoolVar(&a.sandbox, "sandbox", false, "use built-in faulty targets, ready-made series and the folder "+sandboxFolder)
 	root.MarkFlagsMutuallyExclusive("url", "sandbox")
@@ -125,6 +134,16 @@ Exit status: 0 all is well; 1 something was refused, held or failed a check;
 		}
 	}
 	return root
+}
+
+func onlyLooks(command *cobra.Command) bool {
+	if dryRun := command.Flags().Lookup("dry-run"); dryRun != nil && dryRun.Value.String() == "true" {
+		return true
+	}
+	return slices.Contains([]string{
+		"get", "list", "show", "search", "render", "check", "verify", "export",
+		"series", "token", "keys", "sinks", "resources", "dead-letters",
+	}, command.Name())
 }
 
 func version() string {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -87,9 +88,12 @@ func (a *app) connect(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	token, pipes := rand.Text(), newPipeListener()
-	n, err := a.openNode(ctx, c, node.Options{AdminSecret: token, AdminName: localActor(), Log: log})
+	n, err := a.openNode(ctx, c, node.Options{AdminSecret: token, AdminName: localActor(), Log: log, OnlyLooks: a.onlyLooks})
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range n.Unapplied {
+		fmt.Fprintf(a.errOut, "Series %s has other settings in the file. This command uses the stored ones; serve or issue applies the file's.\n", name)
 	}
 	server := serveHTTP(pipes, n.API, log)
 	n.atClose(server.stop)

@@ -51,7 +51,11 @@ account before the first invoice, and again after it, when it also looks that on
 				t := newTable(a.out)
 				defer t.end()
 				for _, finding := range check.Findings {
-					t.row(map[bool]string{true: "ok", false: "FAILS"}[finding.OK], strings.TrimSuffix(finding.Check+": "+finding.Detail, ": "))
+					verdict := map[bool]string{true: "ok", false: "FAILS"}[finding.OK]
+					if finding.Skipped {
+						verdict = "skipped"
+					}
+					t.row(verdict, strings.TrimSuffix(finding.Check+": "+finding.Detail, ": "))
 				}
 			})
 			if !check.OK {

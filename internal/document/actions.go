@@ -62,6 +62,9 @@ func (c *Change) Amend(d *Document, content Content, act Act) error {
 		if content.Wish.Date != d.Wish.Date && content.Wish.Date != d.Date {
 			return fault.New(fault.Invalid, "issue_date must stay %s, the date of number %s; release the number to change it", d.Date, d.Number)
 		}
+		if content.Wish.Prefix != d.Wish.Prefix && content.Wish.Prefix != d.Prefix {
+			return fault.New(fault.Invalid, "prefix must stay that of number %s; release the number to change it", d.Number)
+		}
 		if kind := d.KindIn(c.Rules); kind != "" && content.Wish.Kind != kind {
 			return fault.New(fault.Invalid, "number %s is for kind %s, and the amended document would be of kind %s; release the number, then amend it", d.Number, kind, content.Wish.Kind)
 		}

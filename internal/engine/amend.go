@@ -10,16 +10,16 @@ import (
 	"github.com/gapless/gapless/internal/store"
 )
 
-// Amendment is new content for a document. What is nil stays; an empty Date is the day of reservation.
+// Amendment is new content for a document. What is nil stays; an empty Date or Prefix is left to the series.
 type Amendment struct {
-	Payload []byte
-	Date    *string
+	Payload      []byte
+	Date, Prefix *string
 }
 
 // Amend replaces a document's content with a new revision.
 func (e *Engine) Amend(ctx context.Context, a Action, amendment Amendment) (*View, error) {
-	if amendment.Payload == nil && amendment.Date == nil {
-		return nil, fault.New(fault.Invalid, "give a payload, an issue_date or both")
+	if amendment.Payload == nil && amendment.Date == nil && amendment.Prefix == nil {
+		return nil, fault.New(fault.Invalid, "give a payload, an issue_date or a prefix")
 	}
 	// The content is made outside the lock, since that may take a call, and made again if its basis has moved on.
 	for {
@@ -49,6 +49,9 @@ func (e *Engine) draft(ctx context.Context, a Action, amendment Amendment) (basi
 		submission = document.Submission{Key: d.Key, UUID: d.UUID, Payload: amendment.Payload, Wish: series.Wish{Date: d.Wish.Date, Prefix: d.Wish.Prefix}}
 		if amendment.Date != nil {
 			submission.Wish.Date = *amendment.Date
+		}
+		if amendment.Prefix != nil {
+			submission.Wish.Prefix = *amendment.Prefix
 		}
 		if amendment.Payload != nil || d.Revision == 0 {
 			return nil

@@ -21,6 +21,8 @@ type Finding struct {
 	OK    bool
 	// Detail is in our words.
 	Detail string
+	// Skipped means that the target cannot be asked this.
+	Skipped bool
 }
 
 // CheckTarget asks a series' target what issuing will rely on. It sends no document and changes nothing.
@@ -47,11 +49,12 @@ func (e *Engine) CheckTarget(ctx context.Context, seriesName string) (findings [
 	if d == nil {
 		return nil, fault.New(fault.Invalid, "%s", unconfigured(rules))
 	} else if d.local() {
-		return []Finding{{"target", true, "the local target makes no calls"}}, nil
+		return []Finding{{Check: "target", OK: true, Detail: "the local target makes no calls"}}, nil
 	}
 	unknown := d.ask(ctx, seriesName, target.Query{Issuer: rules.Issuer, UUID: uuid.NewString()})
 	findings = append(findings, expect("credentials, and a lookup of an unknown UUID", unknown, target.Absent))
 	if unknown.Outcome == target.NoAnswer {
+		findings[0].Detail += "; check the target's kind, url and credentials"
 		return findings, nil
 	}
 	if d.integrator != nil {
@@ -76,13 +79,13 @@ func (e *Engine) CheckTarget(ctx context.Context, seriesName string) (findings [
 func expect(check string, answer target.Answer, wanted target.Outcome) Finding {
 	switch answer.Outcome {
 	case wanted:
-		return Finding{check, true, ""}
+		return Finding{Check: check, OK: true}
 	case target.Unsupported:
-		return Finding{check, true, "not checked: the target cannot be asked this"}
+		return Finding{Check: check, OK: true, Skipped: true, Detail: "the target cannot be asked this"}
 	case target.Stored:
-		return Finding{check, false, "the target has it under UUID " + answer.Record.UUID + "; set continue_from, or import the former system's documents"}
+		return Finding{Check: check, Detail: "the target has it under UUID " + answer.Record.UUID + "; set continue_from, or import the former system's documents"}
 	}
-	return Finding{check, false, cmp.Or(answer.Detail, "the answer was: "+string(answer.Outcome))}
+	return Finding{Check: check, Detail: cmp.Or(answer.Detail, "the answer was: "+string(answer.Outcome))}
 }
 
 func (d *dispatcher) checkIntegrator(ctx context.Context, rules *series.Rules) (findings []Finding) {

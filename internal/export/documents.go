@@ -14,10 +14,10 @@ type Documents = iter.Seq2[*document.Document, error]
 
 var documentsHeader = []any{
 	"number", "issue_date", "status", "kind", "profile", "type", "buyer_tax_id", "buyer_name",
-	"currency", "net", "vat", "withholding", "payable", "delivery", "key", "uuid",
+	"currency", "net", "vat", "withholding", "payable", "exchange_rate", "delivery", "key", "uuid",
 }
 
-// amount is a sum with two decimals, which a spreadsheet should be able to add up.
+// amount is a decimal that a spreadsheet should be able to calculate with.
 type amount string
 
 func documentCells(d *document.Document) []any {
@@ -30,7 +30,11 @@ func documentCells(d *document.Document) []any {
 		sums = []any{amount(t.Net), amount(t.VAT), amount(t.Withholding), amount(t.Payable)}
 	}
 	cells := []any{d.Number, d.Date, string(d.Status), string(d.Face().Kind), summary.Profile, summary.Type, summary.BuyerTaxID, summary.BuyerName, summary.Currency}
-	return append(append(cells, sums...), string(d.Delivery.Stage), d.Key, d.UUID)
+	var rate any = ""
+	if summary.ExchangeRate != "" {
+		rate = amount(summary.ExchangeRate)
+	}
+	return append(append(cells, sums...), rate, string(d.Delivery.Stage), d.Key, d.UUID)
 }
 
 // DocumentTable has a row for each document, with its buyer and totals unless it is erased or not UBL-TR.

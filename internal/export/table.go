@@ -147,7 +147,10 @@ func (w *workbook) append(row []any) error {
 		// A spreadsheet's numbers have 15 digits, so a longer sum stays text.
 		if sum, ok := cell.(amount); ok {
 			if number, err := strconv.ParseFloat(string(sum), 64); err == nil && len(sum) <= 16 {
-				row[i] = excelize.Cell{StyleID: w.amounts, Value: number}
+				row[i] = number
+				if _, decimals, _ := strings.Cut(string(sum), "."); len(decimals) == 2 {
+					row[i] = excelize.Cell{StyleID: w.amounts, Value: number}
+				}
 			}
 		}
 	}

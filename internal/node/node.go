@@ -16,6 +16,7 @@ import (
 	"github.com/gapless/gapless/internal/events"
 	"github.com/gapless/gapless/internal/keys"
 	"github.com/gapless/gapless/internal/rabbit"
+	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/telemetry"
 	"github.com/gapless/gapless/internal/tokens"
@@ -27,6 +28,8 @@ type Options struct {
 	AdminSecret, AdminName string
 	Version                string
 	Log                    *slog.Logger
+	// OnlyLooks leaves the sinks, and the series that have documents, as they are stored. The file may be a draft.
+	OnlyLooks bool
 	// Clock stands in for the database's clock in tests.
 	Clock func() time.Time
 }
@@ -34,6 +37,8 @@ type Options struct {
 // Node takes requests from Open on, and does the work while Work runs.
 type Node struct {
 	API *api.Handler
+	// Unapplied names the series whose settings in the file differ from those in use, with OnlyLooks.
+	Unapplied []string
 
 	config   *config.Config
 	services api.Services
@@ -62,34 +67,31 @@ func (n *Node) open(ctx context.Context, options Options) error {
 		return err
 	}
 	n.closers = append(n.closers, parts.Tracer.Close)
+	sinks := c.Events
+	if options.OnlyLooks {
+		sinks = nil
+	}
 	// Before the engine, which may halt a restored database's series, and that is news.
 	if parts.Events, err = events.New(ctx, s, events.Options{
-		Sinks: c.Events, BrokerURL: c.RabbitMQ.URL, FieldKeys: c.Keys, Tracer: parts.Tracer, Log: options.Log,
+		Sinks: sinks, BrokerURL: c.RabbitMQ.URL, FieldKeys: c.Keys, Tracer: parts.Tracer, Log: options.Log,
 	}); err != nil {
 		return err
 	}
 	parts.Tokens, parts.Keys, parts.Claims = tokens.New(s, options.AdminSecret, options.AdminName, options.Log), keys.New(s, options.Log), claims.New(s)
-	parts.Engine, err = n.newEngine(ctx, s)
+	parts.Engine, err = n.newEngine(ctx, s, options.OnlyLooks)
 	return err
 }
 
-func (n *Node) newEngine(ctx context.Context, s *store.Store) (*engine.Engine, error) {
+func (n *Node) newEngine(ctx context.Context, s *store.Store, onlyLooks bool) (*engine.Engine, error) {
 	c := n.config
+	rules, err := n.seriesToApply(ctx, s, onlyLooks)
+	if err != nil {
+		return nil, err
+	}
 	options := engine.Options{
-		Targets: map[string]engine.Destination{}, Series: c.Rules, MaxPayloadBytes: c.MaxPayloadBytes, LosslessFailover: c.LosslessFailover,
+		Targets: map[string]engine.Destination{}, Series: rules, MaxPayloadBytes: c.MaxPayloadBytes, LosslessFailover: c.LosslessFailover,
 		OpenField: func(sealed string) ([]byte, error) { return client.OpenField(c.Keys, sealed) },
 		Metrics:   n.services.Metrics, Tracer: n.services.Tracer, Log: n.services.Log,
-	}
-	// The series "default" is for a first try. It must not join a database that was set up with a file.
-	if c.Implicit {
-		if err := s.Read(ctx, "", func(tx *store.Tx) error {
-			if len(tx.ListSeries(nil, "", 1)) > 0 {
-				options.Series = nil
-			}
-			return nil
-		}); err != nil {
-			return nil, err
-		}
 	}
 	for name, settings := range c.Targets {
 		t := settings.Open()
@@ -97,6 +99,28 @@ func (n *Node) newEngine(ctx context.Context, s *store.Store) (*engine.Engine, e
 		options.Targets[name] = engine.Destination{Target: t, Policy: settings.Policy}
 	}
 	return engine.New(ctx, s, options)
+}
+
+func (n *Node) seriesToApply(ctx context.Context, s *store.Store, onlyLooks bool) (rules []*series.Rules, err error) {
+	err = s.Read(ctx, "", func(tx *store.Tx) error {
+		// The series "default" is for a first try. It must not join a database that was set up with a file.
+		if n.config.Implicit && len(tx.ListSeries(nil, "", 1)) > 0 {
+			return nil
+		}
+		rules = slices.DeleteFunc(slices.Clone(n.config.Rules), func(wanted *series.Rules) bool {
+			if !onlyLooks {
+				return false
+			}
+			stored := tx.ListSeries([]string{wanted.Name}, "", 1)
+			kept := len(stored) == 1 && !stored[0].Equal(wanted) && tx.HasDocuments(stored[0])
+			if kept {
+				n.Unapplied = append(n.Unapplied, wanted.Name)
+			}
+			return kept
+		})
+		return nil
+	})
+	return rules, err
 }
 
 // flushFor is how long a node that is stopping goes on delivering its last events.
@@ -120,7 +144,7 @@ func (n *Node) Work(ctx context.Context) {
 // Consume takes messages from the broker, if there is one, until ctx ends.
 func (n *Node) Consume(ctx context.Context) {
 	if n.config.RabbitMQ.URL != "" {
-		rabbit.Run(ctx, n.services.Engine, rabbit.Options{Settings: n.config.RabbitMQ, Tracer: n.services.Tracer, Log: n.services.Log})
+		rabbit.Run(ctx, n.services.Engine, rabbit.Options{Settings: n.config.RabbitMQ, Metrics: n.services.Metrics, Tracer: n.services.Tracer, Log: n.services.Log})
 	}
 }
 

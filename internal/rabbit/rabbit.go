@@ -31,8 +31,9 @@ const (
 // Options say what to consume.
 type Options struct {
 	broker.Settings
-	Tracer *telemetry.Tracer
-	Log    *slog.Logger
+	Metrics *telemetry.Metrics
+	Tracer  *telemetry.Tracer
+	Log     *slog.Logger
 }
 
 // Run consumes until ctx ends, whatever happens to the broker or the database meanwhile. Each queue has a connection
@@ -42,6 +43,7 @@ func Run(ctx context.Context, e *engine.Engine, options Options) {
 	for _, queue := range []string{options.Queue, options.InteractiveQueue()} {
 		c := &consumer{Options: options, engine: e, queue: queue}
 		c.Log = c.Log.With("queue", queue)
+		c.Metrics.Consuming.WithLabelValues(queue).Set(0)
 		consumers.Go(func() { c.run(ctx) })
 	}
 	consumers.Wait()
@@ -81,6 +83,9 @@ func (c *consumer) consume(ctx context.Context) error {
 	}
 	c.failing = false
 	c.Log.Info("consuming")
+	connected := c.Metrics.Consuming.WithLabelValues(c.queue)
+	connected.Set(1)
+	defer connected.Set(0)
 	for {
 		batch := gather(ctx, deliveries)
 		if len(batch) == 0 {

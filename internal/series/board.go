@@ -186,6 +186,8 @@ func (b *Board) outOfBounds(wish Wish) *Obstacle {
 	switch prefixes := b.rules.PrefixesOf(wish.Kind); {
 	case len(prefixes) == 0:
 		return impossible("the document is of kind %s, and the series has no %s", wish.Kind, settingOf(wish.Kind))
+	case wish.Prefix != "" && !slices.Contains(prefixes, wish.Prefix) && b.rules.KindOf(wish.Prefix) != "" && wish.Kind != Undecided:
+		return impossible("prefix %q is for kind %s, and the buyer makes this document one of kind %s; amend its prefix", wish.Prefix, b.rules.KindOf(wish.Prefix), wish.Kind)
 	case wish.Prefix != "" && !slices.Contains(prefixes, wish.Prefix):
 		return impossible("prefix %q is not among the series' %s %q", wish.Prefix, settingOf(wish.Kind), prefixes)
 	case wish.Date > b.today:

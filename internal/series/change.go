@@ -21,6 +21,7 @@ func (r *Rules) CheckChange(next *Rules, inUse []Counter) error {
 		{"reset", r.Reset, next.Reset},
 		{"timezone", r.Timezone, next.Timezone},
 		{"year_starts", r.YearStarts, next.YearStarts},
+		{"ubl_tr.supplier.tax_id", r.supplierTaxID(), next.supplierTaxID()},
 	} {
 		if fixed.was != fixed.now {
 			return invalid("series %s: %s cannot change from %q to %q, because the series has given numbers; create a new series",
@@ -37,4 +38,11 @@ func (r *Rules) CheckChange(next *Rules, inUse []Counter) error {
 		}
 	}
 	return nil
+}
+
+func (r *Rules) supplierTaxID() string {
+	if !r.Turkish() {
+		return ""
+	}
+	return r.UBLTR.Supplier.TaxID
 }

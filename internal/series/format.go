@@ -63,6 +63,11 @@ func (r *Rules) compileFormat() error {
 	if r.Max < 0 || r.Max > r.format.limit() {
 		return invalid("max is %d; format %q allows 0 to %d", r.Max, r.Format, r.format.limit())
 	}
+	for i, prefix := range r.namedPrefixes {
+		if prefix == "" || !plainText(prefix) {
+			return invalid("prefixes[%d] must be 1 to %d bytes of UTF-8, without control characters", i, maxTextBytes)
+		}
+	}
 	r.pattern = r.format.matcher(r.AllPrefixes())
 	return nil
 }

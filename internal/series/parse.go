@@ -12,13 +12,13 @@ import (
 func (f format) matcher(prefixes []string) *regexp.Regexp {
 	quoted := make([]string, len(prefixes))
 	for i, prefix := range prefixes {
-		quoted[i] = regexp.QuoteMeta(strings.ToValidUTF8(prefix, ""))
+		quoted[i] = regexp.QuoteMeta(prefix)
 	}
 	var expression strings.Builder
 	for _, p := range f.parts {
 		switch {
 		case p.field == literalField:
-			expression.WriteString(regexp.QuoteMeta(strings.ToValidUTF8(p.literal, "")))
+			expression.WriteString(regexp.QuoteMeta(p.literal))
 		case p.field == prefixField:
 			fmt.Fprintf(&expression, "(?P<prefix>%s)", strings.Join(quoted, "|"))
 		case p.field == ordinalField && f.widens:

@@ -11,6 +11,7 @@ import (
 	"time"
 	_ "time/tzdata" // a period must not depend on which zone files the host has
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -188,11 +189,6 @@ func (r *Rules) checkPrefixes() error {
 	case !shown && len(r.namedPrefixes) > 0:
 		return invalid("prefixes is set, but format has no {prefix}, so their numbers could not be told apart")
 	}
-	for i, prefix := range r.namedPrefixes {
-		if prefix == "" || !plainText(prefix) {
-			return invalid("prefixes[%d] must be 1 to %d bytes, without control characters", i, maxTextBytes)
-		}
-	}
 	return r.checkOwnOverlap(r.namedPrefixes)
 }
 
@@ -218,7 +214,7 @@ func (r *Rules) checkStarts() error {
 }
 
 func plainText(text string) bool {
-	return len(text) <= maxTextBytes && !strings.ContainsFunc(text, unicode.IsControl)
+	return len(text) <= maxTextBytes && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }
 
 func invalid(format string, args ...any) error { return fault.New(fault.Invalid, format, args...) }

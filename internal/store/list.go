@@ -75,6 +75,12 @@ func (tx *Tx) idsAfter(source string, afterID int64, limit int, args ...any) []i
 // HasLive reports whether the series has a document that is not final.
 func (tx *Tx) HasLive() bool { return len(tx.idsAfter(`live WHERE`, 0, 1)) > 0 }
 
+// HasDocuments reports whether a series has ever had one.
+func (tx *Tx) HasDocuments(s *Series) bool {
+	low, _ := s.idRange()
+	return len(query(tx, scanOne[int64], `SELECT last_id FROM arrivals WHERE series_id = $1 AND last_id > $2`, s.ID, low)) > 0
+}
+
 // Counts returns how many documents of a series have each status. The issued ones are the rest, and are not read.
 func (tx *Tx) Counts(s *Series) map[document.Status]int64 {
 	low, high := s.idRange()

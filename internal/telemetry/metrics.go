@@ -13,6 +13,8 @@ type Metrics struct {
 	// Requests by operation and status.
 	Submissions, News *prometheus.CounterVec
 	Calls, Requests   *prometheus.HistogramVec
+	// Consuming is by queue.
+	Consuming *prometheus.GaugeVec
 }
 
 // NewMetrics returns a node's.
@@ -32,6 +34,9 @@ func NewMetrics() *Metrics {
 		Calls: with.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "gapless_target_call_seconds", Help: "This node's sends, lookups and revocations.", Buckets: buckets,
 		}, []string{"series", "target", "call", "outcome"}),
+		Consuming: with.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "gapless_intake_connected", Help: "1 while this node is subscribed to an intake queue.",
+		}, []string{"queue"}),
 		Requests: with.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "gapless_http_request_seconds", Help: "This node's API requests, their waits included.", Buckets: buckets,
 		}, []string{"operation", "status"}),

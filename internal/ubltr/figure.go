@@ -23,6 +23,14 @@ type figure struct {
 
 func (f *figure) places() int32 { return max(0, -f.value.Exponent()) }
 
+// rate is the figure as an exchange rate. The lira has none.
+func (f *figure) rate(currency string) string {
+	if currency == lira || !f.given {
+		return ""
+	}
+	return f.value.String()
+}
+
 func (f *figure) parse(text string) *refusal {
 	if len(text) > maxFigureWritten {
 		return tooManyDigits()
@@ -52,8 +60,10 @@ func (f *figure) parse(text string) *refusal {
 	}
 	exponent := int(shift) - len(fraction) + len(digits) - len(significant)
 	before, after := max(0, len(significant)+exponent), max(0, -exponent)
-	if before > maxWholeDigits || before+after > maxDigits {
+	if before > maxWholeDigits {
 		return tooManyDigits()
+	} else if before+after > maxDigits {
+		return refuse("", "has more decimals than the limit of %d digits leaves room for; round it", maxDigits)
 	}
 	coefficient, err := decimal.NewFromString(significant)
 	if err != nil {
@@ -64,7 +74,7 @@ func (f *figure) parse(text string) *refusal {
 }
 
 func notDecimal() *refusal {
-	return refuse("", "must be a decimal such as 1234.50, with a point and no separator of thousands")
+	return refuse("", "must be a decimal such as 20 or 1234.50, with a point, and no separator of thousands or other sign")
 }
 
 func tooManyDigits() *refusal {

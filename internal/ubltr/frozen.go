@@ -13,6 +13,8 @@ type Summary struct {
 	Type      string `json:"type"`
 	Currency  string `json:"currency"`
 	BuyerName string `json:"buyer_name"`
+	// ExchangeRate is the lira for one unit of another currency.
+	ExchangeRate string `json:"exchange_rate,omitempty"`
 	// Totals is nil for a despatch note, and for ready XML whose amounts cannot be read.
 	Totals *Totals `json:"totals"`
 }

@@ -76,7 +76,7 @@ func parseInvoice(supplier Party, data []byte) (*Document, *refusal) {
 		return nil, bad
 	}
 	return &Document{
-		summary: Summary{Profile: v.Profile, Type: v.Type, Currency: v.Currency, BuyerName: v.Customer.displayName(), Totals: v.sums.totals()},
+		summary: Summary{Profile: v.Profile, Type: v.Type, Currency: v.Currency, BuyerName: v.Customer.displayName(), ExchangeRate: v.ExchangeRate.rate(v.Currency), Totals: v.sums.totals()},
 		sender:  supplier.TaxID, recipient: v.Customer.TaxID, alias: v.Customer.Alias, internet: v.InternetSale.given(),
 		dates:        slices.Concat(datesOf("returns", v.Returns), datesOf("despatches", v.Despatches), v.Order.dateAt("order")),
 		profileField: "profile", write: v.write,

@@ -25,6 +25,8 @@ func (g *goods) check() *refusal {
 	switch {
 	case g.Quantity.value.IsZero():
 		return refuse("quantity", "must be above 0")
+	case g.Unit == "KG":
+		return refuse("unit", "is the code for a keg; a kilogram is KGM")
 	case !units[g.Unit]:
 		return refuse("unit", "must be a unit code from GİB's list, such as C62 (piece), KGM, LTR, MTR or HUR")
 	}

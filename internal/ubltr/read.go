@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -46,6 +47,8 @@ func (r reader) value(s *shape, into reflect.Value) *refusal {
 		return r.object(s, into)
 	case s.form == objectForm && kind == '[' && r.decoder.PeekKind() == ']': // PHP's empty object
 		return r.end()
+	case s.form == objectForm && strings.HasPrefix(token.String(), sealedPrefix):
+		return refuse("", "is sealed as a whole; seal its fields one by one")
 	case s.form == objectForm:
 		return refuse("", "must be an object")
 	case s.form == listForm && kind == '[':
@@ -103,6 +106,9 @@ var fieldLike = regexp.MustCompile(`^[A-Za-z_-]{1,40}[0-9]{0,2}$`)
 
 // unknownField quotes only what looks like a field's name: a producer may have put a tax id or a person there.
 func unknownField(name string) *refusal {
+	if name == "key" || name == "payload" {
+		return refuse(name, "is not a known field; if this is a whole submission, give only its payload")
+	}
 	if fieldLike.MatchString(name) {
 		return refuse(name, "is not a known field")
 	}

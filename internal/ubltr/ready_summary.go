@@ -10,6 +10,10 @@ func (x *readyXML) summary() Summary {
 	s := Summary{Profile: x.tree.text("cbc:ProfileID"), Type: x.tree.text(x.typeCode), BuyerName: x.nameOf(x.customer)}
 	if x.document == InvoiceDocument {
 		s.Currency, s.Totals = x.tree.text("cbc:DocumentCurrencyCode"), x.totals()
+		var exchange figure
+		if exchange.parse(x.tree.text("cac:PricingExchangeRate/cbc:CalculationRate")) == nil {
+			s.ExchangeRate = exchange.rate(s.Currency)
+		}
 	}
 	// An export is addressed to the customs office, and names its buyer elsewhere.
 	if customsAliases[s.Profile] != "" {

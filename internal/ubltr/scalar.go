@@ -15,6 +15,9 @@ type date string
 // clock is a time of day, written as 14:30:05.
 type clock string
 
+// sealedPrefix starts a field that a producer has sealed. Personal ones are opened before they come here.
+const sealedPrefix = "enc:v1:"
+
 // GİB refuses any document or reference dated before this.
 const earliestDate = "2005-01-01"
 
@@ -72,6 +75,9 @@ func checkText(s *shape, kind jsontext.Kind, text string) *refusal {
 		}
 	case kind != '"':
 		return refuse("", "must be a string")
+	}
+	if strings.HasPrefix(text, sealedPrefix) {
+		return refuse("", "is sealed; only personal fields may be, each by itself")
 	}
 	if len(text) > s.length && utf8.RuneCountInString(text) > s.length {
 		return refuse("", "is longer than the limit of %d characters", s.length)

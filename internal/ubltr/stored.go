@@ -28,7 +28,7 @@ var errDamaged = errors.New("the stored UBL-TR document is damaged")
 var compressors sync.Pool
 
 func (f *Frozen) storedTexts() []*string {
-	return []*string{(*string)(&f.Kind), &f.SenderTaxID, &f.RecipientTaxID, &f.Alias, &f.Profile, &f.Type, &f.Currency, &f.BuyerName}
+	return []*string{(*string)(&f.Kind), &f.SenderTaxID, &f.RecipientTaxID, &f.Alias, &f.Profile, &f.Type, &f.Currency, &f.ExchangeRate, &f.BuyerName}
 }
 
 func (t *Totals) storedTexts() []*string {

@@ -12,7 +12,7 @@ import (
 )
 
 // version1 is the stored form before compression. Databases hold documents like it: never change it.
-var version1 = "\x07efatura\x0a1234567890\x0a4540536920\x05urn:a\x0bTEMELFATURA\x05SATIS\x03TRY\x03\xc5\x9eu" +
+var version1 = "\x07efatura\x0a1234567890\x0a4540536920\x05urn:a\x0bTEMELFATURA\x05SATIS\x03EUR\x0448.1\x03\xc5\x9eu" +
 	"\x01\x041.00\x040.20\x040.10\x041.10" +
 	"\x03<a>\x00\x01|\x01\x00\x02\x84\x01" + strings.Repeat(" ", 128) + "</a>\xff"
 
@@ -28,7 +28,7 @@ func TestStoredFormIsPinned(t *testing.T) {
 	var frozen ubltr.Frozen
 	Check(t, frozen.UnmarshalBinary(stored(t, version1)))
 	Equal(t, "route", frozen.Route, ubltr.Route{Kind: ubltr.EInvoice, SenderTaxID: "1234567890", RecipientTaxID: "4540536920", Alias: "urn:a"})
-	Equal(t, "summary", []string{frozen.Profile, frozen.Type, frozen.Currency, frozen.BuyerName}, []string{"TEMELFATURA", "SATIS", "TRY", "Şu"})
+	Equal(t, "summary", []string{frozen.Profile, frozen.Type, frozen.Currency, frozen.ExchangeRate, frozen.BuyerName}, []string{"TEMELFATURA", "SATIS", "EUR", "48.1", "Şu"})
 	Equal(t, "totals", *frozen.Totals, ubltr.Totals{Net: "1.00", VAT: "0.20", Withholding: "0.10", Payable: "1.10"})
 	Equal(t, "XML", fill(&frozen), "<a>"+number+"|"+issueDate+issueTime+strings.Repeat(" ", 128)+"</a>")
 

@@ -177,6 +177,10 @@ func TestDeliveriesAreHeldWhileTheDatabaseIsAway(t *testing.T) {
 	}))
 	w.start(client.Settings{})
 	in.publish()
+	Eventually(t, "the metrics show the subscription", func() bool {
+		_, metrics := w.raw("GET", "/metrics", "")
+		return strings.Contains(metrics, `gapless_intake_connected{queue="`+in.queue+`"} 1`)
+	})
 	server.Crash()
 	in.publishTo(in.queue, amqp.Publishing{Body: []byte(submitting("a"))}, amqp.Publishing{Body: []byte("hopeless")})
 	Eventually(t, "they are held", func() bool { return strings.Contains(w.log.String(), "messages are held") })

@@ -102,6 +102,15 @@ func TestRecipientCheckPicksKindPrefixAndAlias(t *testing.T) {
 		w.issue(invoice("cached", company))
 		Equal(t, "further checks", v.recipientChecks.Load(), checks)
 		Equal(t, "the anonymous consumer", w.issue(invoice("anonymous", "11111111111")), "EAR2026000000002")
+		foreign := invoice("foreign", "2222222222", `"currency": "EUR", "exchange_rate": "48.1234"`)
+		foreign.Payload = bytes.Replace(foreign.Payload, []byte(`"Ankara"`), []byte(`"Köln", "country": "DE"`), 1)
+		Equal(t, "a foreign buyer", w.issue(foreign), "EAR2026000000003")
+		misplaced := invoice("misplaced", company)
+		misplaced.Prefix = "EAR"
+		w.submit(misplaced)
+		Contains(t, w.await("misplaced", client.Failed).Error.Message, "kind efatura", "amend its prefix")
+		Must(w.Amend(w.ctx, inv, "misplaced", client.Amendment{Prefix: new("")}))(t)
+		Equal(t, "its number", w.await("misplaced", client.Issued).Number, "ABC2026000000004")
 
 		for _, sent := range Must(v.Ledger(w.ctx))(t) {
 			d := Must(w.Number(w.ctx, inv, sent.Number))(t).Document
@@ -114,7 +123,7 @@ func TestRecipientCheckPicksKindPrefixAndAlias(t *testing.T) {
 
 		var table bytes.Buffer
 		Check(t, w.ExportDocuments(w.ctx, inv, "csv", "2026-06-15", "2026-06-15", &table))
-		Contains(t, table.String(), "EAR2026000000001,2026-06-15,issued,earsiv,EARSIVFATURA,SATIS,10000000146,Işıl Öz,TRY,83.33,16.66,0.00,99.99,")
+		Contains(t, table.String(), "EAR2026000000001,2026-06-15,issued,earsiv,EARSIVFATURA,SATIS,10000000146,Işıl Öz,TRY,83.33,16.66,0.00,99.99,,", "EUR,83.33,16.66,0.00,99.99,48.1234,")
 		table.Reset()
 		Check(t, w.ExportDocuments(w.ctx, inv, "jsonl", "2026-06-16", "", &table))
 		Equal(t, "later documents", table.String(), "")

@@ -23,8 +23,8 @@ const (
 
 const standInAlias = "urn:mail:irsaliyepk@gib.gov.tr"
 
-// isUser is the simulated list of GİB's users: companies are on it, and persons are not.
-func isUser(taxID string) bool { return len(taxID) == 10 }
+// isUser is the simulated list of GİB's users: companies are on it, and persons and the foreign buyer are not.
+func isUser(taxID string) bool { return len(taxID) == 10 && taxID != "2222222222" }
 
 func mailbox(taxID string) string { return "urn:mail:defaultpk@" + taxID + ".example" }
 
