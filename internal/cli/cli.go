@@ -105,7 +105,7 @@ Exit status: 0 all is well; 1 something was refused, held or failed a check;
 		commands []*cobra.Command
 	}{
 		{"Documents:", []*cobra.Command{
-			a.issueCommand(), a.getCommand(), a.listCommand(), a.searchCommand(), a.cancelCommand(), a.renderCommand(), a.eraseCommand(),
+			a.issueCommand(), a.getCommand(), a.listCommand(), a.searchCommand(), a.cancelCommand(), a.renderCommand(), a.eraseCommand(), a.importCommand(),
 		}},
 		{"Repair:", []*cobra.Command{
 			a.amendCommand(), a.retryCommand(), a.voidCommand(), a.releaseCommand(), a.confirmCommand(), a.revokeCommand(),

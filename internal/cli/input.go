@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
@@ -15,57 +16,65 @@ import (
 
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/sheet"
 	"github.com/gapless/gapless/internal/strictjson"
 )
 
-// openText opens a file, or standard input for "-", and drops a byte order mark.
-func (a *app) openText(path string) (text io.Reader, done func(), err error) {
-	text, done = a.in, func() {}
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, nil, wrongCall{err}
-		}
-		if info, err := file.Stat(); err == nil && info.IsDir() {
-			return nil, nil, errors.Join(wrongCallf("%s is a folder, not a file", path), file.Close())
-		}
-		text, done = file, func() { _ = file.Close() }
+// open opens a file, or standard input for "-".
+func (a *app) open(path string) (content io.Reader, done func(), err error) {
+	if path == "-" {
+		return a.in, func() {}, nil
 	}
-	return transform.NewReader(text, unicode.BOMOverride(transform.Nop)), done, nil
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, nil, wrongCall{err}
+	}
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		return nil, nil, errors.Join(wrongCallf("%s is a folder, not a file", path), file.Close())
+	}
+	return file, func() { _ = file.Close() }, nil
+}
+
+// openText is open for UTF-8, or for what a byte order mark announces.
+func (a *app) openText(path string) (text io.Reader, done func(), err error) {
+	content, done, err := a.open(path)
+	return transform.NewReader(content, unicode.BOMOverride(transform.Nop)), done, err
 }
 
 // maxItemBytes leaves a batch room for the item and its envelope.
 const maxItemBytes = client.MaxBatchBytes - 64<<10
 
-// item is one submission of a file, or why it cannot be read.
-type item struct {
+var errItemTooLarge = fault.New(fault.TooLarge, "the submission is larger than a whole batch may be, 32 MiB")
+
+// jsonValue is one value of a file, or why there is none.
+type jsonValue struct {
 	line int
-	client.Submission
-	err error
+	text []byte
+	err  error
 }
 
-func parseItem(line int, text []byte) item {
-	parsed := item{line: line}
-	if len(text) > maxItemBytes {
-		parsed.err = fault.New(fault.TooLarge, "the submission is larger than a whole batch may be, 32 MiB")
-	} else {
-		parsed.err = strictjson.Decode(text, &parsed.Submission)
+func newValue(line int, text []byte) jsonValue {
+	switch {
+	case len(text) > maxItemBytes:
+		return jsonValue{line: line, err: errItemTooLarge}
+	case !utf8.Valid(text):
+		return jsonValue{line: line, err: fault.New(fault.Unreadable, "the text is not UTF-8; %s", sheet.EncodingHint)}
 	}
-	return parsed
+	return jsonValue{line: line, text: text}
 }
 
-// readItems streams JSON Lines, a JSON array, or objects that each span lines, as jq prints them.
-func readItems(in io.Reader) iter.Seq[item] {
+// readJSON streams JSON Lines, a JSON array, or objects that each span lines, as jq prints them.
+func readJSON(in io.Reader) iter.Seq[jsonValue] {
 	buffered := bufio.NewReaderSize(in, 64<<10)
 	start, _ := buffered.Peek(buffered.Size()) // a failure to read comes again below
 	firstLine, _, _ := bytes.Cut(bytes.TrimSpace(start), []byte("\n"))
 	if array := bytes.HasPrefix(firstLine, []byte("[")); array || string(bytes.TrimSpace(firstLine)) == "{" {
-		return func(yield func(item) bool) { readValues(buffered, array, yield) }
+		return func(yield func(jsonValue) bool) { readValues(buffered, array, yield) }
 	}
-	return func(yield func(item) bool) { readLines(buffered, yield) }
+	return func(yield func(jsonValue) bool) { readLines(buffered, yield) }
 }
 
-func readLines(in *bufio.Reader, yield func(item) bool) {
+func readLines(in *bufio.Reader, yield func(jsonValue) bool) {
 	for number := 1; ; number++ {
 		var text []byte
 		err := bufio.ErrBufferFull
@@ -77,17 +86,17 @@ func readLines(in *bufio.Reader, yield func(item) bool) {
 			}
 		}
 		if err != nil && !errors.Is(err, io.EOF) {
-			yield(item{line: number, err: fmt.Errorf("the file cannot be read from here on: %w", err)})
+			yield(jsonValue{line: number, err: fmt.Errorf("the file cannot be read from here on: %w", err)})
 			return
 		}
-		if text = bytes.TrimSpace(text); len(text) > 0 && !yield(parseItem(number, text)) || err != nil {
+		if text = bytes.TrimSpace(text); len(text) > 0 && !yield(newValue(number, text)) || err != nil {
 			return
 		}
 	}
 }
 
 // readValues cannot go on after broken JSON, since nothing tells where the next value starts.
-func readValues(in io.Reader, array bool, yield func(item) bool) {
+func readValues(in io.Reader, array bool, yield func(jsonValue) bool) {
 	counter := &lineCounter{Reader: in}
 	decoder := jsontext.NewDecoder(counter, strictjson.Tolerant)
 	var err error
@@ -97,7 +106,7 @@ func readValues(in io.Reader, array bool, yield func(item) bool) {
 			continue
 		}
 		var value jsontext.Value
-		if value, err = decoder.ReadValue(); err == nil && !yield(parseItem(counter.lineAt(decoder.InputOffset()-int64(len(value))), value)) {
+		if value, err = decoder.ReadValue(); err == nil && !yield(newValue(counter.lineAt(decoder.InputOffset()-int64(len(value))), value)) {
 			return
 		}
 	}
@@ -108,7 +117,7 @@ func readValues(in io.Reader, array bool, yield func(item) bool) {
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		offset = syntax.ByteOffset
 	}
-	yield(item{line: counter.lineAt(offset), err: fault.New(fault.Unreadable,
+	yield(jsonValue{line: counter.lineAt(offset), err: fault.New(fault.Unreadable,
 		"not valid JSON, so nothing after it can be read; mend it and run again, or use JSON Lines, where a bad line stops no other")})
 }
 

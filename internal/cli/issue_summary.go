@@ -26,7 +26,7 @@ type summary struct {
 func (r *issuing) report(line fileLine, d *client.Document) {
 	if line.Error != nil {
 		r.refused++
-		r.complain(line, "refused: "+line.Error.Detail)
+		r.file.complain(line, "refused: "+line.Error.Detail)
 		r.print(line, func() {})
 		return
 	}
@@ -45,7 +45,7 @@ func (r *issuing) report(line fileLine, d *client.Document) {
 		return
 	case d.Status == client.Held || d.Status == client.Failed:
 		r.needsAttention++
-		r.complain(line, strings.TrimSpace(d.Number+" "+string(d.Status))+": "+errorOf(d))
+		r.file.complain(line, strings.TrimSpace(d.Number+" "+string(d.Status))+": "+errorOf(d))
 	case unsettled(d):
 		r.waits++
 	}
@@ -67,24 +67,13 @@ func (r *issuing) countIssued(d *client.Document, before bool) {
 	}
 }
 
-func (r *issuing) complain(line fileLine, what string) {
-	if line.Key != "" {
-		what = fmt.Sprintf("key %.200q: %s", line.Key, what)
-	}
-	fmt.Fprintf(r.errOut, "%s: line %d: %s\n", r.file, line.Line, printable(what))
-}
-
 func (r *issuing) summarise(ctx context.Context) error {
 	elapsed := time.Since(r.began).Round(10 * time.Millisecond)
 	audit, err := patiently(ctx, func() (*client.Audit, error) { return r.session.Audit(ctx, r.session.series, client.AuditOptions{}) })
 	if err != nil {
 		return err
 	}
-	out := r.out
-	if r.json {
-		out = r.errOut
-	}
-	t := newTable(out)
+	t := r.newSummary()
 	t.field("Issued", fmt.Sprintf("%s in series %s, in %s", plural(r.issued, "new document"), r.session.series, elapsed))
 	if r.before > 0 {
 		t.field("Unchanged", plural(r.before, "document")+" issued before")
@@ -98,7 +87,7 @@ func (r *issuing) summarise(ctx context.Context) error {
 		others = append(others, fmt.Sprintf("%d %s", r.others[status], status))
 	}
 	if r.refused > 0 {
-		others = append(others, plural(r.refused, "line")+" refused")
+		others = append(others, plural(r.refused, r.file.itemNoun())+" refused")
 	}
 	t.field("Not issued", strings.Join(others, ", "))
 	if r.waits > 0 {
@@ -128,4 +117,12 @@ func (r *issuing) faults() string {
 		return "failed sends of " + plural(r.resent, "document")
 	}
 	return strings.Join(faults, ", ")
+}
+
+// newSummary leaves standard output to the JSON, if that is asked for.
+func (a *app) newSummary() table {
+	if a.json {
+		return newTable(a.errOut)
+	}
+	return newTable(a.out)
 }

@@ -94,7 +94,7 @@ func TestWrongCallsExitWith2(t *testing.T) {
 	sh.says(0, "series", "default local active")
 	for args, names := range map[string]string{
 		"export --out gapless-data/gapless.db": "exists",
-		"issue orders.csv":                     "not spreadsheets",
+		"issue orders.csv":                     "orders.csv",
 		"verify --file register.csv":           "jsonl",
 		"isue":                                 "issue",
 		"list --colour":                        "--colour",

@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/series"
+)
+
+func (a *app) importCommand() *cobra.Command {
+	var reading fileOptions
+	command := &cobra.Command{
+		Use: "import FILE", Short: "Record a former system's documents as issued", Args: cobra.ExactArgs(1),
+		Long: `Record a former system's documents as issued, and move the counters past them. An imported
+key is never issued again, whatever its payload. Nothing is sent to the target.
+
+Import before the series issues anything, or pause it first: a number that it gives
+out meanwhile may be one that the former system has used.
+
+FILE is CSV, XLSX, JSON Lines or a JSON array, or - for standard input, in any order. It has
+key, number, issue_date and, if known, uuid. Other columns are ignored.
+
+Holes and duplicates are reported with their rows, and the exit status is then 1.
+Importing a file again changes nothing, and a later file can fill a hole.`,
+		Example: "  gapless series pause --series invoices --reason 'moving in'\n  gapless import --series invoices history.xlsx\n" +
+			"  gapless series resume --series invoices",
+		RunE: a.inSeries(func(ctx context.Context, s *session, args []string) error {
+			file, err := a.openInput(args[0], reading)
+			if err != nil {
+				return err
+			}
+			defer file.close()
+			formers, err := readFormers(file, reading.Key)
+			if err != nil {
+				return err
+			} else if len(formers) == 0 {
+				return wrongCallf("%s has no documents", file.path)
+			}
+			return (&importing{app: a, session: s, file: file, formers: formers}).run(ctx)
+		}),
+	}
+	reading.addFlags(command)
+	return command
+}
+
+// importing is one run of a former system's export.
+type importing struct {
+	*app
+	session *session
+	file    *inputFile
+	rules   *series.Rules
+	// formers are in the file's order, and sorted in that of their numbers.
+	formers, sorted []*former
+	// These have the first line that took each key and each number.
+	keyHolders, numberHolders map[string]int
+	holes                     []inheritedHole
+	notes                     []string
+}
+
+// inheritedHole has the line of the number that follows it.
+type inheritedHole struct {
+	client.Hole
+	Line int `json:"line"`
+}
+
+func (m *importing) run(ctx context.Context) error {
+	s, err := patiently(ctx, func() (*client.Series, error) { return m.session.Series(ctx, m.session.series) })
+	if err != nil {
+		return err
+	} else if m.rules, err = numberRules(s); err != nil {
+		return err
+	}
+	if s.State == client.Active && (m.session.node == nil || s.Counts[client.Queued] > 0) {
+		fmt.Fprintf(m.errOut, "series %s is active; if anything submits to it, pause it until its whole history is imported\n", s.Name)
+	}
+	m.sorted, m.keyHolders, m.numberHolders = inOrderOfNumber(m.formers, m.rules), map[string]int{}, map[string]int{}
+	progress := m.newProgress("importing", len(m.sorted))
+	for batch := range slices.Chunk(m.sorted, client.MaxBatchDocuments) {
+		if err = m.send(ctx, batch); err != nil {
+			break
+		}
+		_ = progress.Add(len(batch))
+	}
+	if _ = progress.Finish(); err == nil {
+		return m.report(ctx)
+	} else if ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	// The next run finds these holes recorded, and would not tell of them.
+	m.complainOfHoles()
+	return fmt.Errorf("%w (what was imported stays; run the same command again to go on)", err)
+}
+
+func (m *importing) send(ctx context.Context, batch []*former) error {
+	documents := make([]client.FormerDocument, len(batch))
+	for i, f := range batch {
+		documents[i] = f.document
+	}
+	answer, err := patiently(ctx, func() (*client.ImportResult, error) { return m.session.Import(ctx, m.session.series, documents) })
+	if err != nil {
+		return err
+	}
+	for i, result := range answer.Results {
+		m.record(batch[i], result)
+	}
+	for _, hole := range answer.Holes {
+		m.holes = append(m.holes, inheritedHole{hole, m.lineAfter(hole, batch)})
+	}
+	m.notes = append(m.notes, answer.Notes...)
+	return nil
+}
+
+func (m *importing) record(f *former, result client.Result) {
+	f.Error, f.repeat = result.Error, result.Status == http.StatusOK
+	// The server takes a key with its number for a repeat, whatever the rest says.
+	if d, given := result.Document, f.document; f.repeat && (d.IssueDate != given.IssueDate || given.UUID != "" && !strings.EqualFold(d.UUID, given.UUID)) {
+		f.refuse(fault.New(fault.KeyTaken, "a duplicate: key %q is already %s with issue_date %s and uuid %s", d.Key, d.Number, d.IssueDate, d.UUID))
+	}
+	byKey, byNumber := m.keyHolders[f.Key], m.numberHolders[f.document.Number]
+	switch {
+	case f.Error == nil && byKey == 0:
+		m.keyHolders[f.Key], m.numberHolders[f.document.Number] = f.Line, f.Line
+	case f.Error == nil:
+	case f.Error.Code == client.CodeKeyTaken && byKey > 0:
+		f.Error.Detail += "; see " + m.file.place(byKey)
+	case f.Error.Code == client.CodeNumberUsed && byNumber > 0:
+		f.Error.Detail += "; see " + m.file.place(byNumber)
+	}
+}
+
+// lineAfter finds the document that revealed a hole. The hole is spelled with that document's date.
+func (m *importing) lineAfter(hole client.Hole, batch []*former) int {
+	for _, f := range batch {
+		if f.Error == nil && m.rules.Slot(f.slot.Prefix, f.slot.Ordinal-1, f.document.IssueDate).Number == hole.Last {
+			return f.Line
+		}
+	}
+	return 0
+}
