@@ -30,8 +30,8 @@ key, number, issue_date and, if known, uuid. Other columns are ignored.
 
 Holes and duplicates are reported with their rows, and the exit status is then 1.
 Importing a file again changes nothing, and a later file can fill a hole.`,
-		Example: "  gapless series pause --series invoices --reason 'moving in'\n  gapless import --series invoices history.xlsx\n" +
-			"  gapless series resume --series invoices",
+		Example: "  gapless series pause invoices --reason 'moving in'\n  gapless import --series invoices history.xlsx\n" +
+			"  gapless series resume invoices",
 		RunE: a.inSeries(func(ctx context.Context, s *session, args []string) error {
 			file, err := a.openInput(args[0], reading)
 			if err != nil {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -20,7 +22,17 @@ const timeOfDay = `(?:[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?)?$`
 var (
 	yearFirst = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)` + timeOfDay)
 	yearLast  = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d{4})` + timeOfDay)
+	spelled   = regexp.MustCompile(`^(\d\d?)[-/. ](\pL{3,9})[-/. ](\d{4})` + timeOfDay)
 )
+
+var monthNames = strings.Fields(`january february march april may june july august september october november december
+	ocak şubat mart nisan mayis haziran temmuz ağustos eylül ekim kasim aralik`)
+
+// monthNumber reads an English or Turkish month, or its start. It is 0 for any other word.
+func monthNumber(word string) string {
+	i := slices.IndexFunc(monthNames, func(name string) bool { return strings.HasPrefix(name, lowerCase(word)) })
+	return strconv.Itoa(i%12 + 1)
+}
 
 // calendarDate returns "" for a day that does not exist.
 func calendarDate(year, month, day string) string {
@@ -38,6 +50,9 @@ func dateReadings(text string) readings {
 		return readings{date, date}
 	} else if match := yearLast.FindStringSubmatch(text); match != nil {
 		return readings{calendarDate(match[3], match[2], match[1]), calendarDate(match[3], match[1], match[2])}
+	} else if match := spelled.FindStringSubmatch(text); match != nil {
+		date := calendarDate(match[3], monthNumber(match[2]), match[1])
+		return readings{date, date}
 	}
 	return readings{}
 }

@@ -3,6 +3,7 @@ package sheet
 import (
 	"iter"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -63,7 +64,8 @@ func (d Document) Locate(message string) (rowNumber int, columnName string) {
 	source := strings.Join(path, ".")
 	if len(path) > 1 {
 		if _, err := strconv.Atoi(path[1]); err == nil {
-			source, path = path[0]+"."+path[1], append(path[:1], path[2:]...)
+			source = path[0] + "." + path[1]
+			path = slices.Delete(path, 1, 2)
 		}
 	}
 	rowNumber, columnName = max(d.Row, d.sources[source]), strings.Join(path, ".")
