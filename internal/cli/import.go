@@ -61,14 +61,10 @@ type importing struct {
 	formers, sorted []*former
 	// These have the first line that took each key and each number.
 	keyHolders, numberHolders map[string]int
-	holes                     []inheritedHole
-	notes                     []string
-}
-
-// inheritedHole has the line of the number that follows it.
-type inheritedHole struct {
-	client.Hole
-	Line int `json:"line"`
+	// latest is the slot of the last document that was not refused.
+	latest series.Slot
+	holes  []inheritedHole
+	notes  []string
 }
 
 func (m *importing) run(ctx context.Context) error {
@@ -111,11 +107,8 @@ func (m *importing) send(ctx context.Context, batch []*former) error {
 	for i, result := range answer.Results {
 		m.record(batch[i], result)
 	}
-	for _, hole := range answer.Holes {
-		m.holes = append(m.holes, inheritedHole{hole, m.lineAfter(hole, batch)})
-	}
 	m.notes = append(m.notes, answer.Notes...)
-	return nil
+	return m.findHoles(ctx, batch, answer.Holes)
 }
 
 func (m *importing) record(f *former, result client.Result) {
@@ -129,19 +122,11 @@ func (m *importing) record(f *former, result client.Result) {
 	case f.Error == nil && byKey == 0:
 		m.keyHolders[f.Key], m.numberHolders[f.document.Number] = f.Line, f.Line
 	case f.Error == nil:
+	case result.Document != nil && result.Document.Status == client.Queued:
+		f.Error.Detail += "; cancel it before the series resumes, or it is issued a second time"
 	case f.Error.Code == client.CodeKeyTaken && byKey > 0:
 		f.Error.Detail += "; see " + m.file.place(byKey)
 	case f.Error.Code == client.CodeNumberUsed && byNumber > 0:
 		f.Error.Detail += "; see " + m.file.place(byNumber)
 	}
-}
-
-// lineAfter finds the document that revealed a hole. The hole is spelled with that document's date.
-func (m *importing) lineAfter(hole client.Hole, batch []*former) int {
-	for _, f := range batch {
-		if f.Error == nil && m.rules.Slot(f.slot.Prefix, f.slot.Ordinal-1, f.document.IssueDate).Number == hole.Last {
-			return f.Line
-		}
-	}
-	return 0
 }

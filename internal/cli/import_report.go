@@ -71,7 +71,7 @@ func (m *importing) report(ctx context.Context) error {
 		t.field("Unchanged", plural(report.Unchanged, "repeat")+" of a document that is stored, or earlier in the file")
 	}
 	if missing > 0 {
-		t.field("Holes", plural(missing, "number")+" recorded as external, and never given out; a later file can fill them")
+		t.field("Holes", plural(missing, "number")+" without a document, never to be given out; a later file can fill them")
 	}
 	if failed > 0 {
 		t.field("Not imported", fmt.Sprintf("%s, %d refused; the series may give their keys and numbers out again, so mend them before it issues",

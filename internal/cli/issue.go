@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -41,6 +42,8 @@ in order: the document, or {"line", "column", "key", "error"}.`,
 		Example: "  gapless issue --sandbox --series invoices examples/invoices.csv\n  gapless issue --series invoices --dry-run december.xlsx\n" +
 			"  gapless issue --series invoices --encoding windows-1254 --decimal comma december.csv",
 		RunE: a.inSeries(func(ctx context.Context, s *session, args []string) error {
+			// Unlike a server's, this heap grows with the file, so room for garbage would too.
+			debug.SetGCPercent(50)
 			run := &issuing{app: a, session: s, summary: summary{began: time.Now()}}
 			if timeout > 0 {
 				run.deadline = time.Now().Add(timeout)

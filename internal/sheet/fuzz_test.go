@@ -103,8 +103,10 @@ func FuzzSchemaMembers(f *testing.F) {
 	f.Add(`{"properties": {"a": {"$ref": "#/$defs/p", "pattern": "^1"}}, "required": ["B"], "$defs": {"p": {"anyOf": [{"$ref": "#/$defs/p"}], "properties": {"b": {}}}}}`, "/a/c")
 	f.Fuzz(func(t *testing.T, schema, pointer string) {
 		got, _ := outcome("key,a.b,a.c,b\nk,one,two,three", client.Settings{Schema: []byte(schema), Searchable: []string{pointer}}, Options{})
-		if !strings.HasPrefix(got, "file: ") && !(strings.Contains(got, "'one'") && strings.Contains(got, "'two'") && strings.Contains(got, "'three'")) {
-			t.Fatalf("a cell is lost: %s", got)
+		for _, value := range []string{"'one'", "'two'", "'three'"} {
+			if !strings.HasPrefix(got, "file: ") && !strings.Contains(got, value) {
+				t.Fatalf("the cell %s is lost: %s", value, got)
+			}
 		}
 	})
 }

@@ -82,6 +82,16 @@ func TestImportingAroundContinueFrom(t *testing.T) {
 	}
 }
 
+func TestHolesBelowContinueFromAreReported(t *testing.T) {
+	t.Parallel()
+	sh := importShell(t, "", "continue_from: [{last: 20}]")
+	sh.stdin = "key,number,issue_date\nc,4,2025-01-01"
+	sh.says(0, "import -")
+	sh.stdin = "key,number,issue_date\na,1,2025-01-01\nb,6,2025-01-01"
+	sh.says(1, "import - --json", `"holes":[{"first":"2","last":"3","count":2,"line":3},{"first":"5","last":"5","count":1,"line":3}]`)
+	sh.says(0, "import -", "2 repeats")
+}
+
 func TestImportSortsByNumberAcrossBatches(t *testing.T) {
 	t.Parallel()
 	sh := importShell(t, "", `format: "{n}/{yyyy}", reset: yearly, timezone: UTC`)
