@@ -75,6 +75,7 @@ func New(services Services) *Handler {
 	h.addSeriesRoutes()
 	h.addContentRoutes()
 	h.addRegisterRoutes()
+	h.addMapRoutes()
 	h.addExportRoutes()
 	h.addLetterRoutes()
 	h.addOverviewRoutes()
