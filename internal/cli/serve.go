@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"os"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/gapless/gapless/internal/access"
 	"github.com/gapless/gapless/internal/config"
+	"github.com/gapless/gapless/internal/console"
 	"github.com/gapless/gapless/internal/durable"
 	"github.com/gapless/gapless/internal/node"
 )
@@ -22,24 +24,29 @@ const adminTokenFile = "admin-token"
 
 func (a *app) serveCommand() *cobra.Command {
 	var address, levelName string
+	var noDemo bool
 	command := &cobra.Command{
-		Use: "serve", Short: "Run the API and the workers", Args: cobra.NoArgs,
-		Long: `Run the API and the workers. Logs go to standard error, as JSON lines.
+		Use: "serve", Short: "Run the API, the console and the workers", Args: cobra.NoArgs,
+		Long: `Run the API, the console and the workers. Logs go to standard error, as JSON lines.
 
 The admin token is GAPLESS_ADMIN_TOKEN, or else is made at first start and kept in
 ` + adminTokenFile + ` in data_dir. On SIGTERM the node reserves nothing more, records the
-calls under way, and exits with 0.`,
+calls under way, and exits with 0.
+
+With --sandbox it prints a link that signs in to the console. Unless the sandbox has
+documents of yours, it also submits some of its own, so that there is work to see.`,
 		Example: "  gapless serve --config gapless.yaml\n  gapless serve --sandbox",
 		RunE: func(command *cobra.Command, _ []string) error {
-			return a.logging(levelName, func(log *slog.Logger) error { return a.serve(command.Context(), address, log) })
+			return a.logging(levelName, func(log *slog.Logger) error { return a.serve(command.Context(), address, noDemo, log) })
 		},
 	}
 	command.Flags().StringVar(&address, "listen", "", "`host:port`, in place of the configuration's")
 	command.Flags().StringVar(&levelName, "log-level", "info", "debug, info, warn or error")
+	command.Flags().BoolVar(&noDemo, "no-demo", false, "with --sandbox, submit no example documents")
 	return command
 }
 
-func (a *app) serve(ctx context.Context, address string, log *slog.Logger) error {
+func (a *app) serve(ctx context.Context, address string, noDemo bool, log *slog.Logger) error {
 	c, err := a.loadConfig()
 	if err != nil {
 		return err
@@ -59,12 +66,22 @@ func (a *app) serve(ctx context.Context, address string, log *slog.Logger) error
 	if err != nil {
 		return err
 	}
-	server := serveHTTP(listener, n.API, log)
+	pages := console.New(n.API, log)
+	if a.sandbox {
+		a.printSignInLink(url + pages.Invite(token))
+	}
+	server := serveHTTP(listener, pages, log)
 	stopWorkers, stopConsuming := inBackground(ctx, n.Work), inBackground(ctx, n.Consume)
+	stopDemo := inBackground(ctx, func(ctx context.Context) {
+		if a.sandbox && !noDemo {
+			showDemo(ctx, pages.Client(token), log)
+		}
+	})
 	log.Info("listening", "url", url, "admin_token_from", source, "version", version())
 
 	err = server.wait(ctx)
 	log.Info("stopping: calls under way are being finished")
+	stopDemo()
 	// In this order, requests that wait for those calls still get their results.
 	stopConsuming()
 	stopWorkers()
@@ -72,6 +89,12 @@ func (a *app) serve(ctx context.Context, address string, log *slog.Logger) error
 	server.stop()
 	log.Info("stopped")
 	return err
+}
+
+// printSignInLink keeps the link out of the log, since it is as good as the token while the node runs.
+func (a *app) printSignInLink(link string) {
+	link = strings.NewReplacer("//[::]:", "//localhost:", "//0.0.0.0:", "//localhost:").Replace(link)
+	a.print(map[string]string{"console": link}, func() { fmt.Fprintf(a.out, "Open the console: %s\n", link) })
 }
 
 func listenAs(ctx context.Context, address string, files config.TLS, log *slog.Logger) (listener net.Listener, url string, err error) {

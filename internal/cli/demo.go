@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/nap"
+)
+
+const (
+	demoPrefix = "demo:"
+	// The sandbox's two series.
+	demoInvoices, demoReceipts = "invoices", "default"
+
+	trickleFor = 10 * time.Minute
+)
+
+// demoFates says what goes wrong with which of a series' documents. All but "undeliverable" start with a rejection.
+var demoFates = map[string]map[int]string{
+	demoInvoices: {38: "void", 92: "release", 117: "void", 118: "void", 164: "hold", 203: "undeliverable", 231: "hold"},
+	demoReceipts: {17: "void", 44: "hold"},
+}
+
+// showDemo gives the sandbox work to show. It leaves alone one that has anybody else's documents, whose numbering is theirs.
+func showDemo(ctx context.Context, c *client.Client, log *slog.Logger) {
+	own, err := onlyDemo(ctx, c)
+	if own {
+		if err = errors.Join(seedResources(ctx, c), seed(ctx, c, demoInvoices, 240), seed(ctx, c, demoReceipts, 60)); err == nil {
+			err = trickle(ctx, c)
+		}
+	}
+	if err != nil && ctx.Err() == nil {
+		log.Warn("the sandbox's demo has stopped", "error", err)
+	}
+}
+
+func onlyDemo(ctx context.Context, c *client.Client) (bool, error) {
+	overview, err := c.Overview(ctx)
+	if err != nil {
+		return false, err
+	}
+	for _, series := range overview.Series {
+		for next := new(""); next != nil; {
+			page, err := c.List(ctx, series.Name, client.ListOptions{Page: client.Page{Limit: client.MaxPageSize, After: *next}})
+			if err != nil {
+				return false, err
+			}
+			for _, d := range page.Documents {
+				if !strings.HasPrefix(d.Key, demoPrefix) {
+					return false, nil
+				}
+			}
+			next = page.Next
+		}
+	}
+	return true, nil
+}
+
+func seedResources(ctx context.Context, c *client.Client) error {
+	players := []string{"ayşe", "mehmet", "zeynep", "can", "elif"}
+	for name, capacity := range map[string]int64{"treasure": 1, "concert-tickets": 20} {
+		if _, err := c.Resource(ctx, demoPrefix+name, client.Page{}); err == nil {
+			continue
+		} else if _, err := c.PutResource(ctx, demoPrefix+name, capacity); err != nil {
+			return err
+		}
+		for _, player := range players {
+			if _, err := c.Claim(ctx, demoPrefix+name, client.Claim{Claimant: player}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// seed can be repeated: a key that is there already changes nothing.
+func seed(ctx context.Context, c *client.Client, series string, count int) error {
+	// In the past, so that today's documents cannot take the released number.
+	date := time.Now().AddDate(0, 0, -2).Format(time.DateOnly)
+	keys, submissions := make([]string, count), make([]client.Submission, count)
+	for i := range count {
+		keys[i] = fmt.Sprintf("%sorder-%d", demoPrefix, 1001+i)
+		submissions[i] = client.Submission{Key: keys[i], IssueDate: date, Payload: demoPayload(series, i, demoFates[series][i+1])}
+	}
+	if _, err := c.SubmitBatch(ctx, series, submissions); err != nil {
+		return err
+	}
+	documents, err := c.GetMany(ctx, series, keys, client.MaxWait)
+	for i, d := range documents {
+		if d.Status == client.Held && err == nil {
+			err = giveUp(ctx, c, d, demoFates[series][i+1])
+		}
+	}
+	return err
+}
+
+// giveUp voids or releases a number, once it is clear of the faults that the sandbox adds.
+func giveUp(ctx context.Context, c *client.Client, d client.Document, fate string) (err error) {
+	for {
+		switch fate {
+		case "void":
+			_, err = c.Void(ctx, d.Series, d.Key, client.Voiding{Reason: "The customer withdrew the order"})
+		case "release":
+			_, err = c.Release(ctx, d.Series, d.Key, "Entered for the wrong company")
+		}
+		if problem, refused := errors.AsType[*client.Problem](err); !refused || problem.Code != client.CodeNotClear {
+			return err
+		}
+		nap.For(ctx, 500*time.Millisecond)
+	}
+}
+
+// trickle keeps the plot moving, until its time is up or somebody else submits a document.
+func trickle(ctx context.Context, c *client.Client) error {
+	began := time.Now()
+	expected, err := countDocuments(ctx, c)
+	if own, _ := onlyDemo(ctx, c); err != nil || !own {
+		return err
+	}
+	for tick := 0; time.Since(began) < trickleFor; tick++ {
+		nap.For(ctx, time.Second)
+		if found, err := countDocuments(ctx, c); err != nil || found != expected {
+			return err
+		}
+		series, count := demoReceipts, 3+int(math.Round(2*math.Sin(float64(tick)/7)))
+		if tick%4 == 0 {
+			series, count = demoInvoices, 1
+		}
+		submissions := make([]client.Submission, count)
+		for i := range submissions {
+			key := fmt.Sprintf("%slive-%d-%d", demoPrefix, time.Now().UnixMilli(), i)
+			submissions[i] = client.Submission{Key: key, Payload: demoPayload(series, tick+i, "")}
+		}
+		if _, err := c.SubmitBatch(ctx, series, submissions); err != nil {
+			return err
+		}
+		expected += int64(count)
+	}
+	return nil
+}
+
+func countDocuments(ctx context.Context, c *client.Client) (total int64, err error) {
+	overview, err := c.Overview(ctx)
+	if err != nil {
+		return 0, err
+	}
+	for _, series := range overview.Series {
+		for _, count := range series.Counts {
+			total += count
+		}
+	}
+	return total, nil
+}
+
+func demoPayload(series string, i int, fate string) json.RawMessage {
+	if fate != "" && fate != "undeliverable" {
+		fate = "reject"
+	}
+	if series == demoReceipts {
+		if fate != "" {
+			fate = `,"sandbox":"reject"`
+		}
+		return fmt.Appendf(nil, `{"till":%d,"total":"%d.90"%s}`, 1+i%4, 20+i*37%400, fate)
+	}
+	if fate != "" {
+		fate = `,"notes":["sandbox: ` + fate + `"]`
+	}
+	customers := []string{
+		`"tax_id":"1177774121","name":"Numune Tekstil A.Ş.","address":{"district":"Şahinbey","city":"Gaziantep"}`,
+		`"tax_id":"2366712763","name":"Deneme Yazılım Ltd. Şti.","address":{"district":"Nilüfer","city":"Bursa"}`,
+		`"tax_id":"1485253881","name":"Numune İnşaat Ltd. Şti.","address":{"district":"Çankaya","city":"Ankara"}`,
+	}
+	goods := []string{`"name":"Danışmanlık (saat)","unit_price":"2400.00"`, `"name":"Fotokopi kâğıdı, A4","unit_price":"164.50"`}
+	return fmt.Appendf(nil, `{"customer":{%s},"lines":[{%s,"quantity":"%d","vat_percent":"20"}]%s}`, customers[i%len(customers)], goods[i%len(goods)], 1+i%7, fate)
+}

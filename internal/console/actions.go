@@ -1,0 +1,109 @@
+package console
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/gapless/gapless/client"
+)
+
+// action is something that a person does, always through a form that says what will happen.
+type action struct {
+	// Irreversible actions need a reason, and Unexplained ones have nowhere to keep one.
+	Irreversible, Unexplained bool
+	run                       func(*visit, *actionForm) error
+}
+
+var actions = map[string]action{
+	"amend": {run: amend},
+	"retry": {run: func(v *visit, f *actionForm) error { return errorOf(v.api.Retry(v.ctx(), f.series, f.key, f.Reason)) }},
+	"cancel": {run: func(v *visit, f *actionForm) error {
+		return errorOf(v.api.Cancel(v.ctx(), f.series, f.key, client.Cancellation{Reason: f.Reason}))
+	}},
+	"void": {Irreversible: true, run: func(v *visit, f *actionForm) error {
+		return errorOf(v.api.Void(v.ctx(), f.series, f.key, client.Voiding{Reason: f.Reason}))
+	}},
+	"force-void": {Irreversible: true, run: func(v *visit, f *actionForm) error {
+		return errorOf(v.api.Void(v.ctx(), f.series, f.key, client.Voiding{Reason: f.Reason, Force: true}))
+	}},
+	"release": {Irreversible: true, run: func(v *visit, f *actionForm) error {
+		return errorOf(v.api.Release(v.ctx(), f.series, f.key, f.Reason))
+	}},
+	"confirm": {Irreversible: true, run: func(v *visit, f *actionForm) error {
+		return errorOf(v.api.Confirm(v.ctx(), f.series, f.key, f.Reason))
+	}},
+	"revoke": {Irreversible: true, run: func(v *visit, f *actionForm) error {
+		return errorOf(v.api.Revoke(v.ctx(), f.series, f.key, f.Reason))
+	}},
+	"erase": {Irreversible: true, run: func(v *visit, f *actionForm) error {
+		return errorOf(v.api.Erase(v.ctx(), f.series, f.key, f.Reason))
+	}},
+	"acknowledge": {Irreversible: true, run: func(v *visit, f *actionForm) error {
+		return errorOf(v.api.Acknowledge(v.ctx(), f.series, f.key, f.Reason))
+	}},
+	"void-number": {Irreversible: true, run: func(v *visit, f *actionForm) error {
+		return errorOf(v.api.VoidNumber(v.ctx(), f.series, f.number, f.Reason))
+	}},
+	"retry-all": {run: func(v *visit, f *actionForm) error { return errorOf(v.api.RetryAll(v.ctx(), f.series, f.Reason)) }},
+	"pause":     {run: func(v *visit, f *actionForm) error { return errorOf(v.api.Pause(v.ctx(), f.series, f.Reason)) }},
+	"resume":    {Unexplained: true, run: func(v *visit, f *actionForm) error { return errorOf(v.api.Resume(v.ctx(), f.series)) }},
+	"reconcile": {Unexplained: true, run: reconcile},
+	"replay":    {Unexplained: true, run: func(v *visit, f *actionForm) error { return errorOf(v.api.ReplayDeadLetter(v.ctx(), f.letterID())) }},
+	"drop":      {Irreversible: true, run: drop},
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
+func amend(v *visit, f *actionForm) error {
+	// The editor's indentation must not count against the payload's limit.
+	var payload bytes.Buffer
+	if json.Compact(&payload, []byte(f.Payload)) != nil {
+		return syntaxProblem(f.Payload)
+	}
+	amendment := client.Amendment{Payload: payload.Bytes(), Reason: f.Reason}
+	if v.r.PostForm.Has("date") {
+		amendment.IssueDate = &f.Date
+	}
+	return errorOf(v.api.Amend(v.ctx(), f.series, f.key, amendment))
+}
+
+func syntaxProblem(payload string) error {
+	problem := &client.Problem{Status: http.StatusUnprocessableEntity, Code: "not_json"}
+	if syntax, located := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(payload), new(json.RawMessage))); located {
+		line := 1 + strings.Count(payload[:min(int(syntax.Offset), len(payload))], "\n")
+		problem.Detail = "line " + strconv.Itoa(line) + ": " + syntax.Error()
+	}
+	return problem
+}
+
+func reconcile(v *visit, f *actionForm) error {
+	request := client.ReconcileRequest{Since: f.Date}
+	if f.NoneBeyond {
+		request.LastNumbers = []string{}
+	}
+	for line := range strings.Lines(f.LastNumbers) {
+		if number := strings.TrimSpace(line); number != "" {
+			request.LastNumbers = append(request.LastNumbers, number)
+		}
+	}
+	if f.Window != "" {
+		var err error
+		if request.Window, err = strconv.Atoi(f.Window); err != nil {
+			return refusal{http.StatusUnprocessableEntity, client.CodeInvalid}
+		}
+	}
+	return errorOf(v.api.Reconcile(v.ctx(), f.series, request))
+}
+
+// drop logs the reason, since a dead letter has no register.
+func drop(v *visit, f *actionForm) error {
+	letter, err := v.api.DropDeadLetter(v.ctx(), f.letterID())
+	if err == nil {
+		v.log.Info("dead letter dropped in the console", "id", letter.ID, "actor", v.Rights.Name, "reason", f.Reason)
+	}
+	return err
+}

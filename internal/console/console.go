@@ -1,0 +1,131 @@
+// Package console serves the pages for operators and auditors. It reaches the engine only through the API, with the
+// token of the person who is signed in, so it can show and do nothing that the token could not.
+package console
+
+import (
+	"embed"
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/gapless/gapless/client"
+)
+
+//go:embed assets templates words
+var files embed.FS
+
+const (
+	root = "/console/"
+
+	contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+	// readTimeout bounds the arrival of a form, and writeTimeout how long a browser may leave one part of an answer unread.
+	readTimeout  = 30 * time.Second
+	writeTimeout = 30 * time.Second
+)
+
+// Handler serves the console, and passes every other path on to the API.
+type Handler struct {
+	api       http.Handler
+	inProcess *http.Client
+	log       *slog.Logger
+	pages     http.Handler
+	languages []*language
+	// invitations holds tokens by the codes that stand for them in links.
+	invitations map[string]string
+}
+
+// New puts the console in front of the API's handler.
+func New(api http.Handler, log *slog.Logger) *Handler {
+	h := &Handler{
+		api: api, inProcess: &http.Client{Transport: transport{api, log}}, log: log,
+		languages: []*language{loadLanguage("en"), loadLanguage("tr")}, invitations: map[string]string{},
+	}
+	protection := http.NewCrossOriginProtection()
+	protection.SetDenyHandler(h.public(func(*visit) error { return refusal{http.StatusForbidden, "cross_site"} }))
+	h.pages = protection.Handler(h.routes())
+	return h
+}
+
+func (h *Handler) routes() http.Handler {
+	const inSeries = root + "series/{series}"
+	mux := http.NewServeMux()
+	for pattern, serve := range map[string]func(*visit) error{
+		"GET " + root + "sign-in":   h.showSignIn,
+		"POST " + root + "sign-in":  h.signIn,
+		"POST " + root + "sign-out": signOut,
+		"POST " + root + "language": h.chooseLanguage,
+	} {
+		mux.Handle(pattern, h.public(serve))
+	}
+	for pattern, serve := range map[string]func(*visit) error{
+		"GET /{$}":                       showOverview,
+		"GET " + root + "attention":      showAttention,
+		"GET " + root + "search":         showSearch,
+		"POST " + root + "search":        search,
+		"GET " + root + "resources":      showResources,
+		"GET " + root + "resource":       showResource,
+		"GET " + root + "letter":         downloadLetter,
+		"GET " + root + "act/{action}":   showAction,
+		"POST " + root + "act/{action}":  act,
+		"GET " + inSeries:                showMap,
+		"GET " + inSeries + "/documents": showDocuments,
+		"GET " + inSeries + "/document":  showDocument,
+		"GET " + inSeries + "/content":   downloadContent,
+		"GET " + inSeries + "/number":    showNumber,
+		"GET " + inSeries + "/audit":     showAudit,
+		"POST " + inSeries + "/audit":    runAudit,
+		"GET " + inSeries + "/exports":   showExports,
+		"GET " + inSeries + "/export":    downloadExport,
+		root:                             func(*visit) error { return errNoPage },
+	} {
+		mux.Handle(pattern, h.signedIn(serve))
+	}
+	mux.Handle("GET "+root+"{$}", http.RedirectHandler("/", http.StatusSeeOther))
+	mux.Handle("GET "+root+"assets/{file}", http.StripPrefix(root, http.FileServerFS(files)))
+	return mux
+}
+
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path != "/" && !strings.HasPrefix(r.URL.Path+"/", root) {
+		h.api.ServeHTTP(w, r)
+		return
+	}
+	header := w.Header()
+	header.Set("Content-Security-Policy", contentSecurityPolicy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Cache-Control", "no-store")
+	header.Set("Referrer-Policy", referrerPolicy(r))
+	if r.ContentLength != 0 {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(readTimeout)) // not every writer has one
+	}
+	h.pages.ServeHTTP(impatientWriter{w}, r)
+}
+
+// referrerPolicy never lets an address leave the console. Over plain HTTP to another machine, browsers send no
+// Sec-Fetch-Site, so only Origin tells our forms from a stranger's, and no-referrer would blank it.
+func referrerPolicy(r *http.Request) string {
+	if r.Header.Get("Sec-Fetch-Site") == "" {
+		return "same-origin"
+	}
+	return "no-referrer"
+}
+
+// Client speaks to the API in this process.
+func (h *Handler) Client(token string) *client.Client {
+	c := client.New("http://gapless.invalid", token)
+	c.HTTPClient = h.inProcess
+	return c
+}
+
+// impatientWriter drops a browser that has stopped reading, however long an export as a whole may take.
+type impatientWriter struct{ http.ResponseWriter }
+
+func (w impatientWriter) Write(part []byte) (int, error) {
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(writeTimeout)) // not every writer has one
+	return w.ResponseWriter.Write(part)
+}
+
+func (w impatientWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
