@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/nap"
 )
@@ -30,15 +32,27 @@ var demoFates = map[string]map[int]string{
 
 // showDemo gives the sandbox work to show. It leaves alone one that has anybody else's documents, whose numbering is theirs.
 func showDemo(ctx context.Context, c *client.Client, log *slog.Logger) {
-	own, err := onlyDemo(ctx, c)
-	if own {
-		if err = errors.Join(seedResources(ctx, c), seed(ctx, c, demoInvoices, 240), seed(ctx, c, demoReceipts, 60)); err == nil {
-			err = trickle(ctx, c)
-		}
+	if err := runDemo(ctx, c, log); err != nil && ctx.Err() == nil {
+		log.Warn("the demo has stopped", "error", err)
 	}
-	if err != nil && ctx.Err() == nil {
-		log.Warn("the sandbox's demo has stopped", "error", err)
+}
+
+func runDemo(ctx context.Context, c *client.Client, log *slog.Logger) error {
+	if own, err := onlyDemo(ctx, c); err != nil {
+		return err
+	} else if !own {
+		log.Info("no demo, since the sandbox has other documents")
+		return nil
 	}
+	var seeding errgroup.Group
+	seeding.Go(func() error { return seedResources(ctx, c) })
+	seeding.Go(func() error { return seed(ctx, c, demoInvoices, 240) })
+	seeding.Go(func() error { return seed(ctx, c, demoReceipts, 60) })
+	if err := seeding.Wait(); err != nil {
+		return err
+	}
+	log.Info("the demo is ready")
+	return trickle(ctx, c)
 }
 
 func onlyDemo(ctx context.Context, c *client.Client) (bool, error) {

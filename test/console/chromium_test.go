@@ -1,0 +1,142 @@
+package console_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	. "github.com/gapless/gapless/internal/testenv"
+)
+
+// plainHost is the loopback address under a name that browsers do not trust, as an intranet's is without TLS.
+const plainHost = "console.test"
+
+// browser is one Chromium for all tests.
+type browser struct {
+	once sync.Once
+	ctx  context.Context //nolint:containedctx // the browser's lifetime
+	stop func()
+	err  error
+}
+
+var chromium browser
+
+func (b *browser) start(program string) {
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP "+plainHost+" 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
+	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, stopBrowser := chromedp.NewContext(allocator)
+	b.ctx, b.stop = ctx, func() { stopBrowser(); stopAllocator() }
+	b.err = chromedp.Do(ctx)
+}
+
+func (b *browser) close() {
+	if b.stop != nil {
+		b.stop()
+	}
+}
+
+func findChromium(t *testing.T) string {
+	t.Helper()
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+		if program, err := exec.LookPath(name); err == nil {
+			return program
+		}
+	}
+	err := fmt.Errorf("chromium was %w", ErrNotInstalled)
+	if os.Getenv("GAPLESS_TEST_NO_SKIP") != "" {
+		t.Fatal(err)
+	}
+	// Without -v, go test shows nothing of a package that passes.
+	if terminal, openErr := os.OpenFile("/dev/tty", os.O_WRONLY, 0); openErr == nil {
+		fmt.Fprintf(terminal, "skipping %s: %v\n", t.Name(), err)
+		_ = terminal.Close()
+	}
+	t.Skip(err)
+	return ""
+}
+
+// tab has cookies of its own. An error in its console, a CSP violation for one, fails the test.
+type tab struct {
+	t    *testing.T
+	ctx  context.Context //nolint:containedctx // the tab's lifetime
+	base string
+}
+
+func newTab(t *testing.T, base string) *tab {
+	t.Helper()
+	program := findChromium(t)
+	chromium.once.Do(func() { chromium.start(program) })
+	Check(t, chromium.err)
+	ctx, closeTab := chromedp.NewContext(chromium.ctx, chromedp.WithNewBrowserContext())
+	Check(t, chromedp.Do(ctx))
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	messages := chromedp.Console(ctx)
+	var listening sync.WaitGroup
+	listening.Go(func() {
+		for message, err := range messages {
+			// Chromium logs a page's own 4xx status, which the tests check where they expect one.
+			refusal := message.Source == "network" && strings.Contains(message.Text, "status of 4") && !strings.Contains(message.URL, "/assets/")
+			if err == nil && !refusal && (message.Type == chromedp.ConsoleError || message.IsException()) {
+				t.Errorf("the browser's console, at %s: %s", message.URL, message)
+			}
+		}
+	})
+	t.Cleanup(func() {
+		cancel()
+		listening.Wait()
+		closeTab()
+	})
+	return &tab{t, ctx, base}
+}
+
+func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	Check(b.t, chromedp.Do(b.ctx, steps...))
+}
+
+func (b *tab) open(path string) {
+	b.t.Helper()
+	Equal(b.t, "the status of "+path, Must(chromedp.Run(b.ctx, chromedp.NavigateResponse(b.base+path)))(b.t).Status, 200)
+}
+
+// eval does not wait, and cannot be outrun by a refresh that replaces the nodes.
+func (b *tab) eval(format string, args ...any) string {
+	b.t.Helper()
+	return Must(chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+fmt.Sprintf(format, args...)+")")))(b.t)
+}
+
+// follow clicks a link or a button, and returns the status of the page that it leads to.
+func (b *tab) follow(selector string) int64 {
+	b.t.Helper()
+	return Must(chromedp.RunResponse(b.ctx, chromedp.Evaluate[chromedp.Void](fmt.Sprintf("document.querySelector(%q).click()", selector))))(b.t).Status
+}
+
+func (b *tab) fill(name, value string) {
+	b.t.Helper()
+	b.eval("document.querySelector('main [name=%s]').value = %q", name, value)
+}
+
+func (b *tab) text(selector string) string {
+	b.t.Helper()
+	return b.eval("[...document.querySelectorAll(%q)].map((e) => e.value ?? e.textContent.trim()).join('|')", selector)
+}
+
+func (b *tab) waitFor(selector string) {
+	b.t.Helper()
+	Eventually(b.t, "the page has "+selector, func() bool { return b.eval("document.querySelector(%q) !== null", selector) == "true" })
+}
+
+func (b *tab) signIn(token string) {
+	b.t.Helper()
+	b.open("/")
+	b.fill("token", token)
+	Equal(b.t, "signing in", b.follow("main button"), 200)
+}
