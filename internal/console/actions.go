@@ -51,7 +51,7 @@ var actions = map[string]action{
 	"retry-all": {run: func(v *visit, f *actionForm) error { return errorOf(v.api.RetryAll(v.ctx(), f.series, f.Reason)) }},
 	"pause":     {run: func(v *visit, f *actionForm) error { return errorOf(v.api.Pause(v.ctx(), f.series, f.Reason)) }},
 	"resume":    {Unexplained: true, run: func(v *visit, f *actionForm) error { return errorOf(v.api.Resume(v.ctx(), f.series)) }},
-	"reconcile": {Unexplained: true, run: reconcile},
+	"reconcile": {Irreversible: true, run: reconcile},
 	"replay":    {Unexplained: true, run: func(v *visit, f *actionForm) error { return errorOf(v.api.ReplayDeadLetter(v.ctx(), f.letterID())) }},
 	"drop":      {Irreversible: true, run: drop},
 }
@@ -96,14 +96,17 @@ func reconcile(v *visit, f *actionForm) error {
 			return refusal{http.StatusUnprocessableEntity, client.CodeInvalid}
 		}
 	}
-	return errorOf(v.api.Reconcile(v.ctx(), f.series, request))
+	return v.logReason(f, errorOf(v.api.Reconcile(v.ctx(), f.series, request)))
 }
 
-// drop logs the reason, since a dead letter has no register.
 func drop(v *visit, f *actionForm) error {
-	letter, err := v.api.DropDeadLetter(v.ctx(), f.letterID())
+	return v.logReason(f, errorOf(v.api.DropDeadLetter(v.ctx(), f.letterID())))
+}
+
+// logReason keeps the reason for an action whose route takes none, unless the action failed.
+func (v *visit) logReason(f *actionForm, err error) error {
 	if err == nil {
-		v.log.Info("dead letter dropped in the console", "id", letter.ID, "actor", v.Rights.Name, "reason", f.Reason)
+		v.log.Info("action in the console", "action", f.Name, "series", f.series, "letter", f.letter, "actor", v.Rights.Name, "reason", f.Reason)
 	}
 	return err
 }

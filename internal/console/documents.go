@@ -106,6 +106,9 @@ func deliveryFailed(d *client.Document) bool {
 
 func (v *visit) inPlainWords(event client.HistoryEvent) client.HistoryEvent {
 	if stage, code, _ := strings.Cut(event.Outcome, " "); event.Event == "delivery" {
+		if stage == "failed" {
+			event.Status = client.Failed // it only colours the event
+		}
 		event.Outcome = strings.TrimSuffix(v.Language.word("stage", stage)+" · "+code, " · ")
 	} else {
 		event.Outcome = v.Language.word("outcome", event.Outcome)

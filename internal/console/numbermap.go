@@ -111,7 +111,7 @@ func (p *mapPage) arrange(cells []cell) {
 		p.Columns = 10
 	case len(cells) <= 160:
 		p.Columns = 20
-	case len(cells) <= 400:
+	case len(cells) <= 300:
 		p.Columns = 25
 	default:
 		p.Columns = 50

@@ -74,7 +74,7 @@ func TestStuckDocumentsHaltsAndDeadLetters(t *testing.T) {
 	w.submit("invoices", "second", "", "")
 	Contains(t, p.get("/").body, "Something is wrong", "invoices has halted")
 	Equal(t, "the offers during the halt", p.get("/console/attention").offers(), "reconcile")
-	Contains(t, p.post("/console/act/reconcile?series=invoices", "window", "3").body, "is being reconciled")
+	Contains(t, p.post("/console/act/reconcile?series=invoices", "window", "3", "reason", "the portal was used").body, "is being reconciled")
 	w.skew.Add(int64(2 * time.Hour))
 	Eventually(t, "the series has resumed", func() bool { return Must(w.Series(w.ctx, "invoices"))(t).State == client.Active })
 	Contains(t, p.get("/console/series/invoices").body, `title="A-0002: Used outside"`)

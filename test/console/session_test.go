@@ -29,7 +29,8 @@ func TestSessions(t *testing.T) {
 	Equal(t, "an unknown link", p.get("/console/sign-in?code=OLD").status, 401)
 	token := w.token("zeynep", nil, client.ScopeRead)
 	Equal(t, "where signing in leads", p.post("/console/sign-in", "token", token.Secret, "next", next).path, wanted)
-	for _, elsewhere := range []string{"/127.0.0.1:1/", `console/../\127.0.0.1:1`, "v1/whoami"} {
+	outside := strings.TrimPrefix(w.url, "http://") + "/healthz"
+	for _, elsewhere := range []string{"/" + outside, `console/../\` + outside, "v1/whoami"} {
 		Equal(t, "where "+elsewhere+" leads", p.post("/console/sign-in", "token", token.Secret, "next", elsewhere).path, "/")
 	}
 	Equal(t, "the API with only the cookie", p.get("/v1/whoami").status, 401)
