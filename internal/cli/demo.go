@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/nap"
 )
 
@@ -26,7 +28,7 @@ const (
 
 // demoFates says what goes wrong with which of a series' documents. All but "undeliverable" start with a rejection.
 var demoFates = map[string]map[int]string{
-	demoInvoices: {38: "void", 92: "release", 117: "void", 118: "void", 164: "hold", 203: "undeliverable", 231: "hold"},
+	demoInvoices: {27: "void", 56: "release", 71: "void", 72: "void", 84: "hold", 103: "undeliverable", 115: "hold"},
 	demoReceipts: {17: "void", 44: "hold"},
 }
 
@@ -46,7 +48,7 @@ func runDemo(ctx context.Context, c *client.Client, log *slog.Logger) error {
 	}
 	var seeding errgroup.Group
 	seeding.Go(func() error { return seedResources(ctx, c) })
-	seeding.Go(func() error { return seed(ctx, c, demoInvoices, 240) })
+	seeding.Go(func() error { return seed(ctx, c, demoInvoices, 120) })
 	seeding.Go(func() error { return seed(ctx, c, demoReceipts, 60) })
 	if err := seeding.Wait(); err != nil {
 		return err
@@ -98,31 +100,59 @@ func seedResources(ctx context.Context, c *client.Client) error {
 func seed(ctx context.Context, c *client.Client, series string, count int) error {
 	// In the past, so that today's documents cannot take the released number.
 	date := time.Now().AddDate(0, 0, -2).Format(time.DateOnly)
-	keys, submissions := make([]string, count), make([]client.Submission, count)
-	for i := range count {
-		keys[i] = fmt.Sprintf("%sorder-%d", demoPrefix, 1001+i)
-		submissions[i] = client.Submission{Key: keys[i], IssueDate: date, Payload: demoPayload(series, i, demoFates[series][i+1])}
-	}
-	if _, err := c.SubmitBatch(ctx, series, submissions); err != nil {
-		return err
-	}
-	documents, err := c.GetMany(ctx, series, keys, client.MaxWait)
-	for i, d := range documents {
-		if d.Status == client.Held && err == nil {
-			err = giveUp(ctx, c, d, demoFates[series][i+1])
+	var rejected []int
+	key := func(i int) string { return fmt.Sprintf("%sorder-%d", demoPrefix, 1000+i) }
+	// A few at a time, so that the calls of a slow machine do not time out.
+	const wave = 20
+	for first := 1; first <= count; first += wave {
+		var submissions []client.Submission
+		for i := first; i < first+wave && i <= count; i++ {
+			submissions = append(submissions, client.Submission{Key: key(i), IssueDate: date, Payload: demoPayload(series, i, demoFates[series][i])})
+		}
+		documents, err := issueAll(ctx, c, series, submissions)
+		if err != nil {
+			return err
+		}
+		for i, d := range documents {
+			if d.Status == client.Held {
+				rejected = append(rejected, first+i)
+			}
 		}
 	}
-	return err
+	// Only now, or the next wave would take the released number.
+	for _, i := range rejected {
+		if err := giveUp(ctx, c, series, key(i), demoFates[series][i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// issueAll returns the documents once each has its verdict.
+func issueAll(ctx context.Context, c *client.Client, series string, submissions []client.Submission) ([]client.Document, error) {
+	if _, err := c.SubmitBatch(ctx, series, submissions); err != nil {
+		return nil, err
+	}
+	var keys []string
+	for _, submission := range submissions {
+		keys = append(keys, submission.Key)
+	}
+	for {
+		documents, err := c.GetMany(ctx, series, keys, client.MaxWait)
+		if !slices.ContainsFunc(documents, func(d client.Document) bool { return document.Status(d.Status).Moving() }) {
+			return documents, err
+		}
+	}
 }
 
 // giveUp voids or releases a number, once it is clear of the faults that the sandbox adds.
-func giveUp(ctx context.Context, c *client.Client, d client.Document, fate string) (err error) {
+func giveUp(ctx context.Context, c *client.Client, series, key, fate string) (err error) {
 	for {
 		switch fate {
 		case "void":
-			_, err = c.Void(ctx, d.Series, d.Key, client.Voiding{Reason: "The customer withdrew the order"})
+			_, err = c.Void(ctx, series, key, client.Voiding{Reason: "The customer withdrew the order"})
 		case "release":
-			_, err = c.Release(ctx, d.Series, d.Key, "Entered for the wrong company")
+			_, err = c.Release(ctx, series, key, "Entered for the wrong company")
 		}
 		if problem, refused := errors.AsType[*client.Problem](err); !refused || problem.Code != client.CodeNotClear {
 			return err

@@ -103,7 +103,7 @@ func (v *visit) render(page string, data any) error {
 }
 
 func (v *visit) redirect(address string) error {
-	http.Redirect(v.w, v.r, address, http.StatusSeeOther) //nolint:gosec // every address is ours, or has passed withinConsole
+	http.Redirect(v.w, v.r, address, http.StatusSeeOther)
 	return nil
 }
 

@@ -1,7 +1,10 @@
 package console_test
 
 import (
+	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -89,4 +92,21 @@ func TestStuckDocumentsHaltsAndDeadLetters(t *testing.T) {
 	p.post("/console/act/drop?letter=2", "reason", "sent by a test system")
 	Equal(t, "dead letters", Must(w.Overview(w.ctx))(t).DeadLetters, 0)
 	Contains(t, w.log.String(), "sent by a test system")
+}
+
+func TestAnOutageShowsOnTheOverview(t *testing.T) {
+	t.Parallel()
+	webhook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
+	t.Cleanup(webhook.Close)
+	w := newWorld(t, "", "events: [{name: erp, webhook: '"+webhook.URL+"', secret: whsec_"+strings.Repeat("A", 32)+"}]")
+	p := w.signedIn(Token)
+	w.submit("invoices", "fine", "", "")
+	w.skew.Add(int64(3 * time.Minute))
+	Contains(t, p.get("/").body, "Events for erp are 3 min behind", "1 waiting", "Breaker closed")
+
+	w.target.Script(func(Call) *Reply { return &Reply{Status: http.StatusUnauthorized} })
+	for i := range 10 {
+		Must(w.SubmitBatch(w.ctx, "invoices", []client.Submission{{Key: fmt.Sprint(i), Payload: []byte(`{}`)}}))(t)
+	}
+	Eventually(t, "the overview reports the breaker", func() bool { return strings.Contains(p.get("/").body, "Calls to remote are failing") })
 }

@@ -44,17 +44,16 @@ func serveSandbox(t *testing.T, folder string, flags ...string) *sandbox {
 	return s
 }
 
+// It runs alone, since the sandbox's timeouts are real and short.
 func TestTheSandboxHasWorkToShow(t *testing.T) {
-	t.Parallel()
 	s := serveSandbox(t, t.TempDir())
-	Eventually(t, "the demo is complete", func() bool {
-		invoices := Must(s.api.Series(t.Context(), "invoices"))(t)
-		return invoices.Undelivered == 1 && invoices.Released == 1 && invoices.Counts[client.Voided] == 3 && strings.Contains(s.log.String(), "the demo is ready")
-	})
+	Eventually(t, "the demo is ready", func() bool { return strings.Contains(s.log.String(), "the demo is ready") })
+	Eventually(t, "a delivery has failed", func() bool { return Must(s.api.Series(t.Context(), "invoices"))(t).Undelivered == 1 })
+	Equal(t, "voided invoices", Must(s.api.Series(t.Context(), "invoices"))(t).Counts[client.Voided], 3)
 	Contains(t, s.get("/").body, "3 held documents", "1 released number", "1 failed delivery")
 	Contains(t, s.get("/console/resource?name=demo:treasure").body, "Taken", "ayşe")
 
-	const undelivered = "?series=invoices&key=demo:order-1203"
+	const undelivered = "?series=invoices&key=demo:order-1103"
 	Contains(t, s.get("/console/series/invoices/content"+undelivered).body, "<Invoice")
 	Equal(t, "the offers after the acknowledgement", s.post("/console/act/acknowledge"+undelivered, "reason", "sent again").offers(), "revoke erase")
 }

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -59,13 +60,13 @@ type world struct {
 	skew atomic.Int64
 }
 
-func newWorld(t *testing.T, databaseURL string) *world {
+func newWorld(t *testing.T, databaseURL string, moreSettings ...string) *world {
 	t.Helper()
 	w := &world{t: t, ctx: t.Context(), target: NewTarget()}
 	t.Cleanup(w.target.Close)
 	w.target.Script(w.byFate)
 	w.skew.Store(int64(time.Until(time.Date(2026, 6, 15, 9, 0, 0, 0, time.UTC))))
-	w.config = Must(config.Parse(fmt.Appendf(nil, settings, w.target.URL), t.TempDir()))(t)
+	w.config = Must(config.Parse(fmt.Appendf(nil, settings+strings.Join(moreSettings, "\n"), w.target.URL), t.TempDir()))(t)
 	w.config.Database = databaseURL
 	Check(t, os.MkdirAll(w.config.DataDir, 0o700))
 	log := slog.New(slog.NewJSONHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
