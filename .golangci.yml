@@ -35,7 +35,7 @@ linters:
           deny:
             - {pkg: github.com/gapless/gapless/client, desc: wire types stay at the edge}
         rules:
-          files: ["**/internal/series/*.go", "**/internal/document/*.go", "**/internal/register/*.go", "**/internal/vault/*.go"]
+          files: ["**/internal/series/*.go", "**/internal/document/*.go", "**/internal/register/*.go", "**/internal/vault/*.go", "**/internal/ubltr/*.go", "**/internal/personal/*.go", "**/internal/access/*.go"]
           deny:
             - {pkg: database/sql, desc: the rules import no driver}
             - {pkg: github.com/jackc/pgx, desc: the rules import no driver}

@@ -47,7 +47,7 @@ func (w *world) routes() map[string][2]string {
 var allowed = map[string]string{
 	"submit": "submit submit-batch cancel render",
 	"read": `get-document get-documents list-documents get-history list-series get-series list-entries audit get-number export
-		list-dead-letters overview list-sinks metrics list-resources get-resource get-map list-counters`,
+		list-dead-letters overview list-sinks metrics list-resources get-resource get-map list-counters list-released`,
 	"payloads": "get-payload get-xml get-pdf search render export-documents get-dead-letter-message",
 	"operate": `cancel amend void retry release confirm revoke acknowledge erase retry-all void-number pause resume reconcile check-target
 		replay-dead-letter drop-dead-letter put-resource`,
