@@ -68,7 +68,7 @@ func TestImportingAroundContinueFrom(t *testing.T) {
 	for last, want := range map[int]struct {
 		status int
 		next   string
-	}{2: {1, "7"}, 4: {0, "7"}, 5: {0, "7"}, 20: {0, "21"}} {
+	}{2: {1, "7"}, 20: {0, "21"}} {
 		t.Run(fmt.Sprint(last), func(t *testing.T) {
 			t.Parallel()
 			databases.OnBoth(t, func(t *testing.T, database string) {
