@@ -67,18 +67,22 @@ func newPostgres(settings []string) (*Postgres, error) {
 	if p.Port, err = FreePort(); err != nil {
 		return nil, err
 	}
-	if p.home, err = os.MkdirTemp("", "gapless-postgres-"); err != nil || os.Geteuid() != 0 {
-		return p, err
+	return p, p.makeUnprivilegedHome("gapless-postgres-")
+}
+
+// makeUnprivilegedHome is for a server that refuses to run as root.
+func (d *daemon) makeUnprivilegedHome(pattern string) (err error) {
+	if d.home, err = os.MkdirTemp("", pattern); err != nil || os.Geteuid() != 0 {
+		return err
 	}
-	// The server refuses to run as root.
 	nobody, err := user.Lookup("nobody")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	uid, _ := strconv.ParseUint(nobody.Uid, 10, 32)
 	gid, _ := strconv.ParseUint(nobody.Gid, 10, 32)
-	p.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
-	return p, os.Chown(p.home, int(p.owner.Uid), int(p.owner.Gid))
+	d.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+	return os.Chown(d.home, int(d.owner.Uid), int(d.owner.Gid))
 }
 
 func findPostgres() (string, error) {
