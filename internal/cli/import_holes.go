@@ -17,16 +17,16 @@ type inheritedHole struct {
 // just passed, so the gaps below continue_from are looked into here.
 func (m *importing) findHoles(ctx context.Context, batch []*former, reported []client.Hole) error {
 	for _, f := range batch {
-		if f.Error != nil {
+		if f.slot.Ordinal == 0 {
 			continue
 		}
 		previous, before := m.latest, m.spell(f, f.slot.Ordinal-1)
-		if m.latest = f.slot; f.repeat {
-			continue
+		if f.Error == nil {
+			m.latest = f.slot
 		}
 		if i := slices.IndexFunc(reported, func(hole client.Hole) bool { return hole.Last == before }); i >= 0 {
-			m.holes = append(m.holes, inheritedHole{reported[i], f.Line})
-		} else if previous.Ordinal > 0 && previous.CounterID == f.slot.CounterID {
+			m.holes, reported = append(m.holes, inheritedHole{reported[i], f.Line}), slices.Delete(reported, i, i+1)
+		} else if f.Error == nil && !f.repeat && previous.Ordinal > 0 && previous.CounterID == f.slot.CounterID {
 			if err := m.searchGap(ctx, previous.Ordinal+1, f); err != nil {
 				return err
 			}

@@ -39,10 +39,12 @@ func (e *Engine) Import(ctx context.Context, seriesName, actor string, formers [
 			return err
 		}
 		report = ImportReport{Receipts: make([]Receipt, len(formers))}
-		in := importing{tx: tx, change: change, actor: actor, report: &report, counters: map[series.CounterID]*series.Counter{}, taken: map[string]string{}}
+		in := importing{tx: tx, change: change, actor: actor, report: &report, counters: map[series.CounterID]*series.Counter{}, taken: map[series.Slot]string{}}
 		for _, entry := range in.read(e, formers) {
+			in.setAsideBelow(entry.slot)
 			report.Receipts[entry.place] = in.add(entry)
 		}
+		in.setAsideBelow(series.Slot{})
 		for _, counter := range in.counters {
 			change.Counters = append(change.Counters, *counter)
 		}
@@ -59,8 +61,10 @@ type importing struct {
 	store.Precedents
 	// counters are those that have taken a document, and taken has the keys of their numbers.
 	counters map[series.CounterID]*series.Counter
-	taken    map[string]string
+	taken    map[series.Slot]string
 	holes    int64
+	// refused is the last duplicate, until it is known whether another row takes its number.
+	refused *formerEntry
 }
 
 type formerEntry struct {
@@ -109,9 +113,11 @@ func (in *importing) add(entry formerEntry) Receipt {
 	if d := in.ByKey[entry.Key]; d != nil && d.Number == entry.Number && hasBeenIssued(d) {
 		return Receipt{View: view(d)}
 	} else if d != nil {
+		in.refused = &entry
 		return Receipt{View: view(d), Err: fault.New(fault.KeyTaken, "a duplicate: key %q is already %s", d.Key, strings.TrimSpace(string(d.Status)+" "+d.Number))}
 	}
 	if in.UUIDTaken[entry.UUID] {
+		in.refused = &entry
 		return Receipt{Err: fault.New(fault.Invalid, "a duplicate: uuid %s belongs to a document with another key", entry.UUID)}
 	}
 	counter := in.counter(entry.slot)
@@ -124,8 +130,34 @@ func (in *importing) add(entry formerEntry) Receipt {
 	}
 	counter.Last, counter.LastDate = max(counter.Last, entry.slot.Ordinal), max(counter.LastDate, entry.Date)
 	d := in.change.Import(in.tx.NextID(), entry.Key, entry.UUID, entry.slot, inOrder, in.actor)
-	in.counters[counter.CounterID], in.taken[entry.Number], in.ByKey[entry.Key], in.UUIDTaken[entry.UUID] = counter, entry.Key, d, true
+	in.counters[counter.CounterID], in.taken[placeOf(entry.slot)], in.ByKey[entry.Key], in.UUIDTaken[entry.UUID] = counter, entry.Key, d, true
 	return Receipt{View: view(d), Created: true}
+}
+
+// setAsideBelow keeps the number of a refused duplicate from being given out, since the former system has used it.
+func (in *importing) setAsideBelow(next series.Slot) {
+	entry := in.refused
+	if entry == nil || placeOf(entry.slot) == placeOf(next) {
+		return
+	}
+	in.refused = nil
+	counter := in.counter(entry.slot)
+	if entry.slot.Ordinal <= counter.Last || in.passHoles(entry.slot, counter) != nil {
+		return
+	}
+	in.recordOutside(entry.slot, "the former system's document under this number repeats another's key or UUID")
+	counter.Last, counter.LastDate = entry.slot.Ordinal, max(counter.LastDate, entry.Date)
+	in.counters[counter.CounterID] = counter
+}
+
+func (in *importing) recordOutside(slot series.Slot, reason string) {
+	slot.Date = ""
+	in.change.RecordExternal(slot, "", document.Act{Actor: in.actor, Reason: reason})
+}
+
+// placeOf drops a number's spelling, of which an ordinal may have several.
+func placeOf(slot series.Slot) series.Slot {
+	return series.Slot{CounterID: slot.CounterID, Ordinal: slot.Ordinal}
 }
 
 func (in *importing) note(format string, args ...any) {
@@ -146,7 +178,7 @@ func (in *importing) counter(slot series.Slot) *series.Counter {
 }
 
 func (in *importing) checkFree(entry formerEntry, counter *series.Counter) error {
-	if key, taken := in.taken[entry.Number]; taken {
+	if key, taken := in.taken[placeOf(entry.slot)]; taken {
 		return fault.New(fault.NumberUsed, "a duplicate: number %s belongs to key %q", entry.Number, key)
 	} else if entry.slot.Ordinal > counter.Last {
 		return nil
@@ -174,9 +206,7 @@ func (in *importing) passHoles(slot series.Slot, counter *series.Counter) error 
 	spell := func(ordinal int64) series.Slot { return in.tx.Series.Slot(slot.Prefix, ordinal, slot.Date) }
 	in.report.Holes = append(in.report.Holes, Hole{spell(counter.Last + 1).Number, spell(slot.Ordinal - 1).Number, count})
 	for ordinal := counter.Last + 1; ordinal < slot.Ordinal; ordinal++ {
-		hole := spell(ordinal)
-		hole.Date = ""
-		in.change.RecordExternal(hole, "", document.Act{Actor: in.actor, Reason: "an inherited hole: the former system's history has no document under this number"})
+		in.recordOutside(spell(ordinal), "an inherited hole: the former system's history has no document under this number")
 	}
 	return nil
 }

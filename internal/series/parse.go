@@ -53,6 +53,9 @@ func (r *Rules) Parse(number, today string) (Slot, bool) {
 	if err != nil || ordinal < 1 {
 		return Slot{}, false
 	}
+	if slot := r.Slot(group(prefixField), ordinal, today); slot.Number == number {
+		return slot, true
+	}
 	year := today[:4]
 	for _, name := range []field{shortYearField, fiscalEndField, fiscalField, yearField} {
 		if digits := group(name); digits != "" {
