@@ -32,8 +32,9 @@ func (e *Engine) Audit(ctx context.Context, seriesName string, earlierHead []byt
 				issuedDocuments++
 			}
 		})
-		auditDates(tx, &auditor.Report)
-		report = auditor.Finish(tx.Head(), tx.Counters(tx.Series, ""), func(counter series.Counter, ordinal int64) string {
+		counters := tx.Counters(tx.Series, "")
+		auditNumbers(tx, counters, &auditor.Report)
+		report = auditor.Finish(tx.Head(), counters, func(counter series.Counter, ordinal int64) string {
 			if stored, found := tx.NumberAt(series.Slot{CounterID: counter.CounterID, Ordinal: ordinal}); found {
 				return stored.Number
 			}
@@ -54,11 +55,18 @@ func (e *Engine) Audit(ctx context.Context, seriesName string, earlierHead []byt
 	return report, err
 }
 
-// auditDates checks that dates follow numbers. Outsiders' dates are not ours to answer for.
-func auditDates(tx *store.Tx, report *register.Report) {
+// auditNumbers checks that each number has its row, and that dates follow numbers. Outsiders' dates are not ours to answer for.
+func auditNumbers(tx *store.Tx, counters []series.Counter, report *register.Report) {
 	var previous series.Number
+	firsts, rows := map[series.CounterID]int64{}, map[series.CounterID]int64{}
+	for _, counter := range counters {
+		firsts[counter.CounterID] = counter.First
+	}
 	for page := tx.Numbers(series.Slot{}, auditPage); len(page) > 0; page = tx.Numbers(page[len(page)-1].Slot, auditPage) {
 		for _, number := range page {
+			if number.Ordinal >= firsts[number.CounterID] {
+				rows[number.CounterID]++
+			}
 			if number.Holder != series.ByDocument || number.Date == "" {
 				continue
 			}
@@ -66,6 +74,11 @@ func auditDates(tx *store.Tx, report *register.Report) {
 				report.Problem("number %s is dated %s, before %s, which is dated %s", number.Number, number.Date, previous.Number, previous.Date)
 			}
 			previous = number
+		}
+	}
+	for _, counter := range counters {
+		if given := counter.Last - counter.First + 1; rows[counter.CounterID] < given {
+			report.Problem("%s has given %d numbers, but %d are stored", counter.CounterID, given, rows[counter.CounterID])
 		}
 	}
 }

@@ -50,7 +50,7 @@ func (e *Engine) examine(rules *series.Rules, submission document.Submission) ar
 // openFields opens the personal fields that the producer has sealed.
 func (e *Engine) openFields(rules *series.Rules, payload []byte) ([]byte, error) {
 	if rules.Personal == nil || e.identifier.CheckShape(payload) != nil {
-		return payload, nil
+		return payload, nil //nolint:nilerr // Identify reports the shape
 	}
 	opened, err := rules.Personal.Open(payload, func(place, sealed string) ([]byte, error) {
 		value, err := e.openField(sealed)

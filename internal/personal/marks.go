@@ -3,6 +3,7 @@ package personal
 
 import (
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -31,11 +32,11 @@ func FromPaths(paths [][]string) *Marks {
 	root := &Marks{}
 	for _, path := range paths {
 		marks := &Marks{whole: true}
-		for i := len(path) - 1; i >= 0; i-- {
-			if path[i] == "*" {
+		for _, step := range slices.Backward(path) {
+			if step == "*" {
 				marks = &Marks{everyItem: []*Marks{marks}}
 			} else {
-				marks = &Marks{members: map[string]*Marks{path[i]: marks}}
+				marks = &Marks{members: map[string]*Marks{step: marks}}
 			}
 		}
 		root.also = append(root.also, marks)

@@ -23,7 +23,7 @@ func (tx *Tx) RevokeToken(id string) *access.Token {
 	return token
 }
 
-const selectTokens = `SELECT id, hash, name, scopes, series, created_by, created_at, expires_at, revoked_at FROM tokens `
+const selectTokens = `SELECT id, hash, name, scopes, series, created_by, created_at, expires_at, revoked_at FROM tokens ` //nolint:gosec // a query
 
 func scanToken(r row) (*access.Token, error) {
 	var t access.Token

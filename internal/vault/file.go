@@ -38,7 +38,7 @@ func readFile(path string) (file keyringFile, err error) {
 }
 
 func (f keyringFile) encode() []byte {
-	content, _ := json.MarshalIndent(f, "", "  ") // bytes and numbers always encode
+	content, _ := json.MarshalIndent(f, "", "  ") //nolint:errchkjson // bytes and numbers always encode
 	return append(content, '\n')
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -159,5 +158,5 @@ func TestStalledBodiesAreDroppedAndCrowdOutOnlyTheirOwnKind(t *testing.T) {
 	first, second := stall(client.MaxBatchBytes), stall(client.MaxBatchBytes)
 	Contains(t, <-stall(client.MaxBatchBytes+1), "413")
 	Equal(t, "an ordinary request", w.issue(client.Submission{Key: "a", Payload: fmt.Appendf(nil, `{"text":%q}`, strings.Repeat("x", 100_000))}), "1")
-	Contains(t, <-first+<-second, "408 "+http.StatusText(408), `"code":"too_slow"`, "503 "+http.StatusText(503), "Retry-After: 1", `"code":"overloaded"`)
+	Contains(t, <-first+<-second, "408 Request Timeout", `"code":"too_slow"`, "503 Service Unavailable", "Retry-After: 1", `"code":"overloaded"`)
 }

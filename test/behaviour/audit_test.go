@@ -63,6 +63,7 @@ func TestAuditNamesWhatWasTamperedWith(t *testing.T) {
 		"cut tail":         {`DELETE FROM register WHERE seq = 5`, "ends at entry 4", false},
 		"changed document": {`UPDATE finished SET status = 'voided' WHERE ordinal = 2`, "number 2 is stored as voided", true},
 		"removed document": {`DELETE FROM finished WHERE ordinal = 2`, "4 issued documents", true},
+		"removed number":   {`DELETE FROM numbers WHERE ordinal = 2`, "has given 5 numbers, but 4 are stored", true},
 		"lowered counter":  {`UPDATE counters SET last_ordinal = 4`, "number 5 is issued, but the counter runs from 1 to 4", true},
 		"raised counter":   {`UPDATE counters SET last_ordinal = 7`, "Missing:[6 7]", true},
 		"date order":       {`UPDATE numbers SET issue_date = '2026-01-01' WHERE ordinal = 4`, "number 4 is dated 2026-01-01", true},
