@@ -45,6 +45,8 @@ type dispatcher struct {
 	// Only the loop uses these.
 	restUntil time.Time
 	rotation  map[string]int
+	// caughtUp means that the last turn started all the calls that its series had due.
+	caughtUp bool
 }
 
 func newDispatcher(e *Engine, name string, destination Destination) *dispatcher {
@@ -136,6 +138,12 @@ func (d *dispatcher) step(ctx context.Context) bool {
 	if free.total == 0 {
 		return false
 	}
+	// A few documents that are looked up again and again could otherwise take every turn, and leave the senders idle.
+	if d.caughtUp && state == closed && !trial {
+		if next, ok := d.agenda.nextQueued(free.ordinary == 0); ok {
+			return d.take(ctx, next, free)
+		}
+	}
 	// Numbered work goes first. A half-open breaker lets one call of it through at a time.
 	if free.ordinary > 0 && (state == closed || state == halfOpen && idle) {
 		calls := free.ordinary
@@ -181,7 +189,7 @@ func (d *dispatcher) take(ctx context.Context, next turn, free budget) bool {
 		d.log.Warn("no documents were taken", "series", next.series, "error", err)
 		d.rest(databaseBackoff)
 	}
-	if outcome != drained {
+	if d.caughtUp = next.due && err == nil && outcome == drained; outcome != drained {
 		d.agenda.add(next.series, next.chores)
 	}
 	if d.local() {
