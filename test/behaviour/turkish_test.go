@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -147,7 +148,8 @@ func TestDeliveryIsTrackedAndAFailureAwaitsAPerson(t *testing.T) {
 		Equal(t, "awaited", []any{len(awaited), awaited[0].Key, w.series().Undelivered}, []any{1, "lost", 1})
 		refused(t, errOf(w.Acknowledge(w.ctx, inv, "sound", "why")), client.CodeWrongStatus)
 		Must(w.Acknowledge(w.ctx, inv, "lost", "sent again from the portal"))(t)
-		Contains(t, strings.Join(w.register(), "\n"), "undelivered ABC2026000000002 lost\nacknowledged ABC2026000000002 lost")
+		Equal(t, "its entries", slices.DeleteFunc(w.register(), func(entry string) bool { return !strings.HasSuffix(entry, " lost") }),
+			[]string{"issued ABC2026000000002 lost", "undelivered ABC2026000000002 lost", "acknowledged ABC2026000000002 lost"})
 		Equal(t, "afterwards", []any{w.series().Undelivered, w.audit()}, []any{0, "ABC2026 1..3 issued=3; EAR2026 1..1 issued=1"})
 
 		Must(w.Revoke(w.ctx, inv, "sound", "an e-Fatura cannot be"))(t)

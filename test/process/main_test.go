@@ -44,7 +44,7 @@ func raceFlags() []string {
 		return nil
 	}
 	_ = os.Setenv("GORACE", "atexit_sleep_ms=0")
-	return []string{"-race", "-gcflags=modernc.org/...=-d=checkptr=0"}
+	return []string{"-race", "-gcflags=modernc.org/...=-d=checkptr=0", "-gcflags=modernc.org/sqlite/lib=-race=false"}
 }
 
 // shell is a folder in which commands are run.
