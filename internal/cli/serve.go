@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,7 +21,11 @@ import (
 	"github.com/gapless/gapless/internal/node"
 )
 
-const adminTokenFile = "admin-token"
+const (
+	adminTokenFile = "admin-token"
+	// memoryGoal is where the collector stops leaving room for garbage, so that a node under attack fits into 512 MiB.
+	memoryGoal = 350 << 20
+)
 
 func (a *app) serveCommand() *cobra.Command {
 	var address, levelName string
@@ -47,6 +52,9 @@ documents of yours, it also submits some of its own, so that there is work to se
 }
 
 func (a *app) serve(ctx context.Context, address string, noDemo bool, log *slog.Logger) error {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(memoryGoal)
+	}
 	c, err := a.loadConfig()
 	if err != nil {
 		return err

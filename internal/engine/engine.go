@@ -50,8 +50,8 @@ type Engine struct {
 	identifier       document.Identifier
 	losslessFailover bool
 	openField        func(string) ([]byte, error)
-	// examining holds a token for each submission that is being checked.
-	examining chan struct{}
+	// These hold a token for each submission that is being checked.
+	examining, examiningLarge chan struct{}
 
 	dispatchers map[string]*dispatcher
 	intake      *intake
@@ -67,7 +67,8 @@ type Engine struct {
 func New(ctx context.Context, s *store.Store, options Options) (*Engine, error) {
 	e := &Engine{
 		store: s, log: options.Log, metrics: options.Metrics, tracer: options.Tracer, losslessFailover: options.LosslessFailover,
-		openField: options.OpenField, examining: make(chan struct{}, runtime.GOMAXPROCS(0)),
+		openField: options.OpenField,
+		examining: make(chan struct{}, runtime.GOMAXPROCS(0)), examiningLarge: make(chan struct{}, (runtime.GOMAXPROCS(0)+1)/2),
 		identifier: document.Identifier{
 			Installation: s.Installation, Keyring: s.Keyring,
 			MaxPayloadBytes: cmp.Or(options.MaxPayloadBytes, document.DefaultMaxPayloadBytes),

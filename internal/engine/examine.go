@@ -20,10 +20,18 @@ type arrival struct {
 	turkish          *ubltr.Document
 }
 
-// examine runs outside the lock, on as many submissions at once as there are cores: each takes many times its size.
+// largePayload is where checking one starts to take milliseconds.
+const largePayload = 16 << 10
+
+// examine runs outside the lock, on few submissions at once: each takes many times its size. Large ones have a line
+// of their own, so that an ordinary one never waits behind them.
 func (e *Engine) examine(rules *series.Rules, submission document.Submission) arrival {
-	e.examining <- struct{}{}
-	defer func() { <-e.examining }()
+	line := e.examining
+	if len(submission.Payload) > largePayload {
+		line = e.examiningLarge
+	}
+	line <- struct{}{}
+	defer func() { <-line }()
 	a := arrival{submitted: submission, checkedBy: rules}
 	if submission.Payload, a.malformed = e.openFields(rules, submission.Payload); a.malformed == nil {
 		a.Content, a.malformed = e.identifier.Identify(rules.Name, submission)

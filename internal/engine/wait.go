@@ -12,6 +12,8 @@ import (
 	"github.com/gapless/gapless/internal/store"
 )
 
+const firstReread = 10 * time.Millisecond
+
 // waiters wakes requests that wait for documents to come to rest. This node's commits reach them at once, and
 // other nodes' through reads that the waiters share.
 type waiters struct {
@@ -85,21 +87,21 @@ func (ws *waiters) wait(ctx context.Context, w *waiter, patience time.Duration) 
 
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for {
+	// The first read is for a commit that came just before the waiter did. Made at once, it would compete with the work.
+	for pause := firstReread; ; pause = time.Until(time.Now().Truncate(interval).Add(interval)) { // all tick together, and share a read
+		select {
+		case <-w.done:
+			return
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
 		ws.mu.Lock()
 		if !w.refreshing {
 			w.refreshing = true
 			ws.refresh.Add("", w)
 		}
 		ws.mu.Unlock()
-		select {
-		case <-w.done:
-			return
-		case <-ctx.Done():
-			return
-		// All waiters tick together, so that one read serves them.
-		case <-time.After(time.Until(time.Now().Truncate(interval).Add(interval))):
-		}
 	}
 }
 
