@@ -27,7 +27,7 @@ func (e *Engine) diverge(tx *store.Tx, reason string) {
 	tx.Lock(store.Register)
 	s := tx.Series
 	if s.State != series.Diverged {
-		s.State, s.Reason, s.HaltedAt = series.Diverged, reason, tx.Now
+		s.Diverge(reason, tx.Now)
 		tx.PublishHalt(s)
 	}
 	if record := tx.Reconciliation(s); record != nil && !s.ReconcileDue.IsZero() {
@@ -51,8 +51,12 @@ func (e *Engine) checkLineage(ctx context.Context) error {
 		}
 		if reason != "" {
 			for _, s := range tx.LockEverySeries() {
+				if s.State == series.Paused && !tx.Lineage.Promoted() {
+					s.State = series.Active // the pause is the backup's, and may be long over
+				}
+				s.Diverge(reason, tx.Now)
 				// A reconcile that was requested before the copy was made knows nothing of what followed.
-				s.State, s.Reason, s.HaltedAt, s.ReconcileDue = series.Diverged, reason, tx.Now, time.Time{}
+				s.ReconcileDue = time.Time{}
 				tx.SaveState(s)
 				tx.PublishHalt(s)
 			}

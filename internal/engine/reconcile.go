@@ -41,7 +41,7 @@ func (e *Engine) Reconcile(ctx context.Context, seriesName string, request serie
 		}
 		s := tx.Series
 		if s.State != series.Diverged {
-			s.State, s.Reason, s.HaltedAt = series.Diverged, request.Actor+" asked for a reconcile", tx.Now
+			s.Diverge(request.Actor+" asked for a reconcile", tx.Now)
 			tx.PublishHalt(s)
 		}
 		record := tx.Reconciliation(s)

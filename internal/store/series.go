@@ -18,7 +18,7 @@ type Series struct {
 	ID     int64
 	State  series.State
 	Reason string
-	// PauseAfter is the reason of a pause that was asked for during a halt.
+	// PauseAfter is the reason of a pause that is to outlive a halt.
 	PauseAfter   string
 	CreatedAt    time.Time
 	HaltedAt     time.Time
@@ -103,6 +103,14 @@ func (tx *Tx) querySeries(tail string, args ...any) []*Series {
 // ListSeries returns series in order of name. among is empty for all.
 func (tx *Tx) ListSeries(among []string, after string, limit int) []*Series {
 	return tx.querySeries(`WHERE name > $2 AND ($3 OR name = ANY($4)) ORDER BY name LIMIT $5`, after, len(among) == 0, among, limit)
+}
+
+// Diverge halts the series until it is reconciled. A person's pause outlives that.
+func (s *Series) Diverge(reason string, now time.Time) {
+	if s.State == series.Paused {
+		s.PauseAfter = s.Reason
+	}
+	s.State, s.Reason, s.HaltedAt = series.Diverged, reason, now
 }
 
 // LockEverySeries takes Numbering and Register of all series. It needs the Installation lock, and no other.

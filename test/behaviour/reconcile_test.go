@@ -191,6 +191,16 @@ func TestNextNumberTakenByAnotherNodeMeanwhileHaltsNothing(t *testing.T) {
 	})
 }
 
+func TestAPauseOutlivesAReconcile(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.start(client.Settings{})
+		w.pause()
+		Equal(t, "state", Must(w.Reconcile(w.ctx, inv, client.ReconcileRequest{}))(t).State, client.Halted)
+		w.settle()
+		Eventually(t, "it is paused again", func() bool { return w.series().State == client.Paused })
+	})
+}
+
 func TestCounterBelowWhatTheNodeHasSeenHalts(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		w.start(client.Settings{Target: "local"})
