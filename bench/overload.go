@@ -78,7 +78,9 @@ func (c cluster) pester(ctx context.Context, kind misfit, end time.Time) []any {
 	return []any{fmt.Sprintf("%s (%d clients)", kind.name, c.clientsFor(kind)), strings.Join(answers, ", "), quantile(times, 0.5), quantile(times, 0.99)}
 }
 
-func (c cluster) clientsFor(kind misfit) int { return max(1, int(float64(kind.clients)*min(1, c.scale))) }
+func (c cluster) clientsFor(kind misfit) int {
+	return max(1, int(float64(kind.clients)*min(1, c.scale)))
+}
 
 // rawPost reads the answer while it is still writing, and may declare more than it sends.
 func (c cluster) rawPost(ctx context.Context, kind misfit, body []byte) string {

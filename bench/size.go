@@ -53,7 +53,10 @@ func (c cluster) fill(ctx context.Context, documents int) {
 	must(c.PutSeries(ctx, "past", client.Settings{}))
 	for done := 0; done < documents; done += step {
 		c.submit(ctx, load{series: "past", stem: fmt.Sprint(done), count: min(step, documents-done), payload: []byte(`{}`)})
-		until("they are issued", func() bool { time.Sleep(100 * time.Millisecond); return c.issued(ctx, "past") == min(done+step, documents) })
+		until("they are issued", func() bool {
+			time.Sleep(100 * time.Millisecond)
+			return c.issued(ctx, "past") == min(done+step, documents)
+		})
 	}
 }
 

@@ -31,7 +31,9 @@ func (b *bench) soak(ctx context.Context) {
 		for n := 1; n <= windows*ticks; n++ {
 			// The schedule does not wait for answers, so a stall shows as waiting time.
 			time.Sleep(time.Until(began.Add(time.Duration(n) * tick)))
-			requests.Go(func() { c.submit(ctx, load{series: series, stem: fmt.Sprint(n), count: perTick, payload: stamped(b.payload)}) })
+			requests.Go(func() {
+				c.submit(ctx, load{series: series, stem: fmt.Sprint(n), count: perTick, payload: stamped(b.payload)})
+			})
 			if n%ticks == 0 {
 				times := seen.take()
 				requests.Go(func() {

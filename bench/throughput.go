@@ -79,7 +79,9 @@ const slowCall = 200 * time.Millisecond
 func (b *bench) slowTarget(ctx context.Context) {
 	const senders = 1024
 	// The first row is not measured: it is what the senders could do if they were never idle.
-	ideal := func(_ context.Context, documents int) time.Duration { return time.Duration(documents) * slowCall / senders }
+	ideal := func(_ context.Context, documents int) time.Duration {
+		return time.Duration(documents) * slowCall / senders
+	}
 	b.target.slowly(slowCall, func() {
 		b.compare(ctx, "A 200 ms target, 1024 senders",
 			contender{"the limit", b.size(60_000), ideal},
