@@ -87,7 +87,8 @@ func (n *node) hasEnded() bool {
 
 func (n *node) signal(signal syscall.Signal) error {
 	if err := n.process.Process.Signal(signal); err != nil {
-		return fmt.Errorf("a node has ended by itself: %w\n%s", err, n.lastWords())
+		<-n.ended
+		return fmt.Errorf("a node has ended by itself, with %s: %w\n%s", n.process.ProcessState, err, n.lastWords())
 	}
 	return nil
 }
