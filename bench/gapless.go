@@ -102,11 +102,14 @@ func (c cluster) queueUp(ctx context.Context, l load) {
 // drainSeries times from the resume until all is recorded as issued.
 func (c cluster) drainSeries(ctx context.Context, name string, documents int) time.Duration {
 	c.queueUp(ctx, load{series: name, count: documents, payload: c.payload})
-	began := time.Now()
-	must(c.Resume(ctx, name))
-	// Counting at the target costs the node nothing. Only the last records need asking for.
-	until("all is issued", func() bool { return c.target.count() >= documents && c.issued(ctx, name) == documents })
-	elapsed := time.Since(began)
+	var elapsed time.Duration
+	c.profiled(ctx, func() {
+		began := time.Now()
+		must(c.Resume(ctx, name))
+		// Counting at the target costs the node nothing. Only the last records need asking for.
+		until("all is issued", func() bool { return c.target.count() >= documents && c.issued(ctx, name) == documents })
+		elapsed = time.Since(began)
+	})
 	c.target.require(documents)
 	c.requireSoundRegister(ctx, name, documents)
 	return elapsed

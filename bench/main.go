@@ -21,6 +21,8 @@ type bench struct {
 	scale float64
 	// only keeps to the contenders whose name contains it, and the first of each table.
 	only string
+	// profile is a file for perf's record of the last drain.
+	profile string
 
 	folder, program string
 	postgres        *testenv.Postgres
@@ -48,9 +50,10 @@ func main() {
 	flag.IntVar(&b.runs, "runs", 3, "runs of each contender, taken in turn")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies every size and duration")
 	flag.StringVar(&b.only, "only", "", "run only each table's first contender and those whose name contains this")
+	flag.StringVar(&b.profile, "profile", "", "record gapless's last drain in this file, with perf")
 	flag.Parse()
 	if b.scale <= 0 || b.runs < 1 || slices.ContainsFunc(flag.Args(), func(name string) bool { return !slices.Contains(names, name) }) {
-		log.Fatalf("usage: bench [-runs N] [-scale X] [-only TEXT] [PART...], where a part is one of: %s", strings.Join(names, " "))
+		log.Fatalf("usage: bench [-runs N] [-scale X] [-only TEXT] [-profile FILE] [PART...], where a part is one of: %s", strings.Join(names, " "))
 	}
 	b.payload = fmt.Appendf(nil, `{"total":"118.00","note":%q}`, strings.Repeat("x", 996))
 	b.target = startTarget()
