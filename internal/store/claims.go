@@ -61,7 +61,8 @@ func (tx *Tx) LockResource(name string, claimants []string) (*Resource, []Win) {
 	var found []*Resource
 	var wins []Win
 	collect(tx, &found, scanResource, selectResources+`WHERE name = $1 FOR UPDATE`, name)
-	collect(tx, &wins, scanWin, `SELECT rank, claimant, claim_id, at FROM claims WHERE claimant = ANY($1) AND resource = $2`, claimants, name)
+	collect(tx, &wins, scanWin, `SELECT rank, claimant, claim_id, at FROM claims /* INDEXED BY sqlite_autoindex_claims_2 */
+		WHERE claimant = ANY($1) AND resource = $2`, claimants, name)
 	tx.readClock()
 	resource, _ := first(found)
 	return resource, wins

@@ -9,8 +9,8 @@ const (
 	selectNumbers  = `SELECT ` + numberColumns + ` FROM numbers `
 	selectCounters = `SELECT prefix, period, first_ordinal, last_ordinal, last_date FROM counters WHERE series_id = $1 AND period >= $2`
 	slotColumns    = `prefix, period, ordinal, number, issue_date`
-	// heldBy selects numbers without a document.
-	heldBy = `WHERE document_id = 0 AND series_id = $1 AND holder = $2`
+	// heldBy follows the table's name, and selects numbers without a document.
+	heldBy = `/* INDEXED BY numbers_unusual */ WHERE document_id = 0 AND series_id = $1 AND holder = $2`
 )
 
 func scanNumber(r row) (n series.Number, err error) {

@@ -175,15 +175,19 @@ func (c *sqliteConnection) insert(ctx context.Context, b *bulk) error {
 	return err
 }
 
-var anyOfList = regexp.MustCompile(`= ANY\((\$\d+)\)`)
+var (
+	anyOfList = regexp.MustCompile(`= ANY\((\$\d+)\)`)
+	// indexHint is for tables without a rowid, where SQLite would rather scan the primary key than leave it for an index.
+	indexHint = regexp.MustCompile(`/\* (INDEXED BY \w+) \*/`)
+)
 
-// prepare translates the two things that SQLite spells differently. Its one write lock covers every row lock.
+// prepare translates what SQLite spells differently. Its one write lock covers every row lock.
 func (c *sqliteConnection) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
 	if prepared, ok := c.prepared[query]; ok {
 		return prepared, nil
 	}
 	translated := anyOfList.ReplaceAllString(strings.TrimSuffix(query, " FOR UPDATE"), "IN (SELECT value FROM json_each($1))")
-	prepared, err := c.conn.PrepareContext(ctx, translated)
+	prepared, err := c.conn.PrepareContext(ctx, indexHint.ReplaceAllString(translated, "$1"))
 	if err == nil {
 		c.prepared[query] = prepared
 	}

@@ -188,7 +188,12 @@ func (w *world) tamper(statements string) {
 }
 
 // count looks behind the nodes' backs.
-func (w *world) count(rows string) (count int) {
+func (w *world) count(rows string) int {
+	w.t.Helper()
+	return w.number("SELECT count(*) FROM " + rows)
+}
+
+func (w *world) number(query string) (number int) {
 	w.t.Helper()
 	driver, source := "pgx", w.databaseURL
 	if source == "" {
@@ -196,8 +201,8 @@ func (w *world) count(rows string) (count int) {
 	}
 	db := Must(sql.Open(driver, source))(w.t)
 	defer db.Close()
-	Check(w.t, db.QueryRowContext(w.ctx, "SELECT count(*) FROM "+rows).Scan(&count))
-	return count
+	Check(w.t, db.QueryRowContext(w.ctx, query).Scan(&number))
+	return number
 }
 
 // backUp returns a function that stops the first node, restores the backup as the docs say, and starts a new node.
