@@ -142,7 +142,9 @@ func inParallel(ctx context.Context, workers, last int, work func(context.Contex
 	return time.Since(began)
 }
 
-func (b *bench) callsAlone(ctx context.Context, documents int) time.Duration {
-	defer b.target.require(documents)
-	return inParallel(ctx, peerWorkers, documents, func(ctx context.Context, number int64) error { return b.target.send(ctx, number, b.payload) })
+func (b *bench) callsAlone(senders int) func(context.Context, int) time.Duration {
+	return func(ctx context.Context, documents int) time.Duration {
+		defer b.target.require(documents)
+		return inParallel(ctx, senders, documents, func(ctx context.Context, number int64) error { return b.target.send(ctx, number, b.payload) })
+	}
 }

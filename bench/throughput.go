@@ -21,7 +21,7 @@ func (b *bench) drain(ctx context.Context) {
 		contender{"gapless, 2 nodes", many, b.timed(setup{concurrency: 1024, nodes: 2}, cluster.drainAll)},
 		contender{"gapless, 4 nodes", many, b.timed(setup{concurrency: 1024, nodes: 4}, cluster.drainAll)},
 		contender{"gapless, SQLite", many, b.timed(setup{concurrency: 1024, sqlite: true}, cluster.drainAll)},
-		contender{"the HTTP calls alone", many, b.callsAlone})
+		contender{"the HTTP calls alone", many, b.callsAlone(peerWorkers)})
 }
 
 func (c cluster) drainBesideIdleSeries(ctx context.Context, documents int) time.Duration {
@@ -84,7 +84,8 @@ func (b *bench) slowTarget(ctx context.Context) {
 	}
 	b.target.slowly(slowCall, func() {
 		b.compare(ctx, "A 200 ms target, 1024 senders",
-			contender{"the limit", b.size(60_000), ideal},
-			contender{"gapless", b.size(60_000), b.timed(setup{concurrency: senders}, cluster.drainAll)})
+			contender{"the limit", b.size(150_000), ideal},
+			contender{"the HTTP calls alone", b.size(50_000), b.callsAlone(senders)},
+			contender{"gapless", b.size(150_000), b.timed(setup{concurrency: senders}, cluster.drainAll)})
 	})
 }

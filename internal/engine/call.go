@@ -26,7 +26,7 @@ type call struct {
 }
 
 // launch starts the calls that a committed change stamped. They outlive ctx.
-func (d *dispatcher) launch(ctx context.Context, change *document.Change, began time.Time, fresh bool) []*call {
+func (d *dispatcher) launch(ctx context.Context, change *document.Change, began time.Time, fresh bool, outcome progress) []*call {
 	var calls []*call
 	for _, doc := range change.Documents {
 		if doc.Call != 0 {
@@ -36,7 +36,7 @@ func (d *dispatcher) launch(ctx context.Context, change *document.Change, began 
 			})
 		}
 	}
-	ctx, together := context.WithoutCancel(ctx), newWave(len(calls))
+	ctx, together := context.WithoutCancel(ctx), newWave(len(calls), outcome == unfinished)
 	for _, c := range calls {
 		if c.wave = together; c.ordinary {
 			d.ordinaryCalls.Add(1)
@@ -80,7 +80,7 @@ func (d *dispatcher) perform(ctx context.Context, c *call) {
 		d.ordinaryCalls.Add(-1)
 	}
 	d.releaseSenders(1)
-	c.wave.callEnded()
+	c.wave.callEnded(&d.fast)
 	d.wake()
 }
 

@@ -35,6 +35,8 @@ type dispatcher struct {
 	calls         sync.WaitGroup
 	recorder      batch.Batcher[*call]
 	stopping      atomic.Bool
+	// fast means that the target has last answered within slowCall.
+	fast atomic.Bool
 
 	breaker   *breaker
 	trials    trials
@@ -58,7 +60,7 @@ func newDispatcher(e *Engine, name string, destination Destination) *dispatcher 
 		d.senders = make(chan struct{}, d.Policy.Concurrency)
 		d.breaker = newBreaker(d.Policy, e.log.With("target", name))
 		d.recorder.Flush, d.recorder.Fits = d.record, batch.AtMost[*call](2*maxBatch)
-		d.recorder.Gather = func(first *call) { first.wave.gather() }
+		d.recorder.Gather = d.gatherResults
 	}
 	return d
 }
@@ -174,6 +176,11 @@ func spareSenders(concurrency int) int {
 // take runs a turn, and starts the calls that its transaction stamped.
 func (d *dispatcher) take(ctx context.Context, next turn, free budget) bool {
 	free = free.share(next.rivals)
+	streaming := d.streaming()
+	if streaming {
+		free.total = min(free.total, max(slowWave, cap(d.senders)/16))
+		free.ordinary = min(free.ordinary, free.total)
+	}
 	if !d.local() {
 		free.total = d.acquireSenders(free.total)
 	}
@@ -197,11 +204,11 @@ func (d *dispatcher) take(ctx context.Context, next turn, free budget) bool {
 	}
 	var calls []*call
 	if err == nil {
-		calls = d.launch(ctx, change, began, !next.due)
+		calls = d.launch(ctx, change, began, !next.due, outcome)
 	}
 	d.releaseSenders(free.total - len(calls))
 	// The senders have run out. Taking each as it comes back would make the next batches ever smaller.
-	if len(calls) > 0 && outcome == unfinished && next.rivals == 1 && len(calls) >= free.ordinary {
+	if !streaming && len(calls) > 0 && outcome == unfinished && next.rivals == 1 && len(calls) >= free.ordinary {
 		calls[0].wave.gather()
 	}
 	return outcome != crowded
