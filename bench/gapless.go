@@ -99,24 +99,23 @@ func (c cluster) queueUp(ctx context.Context, l load) {
 	c.checkpoint()
 }
 
-// drainSeries times from the resume until all is recorded as issued.
-func (c cluster) drainSeries(ctx context.Context, name string, documents int) time.Duration {
-	c.queueUp(ctx, load{series: name, count: documents, payload: c.payload})
-	var elapsed time.Duration
+// drainMore times from the resume until all is recorded as issued, in a series that has issued some before.
+func (c cluster) drainMore(ctx context.Context, before, documents int) (elapsed time.Duration) {
+	c.queueUp(ctx, load{series: series, stem: fmt.Sprint("order", before), count: documents, payload: c.payload})
 	c.profiled(ctx, func() {
 		began := time.Now()
-		must(c.Resume(ctx, name))
+		must(c.Resume(ctx, series))
 		// Counting at the target costs the node nothing. Only the last records need asking for.
-		until("all is issued", func() bool { return c.target.count() >= documents && c.issued(ctx, name) == documents })
+		until("all is issued", func() bool { return c.target.count() >= documents && c.issued(ctx, series) == before+documents })
 		elapsed = time.Since(began)
 	})
-	c.target.require(documents)
-	c.requireSoundRegister(ctx, name, documents)
+	c.target.requireRun(before+1, before+documents)
 	return elapsed
 }
 
 func (c cluster) drainAll(ctx context.Context, documents int) time.Duration {
-	return c.drainSeries(ctx, series, documents)
+	defer c.requireSoundRegister(ctx, series, documents)
+	return c.drainMore(ctx, 0, documents)
 }
 
 func (c cluster) requireSoundRegister(ctx context.Context, name string, documents int) {

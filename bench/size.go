@@ -47,15 +47,14 @@ func (c cluster) bytesForEach(ctx context.Context, documents int) int64 {
 	return (size() - before) / int64(documents)
 }
 
-// fill issues documents in a local series, which is the quickest way to a long history.
-func (c cluster) fill(ctx context.Context, documents int) {
+// fill gives a series a long history, of small documents.
+func (c cluster) fill(ctx context.Context, name string, documents int) {
 	const step = 100_000 // so that few are live at any time
-	must(c.PutSeries(ctx, "past", client.Settings{}))
 	for done := 0; done < documents; done += step {
-		c.submit(ctx, load{series: "past", stem: fmt.Sprint(done), count: min(step, documents-done), payload: []byte(`{}`)})
+		c.submit(ctx, load{series: name, stem: fmt.Sprint(done), count: min(step, documents-done), payload: []byte(`{}`)})
 		until("they are issued", func() bool {
 			time.Sleep(100 * time.Millisecond)
-			return c.issued(ctx, "past") == min(done+step, documents)
+			return c.issued(ctx, name) == min(done+step, documents)
 		})
 	}
 }
@@ -66,7 +65,8 @@ func (b *bench) million(ctx context.Context) {
 	rows := [][]any{{"", "seconds", "node's peak MiB"}}
 	for _, sqlite := range []bool{false, true} {
 		b.withCluster(setup{sqlite: sqlite}, func(c cluster) {
-			c.fill(ctx, documents)
+			must(c.PutSeries(ctx, "past", client.Settings{})) // a local series is the quickest to fill
+			c.fill(ctx, "past", documents)
 			c.consolePages(ctx, databaseName(sqlite), documents)
 			for _, task := range []string{"audit", "jsonl", "csv", "xlsx"} {
 				check(c.Stop(syscall.SIGTERM))
@@ -84,17 +84,20 @@ func (b *bench) million(ctx context.Context) {
 	printTable("A register of 1,000,000 numbers", rows...)
 }
 
+// history drains a series that has the finished documents itself, since most indexes lead with the series.
 func (b *bench) history(ctx context.Context) {
-	b.withCluster(setup{concurrency: 1024}, func(old cluster) {
-		old.fill(ctx, b.size(5_000_000))
-		rounds := 0
-		b.compare(ctx, "Draining beside 5,000,000 finished documents",
-			contender{"an empty database", b.size(50_000), b.timed(setup{concurrency: 1024}, cluster.drainAll)},
-			contender{"the full one", b.size(50_000), func(ctx context.Context, documents int) time.Duration {
-				rounds++
-				name := fmt.Sprint("round", rounds)
-				must(old.PutSeries(ctx, name, client.Settings{Target: "bench", Issuer: name}))
-				return old.drainSeries(ctx, name, documents)
-			}})
-	})
+	for _, sqlite := range []bool{false, true} {
+		s, issued := setup{sqlite: sqlite, concurrency: 1024}, b.size(5_000_000)
+		b.target.reset()
+		b.withCluster(s, func(old cluster) {
+			old.fill(ctx, series, issued)
+			b.compare(ctx, "Draining after 5,000,000 finished documents, "+databaseName(sqlite),
+				contender{"an empty database", b.size(50_000), b.timed(s, cluster.drainAll)},
+				contender{"the full one", b.size(50_000), func(ctx context.Context, documents int) time.Duration {
+					issued += documents
+					return old.drainMore(ctx, issued-documents, documents)
+				}})
+			old.requireSoundRegister(ctx, series, issued)
+		})
+	}
 }

@@ -96,11 +96,13 @@ func (t *target) slowly(delay time.Duration, work func()) {
 }
 
 // require demands exactly 1 to last, each sent once, so that no figure comes from work left undone.
-func (t *target) require(last int) {
+func (t *target) require(last int) { t.requireRun(1, last) }
+
+func (t *target) requireRun(first, last int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if len(t.received) != last+1 || bytes.Count(t.received[1:], []byte{1}) != last {
-		check(fmt.Errorf("the target got %d numbers, and not each of 1 to %d once", t.distinct, last))
+	if count := last - first + 1; len(t.received) != last+1 || t.distinct != count || bytes.Count(t.received[first:], []byte{1}) != count {
+		check(fmt.Errorf("the target got %d numbers, and not each of %d to %d once", t.distinct, first, last))
 	}
 }
 
