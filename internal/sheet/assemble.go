@@ -119,16 +119,23 @@ func (a *assembly) value(r row, col column) (string, error) {
 	c, field := r.at(col.index), col.path[len(col.path)-1]
 	value, unit, err := a.table.read(c, col)
 	isPercent := strings.HasSuffix(field, "percent")
+	isAmount := col.kind == decimalKind && !isPercent && field != "quantity" && field != "exchange_rate"
+	if isAmount {
+		// A format often covers more columns than it is meant for, so it counts only where a currency can.
+		unit = cmp.Or(unit, c.currency)
+	}
 	switch {
 	case err != nil:
 		return "", err
+	case field == "profile" && lowerCase(value) == "auto":
+		return "auto", nil
 	case slices.Contains(capitalCodes, field):
 		return strings.ToUpper(lowerCase(value)), nil
 	case c.merged && col.kind == decimalKind && col.path[0] == linesList && !isPercent:
 		return "", errors.New("is merged with the cell above, so it could count for each line or for all; unmerge them")
 	case unit == "" || unit == percentUnit && isPercent || unit == "TRY" && field == "exchange_rate":
 		return value, nil
-	case unit == percentUnit || isPercent || field == "quantity" || field == "exchange_rate":
+	case unit == percentUnit || !isAmount:
 		return "", fmt.Errorf("%q is in %s, which this column is not; write the plain number that is meant", c.text, unit)
 	}
 	if !slices.ContainsFunc(a.currencies, func(w writtenCurrency) bool { return w.code == unit }) {

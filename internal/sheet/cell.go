@@ -27,6 +27,8 @@ const (
 type cell struct {
 	kind cellKind
 	text string
+	// currency is the one that a numberCell's format shows, if any.
+	currency string
 	// merged: the value is that of a cell above, which spans this row.
 	merged bool
 }

@@ -64,6 +64,11 @@ const maxColumns = 1000
 
 // columns finds a place for each named column. place returns one without a path for a column to leave out.
 func (t *Table) columns(place func(header string) (column, error)) ([]column, error) {
+	for _, name := range t.options.Ignore {
+		if !slices.Contains(t.names, fold(name)) {
+			t.note("--ignore %q leaves nothing out, since there is no such column", name)
+		}
+	}
 	var columns []column
 	for i, c := range t.header.cells {
 		if c.blank() || i == t.keyColumn || slices.ContainsFunc(t.options.Ignore, func(name string) bool { return fold(name) == t.names[i] }) {

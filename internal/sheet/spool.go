@@ -66,11 +66,11 @@ func (s *spool) close() {
 	_ = os.Remove(s.file.Name())
 }
 
-// add writes each cell as its kind, its text and a zero byte, which no text has.
+// add writes each cell as its kind, its text and a zero byte, which no text has. A number's currency follows a space.
 func (s *spool) add(r row) error {
 	length := 0
 	for _, c := range r.cells {
-		length += len(c.text) + 2
+		length += len(packedText(c)) + 2
 	}
 	if length > maxRowBytes {
 		return errLongRow(r.number)
@@ -80,11 +80,18 @@ func (s *spool) add(r row) error {
 	for _, c := range r.cells {
 		// The writer keeps its first error for Flush.
 		_ = s.writer.WriteByte(byte(c.kind))
-		_, _ = s.writer.WriteString(c.text)
+		_, _ = s.writer.WriteString(packedText(c))
 		_ = s.writer.WriteByte(0)
 	}
 	s.spans, s.size = append(s.spans, span{s.size, r.number, length}), s.size+int64(length)
 	return nil
+}
+
+func packedText(c cell) string {
+	if c.currency == "" {
+		return c.text
+	}
+	return c.text + " " + c.currency
 }
 
 func errLongRow(number int) error {
@@ -100,7 +107,11 @@ func (s *spool) read(at span) row {
 	packed := string(data[:len(data)-1])
 	r.cells = make([]cell, 0, strings.Count(packed, "\x00")+1)
 	for part := range strings.SplitSeq(packed, "\x00") {
-		r.cells = append(r.cells, cell{kind: cellKind(part[0]), text: part[1:]})
+		c := cell{kind: cellKind(part[0]), text: part[1:]}
+		if c.kind == numberCell {
+			c.text, c.currency, _ = strings.Cut(c.text, " ")
+		}
+		r.cells = append(r.cells, c)
 	}
 	return r
 }

@@ -114,3 +114,9 @@ func TestAServersRefusalIsLocated(t *testing.T) {
 		}
 	}
 }
+
+func TestTheProfileAutoKeepsItsSmallLetters(t *testing.T) {
+	got, notes := outcome("key;profile\na;Auto\nb;temelfatura", invoiceSeries, Options{Ignore: []string{"Profil"}})
+	expect(t, "documents", got, "a {'profile':'auto'}", "b {'profile':'TEMELFATURA'}")
+	expect(t, "notes", notes, `--ignore "Profil" leaves nothing out…`)
+}

@@ -14,7 +14,8 @@ import (
 type numberFormat struct {
 	date, clock, percent bool
 	// digits is the width of a format such as 00000, which shows leading zeros.
-	digits int
+	digits   int
+	currency string
 }
 
 func builtInFormat(id int) numberFormat {
@@ -33,9 +34,24 @@ var (
 	// formatLiteral matches quoted text, escaped characters, padding, colours and currencies.
 	formatLiteral = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]]*\]|general`)
 	paddedFormat  = regexp.MustCompile(`^0[0 ()-]{1,40}$`)
+	// formatExtra matches what shows nothing: padding, a locale such as [$-41F], and the brackets around [$€-407].
+	formatExtra = regexp.MustCompile(`[_*].|\[\$|-[^\]\[]*\]`)
 )
 
+// shownCurrency finds one of units in the format for positive numbers.
+func shownCurrency(code string) string {
+	code, _, _ = strings.Cut(code, ";")
+	shown := strings.TrimFunc(formatExtra.ReplaceAllString(strings.ReplaceAll(code, `\`, ""), ""), func(r rune) bool {
+		return isPadding(r) || strings.ContainsRune(`#0?.,"]`, r)
+	})
+	if rest, unit := cutUnit(shown); rest == "" && unit != percentUnit {
+		return unit
+	}
+	return ""
+}
+
 func parseFormat(code string) numberFormat {
+	currency := shownCurrency(code)
 	code, _, _ = strings.Cut(formatLiteral.ReplaceAllString(strings.ToLower(code), ""), ";")
 	switch {
 	case paddedFormat.MatchString(code):
@@ -45,7 +61,7 @@ func parseFormat(code string) numberFormat {
 	case strings.ContainsAny(code, "hs") || strings.Contains(code, ":m"):
 		return numberFormat{clock: true}
 	}
-	return numberFormat{date: strings.Contains(code, "mm"), percent: strings.Contains(code, "%")}
+	return numberFormat{date: strings.Contains(code, "mm"), percent: strings.Contains(code, "%"), currency: currency}
 }
 
 type storedCell struct {
@@ -114,7 +130,7 @@ func (b *workbook) number(stored string, format numberFormat) cell {
 	if exact.IsInteger() && value >= 0 {
 		text = strings.Repeat("0", max(0, format.digits-len(text))) + text
 	}
-	return cell{kind: numberCell, text: text}
+	return cell{kind: numberCell, text: text, currency: format.currency}
 }
 
 // moment reads a count of days.

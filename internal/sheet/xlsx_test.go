@@ -60,6 +60,24 @@ func TestTypedCellsInInvoices(t *testing.T) {
 		"d refused: row 5, column lines.name: the spreadsheet has turned this text into the date…")
 }
 
+func TestAnAmountShownInAnotherCurrencyIsRefused(t *testing.T) {
+	const euros = `<c s="7"><v>100</v></c>`
+	rows := rowOf("key", "lines.unit_price", "lines.quantity", "currency") + rowOf("a", euros) + rowOf("b", euros, euros, "eur")
+	got, _ := outcome(bookOf("", rows), invoiceSeries, Options{})
+	expect(t, "invoices", got, `a refused: row 2, column lines.unit_price: "100" is in EUR, which is not the document's currency…`,
+		"b {'currency':'EUR','lines':[{'quantity':'100','unit_price':'100'}]}")
+	got, _ = outcome(bookOf("", rowOf("key", "v")+rowOf("a", euros)), plainSeries, Options{})
+	expect(t, "a JSON series", got, "a {'v':'100'}")
+
+	for code, want := range map[string]string{
+		`[$€-2]\ #,##0.00`: "EUR", `#,##0.00\ [$USD]`: "USD", `"₺"#,##0.00;\-"₺"#,##0.00`: "TRY", `#,##0.00\ "TL"`: "TRY", `[$$-409]#,##0.00`: "USD",
+		`_("$"* #,##0.00_);_("$"* \(#,##0.00\)`: "USD", `_-[$£-809]* #,##0.00_-;\-0`: "GBP", `_-* #,##0.00\ "€"_-`: "EUR",
+		`[$-41F]#,##0.00`: "", `#,##0.00\ _₺`: "", `0.00%`: "", `0 "days"`: "", `[$R$-416]0.00`: "",
+	} {
+		expect(t, code, parseFormat(code).currency, want)
+	}
+}
+
 func TestMergedCellsCountForEachRow(t *testing.T) {
 	rows := rowOf("key", "lines.name", "lines.vat_percent", "lines.discount") + rowOf("a", "x", "20") + rowOf("", "y") + rowOf("b", "x", "", "5") + rowOf("b", "y")
 	got, _ := outcome(bookOf("", rows+`<mergeCell ref="A2:A3"/><mergeCell ref="C2:C3"/><mergeCell ref="D4:D5"/>`), invoiceSeries, Options{})
