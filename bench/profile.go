@@ -14,7 +14,7 @@ func (b *bench) profiled(ctx context.Context, work func()) {
 		work()
 		return
 	}
-	perf := exec.CommandContext(ctx, "perf", "record", "--quiet", "--all-cpus", "-g", "--freq", "999", "--output", b.profile) //nolint:gosec // the user's own flag
+	perf := exec.CommandContext(ctx, "perf", "record", "--quiet", "--all-cpus", "-g", "--freq", "999", "--output", b.profile)
 	check(perf.Start())
 	time.Sleep(500 * time.Millisecond) // until it samples
 	work()

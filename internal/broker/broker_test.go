@@ -17,7 +17,7 @@ import (
 	. "github.com/gapless/gapless/internal/testenv"
 )
 
-var servers Databases
+var servers Servers
 
 func TestMain(m *testing.M) {
 	status := m.Run()

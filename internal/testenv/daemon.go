@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/user"
 	"path/filepath"
 	"strconv"
 	"syscall"
@@ -18,13 +19,12 @@ import (
 // ErrNotInstalled means that a server's programs are missing.
 var ErrNotInstalled = errors.New("not found; scripts/test installs it")
 
-// The ways to crash a daemon, as shell commands.
+// The ways to crash a daemon, as shell commands. They signal its own group, which unlike a process id cannot have
+// passed to another program if the server has ended.
 const (
 	// quitServer lets the server take its own children down.
-	quitServer = "kill -QUIT $!; wait"
-	killServer = "kill -KILL $!; wait"
-	// killGroup reaches a server behind wrapper scripts. The group is the daemon's own.
-	killGroup = "kill -KILL 0"
+	quitServer = "trap '' QUIT; kill -QUIT 0; wait"
+	killServer = "kill -KILL 0"
 )
 
 // daemon is a server with a folder of its own, which cannot outlive this process.
@@ -35,6 +35,21 @@ type daemon struct {
 
 	shell    *exec.Cmd
 	lifeline io.Closer
+}
+
+// makeUnprivilegedHome is for a server that refuses to run as root.
+func (d *daemon) makeUnprivilegedHome(pattern string) (err error) {
+	if d.home, err = os.MkdirTemp("", pattern); err != nil || os.Geteuid() != 0 {
+		return err
+	}
+	nobody, err := user.Lookup("nobody")
+	if err != nil {
+		return err
+	}
+	uid, _ := strconv.ParseUint(nobody.Uid, 10, 32)
+	gid, _ := strconv.ParseUint(nobody.Gid, 10, 32)
+	d.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+	return os.Chown(d.home, int(d.owner.Uid), int(d.owner.Gid))
 }
 
 func (d *daemon) path(name string) string { return filepath.Join(d.home, name) }

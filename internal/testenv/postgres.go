@@ -5,14 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -68,21 +65,6 @@ func newPostgres(settings []string) (*Postgres, error) {
 		return nil, err
 	}
 	return p, p.makeUnprivilegedHome("gapless-postgres-")
-}
-
-// makeUnprivilegedHome is for a server that refuses to run as root.
-func (d *daemon) makeUnprivilegedHome(pattern string) (err error) {
-	if d.home, err = os.MkdirTemp("", pattern); err != nil || os.Geteuid() != 0 {
-		return err
-	}
-	nobody, err := user.Lookup("nobody")
-	if err != nil {
-		return err
-	}
-	uid, _ := strconv.ParseUint(nobody.Uid, 10, 32)
-	gid, _ := strconv.ParseUint(nobody.Gid, 10, 32)
-	d.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
-	return os.Chown(d.home, int(d.owner.Uid), int(d.owner.Gid))
 }
 
 func findPostgres() (string, error) {

@@ -79,7 +79,7 @@ func (r *Rabbit) prepare() error {
 		return err
 	}
 	r.epmd.home = r.server.home
-	return r.epmd.start(killGroup, func() error { return knock(epmdPort) }, epmd, "-address", "127.0.0.1", "-port", strconv.Itoa(epmdPort))
+	return r.epmd.start(killServer, func() error { return knock(epmdPort) }, epmd, "-address", "127.0.0.1", "-port", strconv.Itoa(epmdPort))
 }
 
 // URL leads to the broker.
@@ -87,7 +87,7 @@ func (r *Rabbit) URL() string { return "amqp://guest:guest@" + loopback(r.Port) 
 
 // Start starts the broker with what it had stored, and waits until it takes connections.
 func (r *Rabbit) Start() error {
-	return r.server.start(killGroup, func() error {
+	return r.server.start(killServer, func() error {
 		conn, err := amqp.Dial(r.URL())
 		if err != nil {
 			return err

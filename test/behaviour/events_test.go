@@ -200,7 +200,7 @@ func TestOneNodeAtATimeDeliversWhatAnyNodeWrites(t *testing.T) {
 
 func TestEventThatNoQueueTakesWaitsForOne(t *testing.T) {
 	t.Parallel()
-	rabbit, name := databases.Rabbit(t), rand.Text()
+	rabbit, name := servers.Rabbit(t), rand.Text()
 	w := newWorld(t, "")
 	w.settings = fmt.Sprintf("rabbitmq: {url: %q, queue: %s}\nevents: [{name: bus, exchange: %[2]s}]", rabbit.URL(), name)
 	w.start(client.Settings{Target: "local"})

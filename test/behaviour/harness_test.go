@@ -26,11 +26,11 @@ import (
 	. "github.com/gapless/gapless/internal/testenv"
 )
 
-var databases Databases
+var servers Servers
 
 func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m, goleak.Cleanup(func(status int) {
-		databases.Close()
+		servers.Close()
 		os.Exit(status)
 	}))
 }
@@ -62,7 +62,7 @@ type world struct {
 func onBoth(t *testing.T, test func(*testing.T, *world)) {
 	t.Helper()
 	t.Parallel()
-	databases.OnBoth(t, func(t *testing.T, databaseURL string) { test(t, newWorld(t, databaseURL)) })
+	servers.OnBoth(t, func(t *testing.T, databaseURL string) { test(t, newWorld(t, databaseURL)) })
 }
 
 func newWorld(t *testing.T, databaseURL string) *world {
@@ -217,7 +217,7 @@ func (w *world) backUp() (restore func()) {
 			w.restart()
 		}
 	}
-	server := databases.Postgres(w.t)
+	server := servers.Postgres(w.t)
 	dump := server.Path(rand.Text() + ".dump")
 	Check(w.t, server.Run("pg_dump", "--format=custom", "--file", dump, w.databaseURL))
 	return func() {

@@ -117,7 +117,7 @@ func TestUnconfirmedCommitSendsNothing(t *testing.T) {
 
 func TestFrozenNodeLosesItsLocks(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, Must(databases.Postgres(t).NewDatabase())(t))
+	w := newWorld(t, Must(servers.Postgres(t).NewDatabase())(t))
 	w.start(client.Settings{})
 	frozen := Must(store.Open(w.ctx, w.storeOptions()))(t)
 	defer frozen.Close()
@@ -136,7 +136,7 @@ func TestFrozenNodeLosesItsLocks(t *testing.T) {
 
 func TestOrdinaryRoleAndPoolerModeSuffice(t *testing.T) {
 	t.Parallel()
-	server := databases.Postgres(t)
+	server := servers.Postgres(t)
 	role := "r" + strings.ToLower(rand.Text())
 	Check(t, errors.Join(Exec(server.URL("postgres"), `CREATE ROLE `+role+` LOGIN`), Exec(server.URL("postgres"), `CREATE DATABASE `+role+` OWNER `+role)))
 	// Unnamed statements are what PgBouncer before 1.21 needs.

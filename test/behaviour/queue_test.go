@@ -20,7 +20,7 @@ type intake struct {
 }
 
 func (w *world) withQueue() intake {
-	in := intake{w, databases.Rabbit(w.t), rand.Text()}
+	in := intake{w, servers.Rabbit(w.t), rand.Text()}
 	w.settings += fmt.Sprintf("\nrabbitmq: {url: %q, queue: %s}\n", in.rabbit.URL(), in.queue)
 	return in
 }

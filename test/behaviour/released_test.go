@@ -117,7 +117,7 @@ func TestDataOfEveryReleaseOpensWhole(t *testing.T) {
 		for _, folder := range fixtures {
 			w := newWorld(t, "")
 			if kind == "postgres" {
-				w.databaseURL = Must(databases.Postgres(t).NewDatabase())(t)
+				w.databaseURL = Must(servers.Postgres(t).NewDatabase())(t)
 			}
 			w.checkFixture(folder)
 		}
@@ -193,7 +193,7 @@ func (w *world) checkFixture(folder string) {
 	if w.databaseURL == "" {
 		Check(t, os.WriteFile(options.SQLitePath, database, 0o600))
 	} else {
-		server := databases.Postgres(t)
+		server := servers.Postgres(t)
 		dump := server.Path(rand.Text())
 		Check(t, errors.Join(os.WriteFile(dump, database, 0o644), server.Run("psql", "--set", "ON_ERROR_STOP=1", "--file", dump, w.databaseURL)))
 	}

@@ -39,8 +39,8 @@ func (w *world) dump() string {
 	if w.databaseURL == "" {
 		Check(w.t, store.Backup(w.ctx, w.storeOptions().SQLitePath, path))
 	} else {
-		path = databases.Postgres(w.t).Path(rand.Text())
-		Check(w.t, databases.Postgres(w.t).Run("pg_dump", "--file", path, w.databaseURL))
+		path = servers.Postgres(w.t).Path(rand.Text())
+		Check(w.t, servers.Postgres(w.t).Run("pg_dump", "--file", path, w.databaseURL))
 	}
 	return string(Must(os.ReadFile(path))(w.t))
 }

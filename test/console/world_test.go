@@ -26,13 +26,13 @@ import (
 	. "github.com/gapless/gapless/internal/testenv"
 )
 
-var databases Databases
+var servers Servers
 
 func TestMain(m *testing.M) {
 	_ = os.Unsetenv("GAPLESS_ADMIN_TOKEN") // the sandbox is to make its own
 	status := m.Run()
 	chromium.close()
-	databases.Close()
+	servers.Close()
 	os.Exit(status)
 }
 

@@ -19,8 +19,8 @@ import (
 )
 
 var (
-	databases Databases
-	program   string
+	servers Servers
+	program string
 )
 
 func TestMain(m *testing.M) {
@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	status := m.Run()
-	databases.Close()
+	servers.Close()
 	_ = os.RemoveAll(folder)
 	os.Exit(status)
 }

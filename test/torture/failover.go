@@ -36,6 +36,9 @@ func (t *torture) promote(ctx context.Context) error {
 	t.primary, t.standby = t.standby, nil
 	promoted := false
 	err := t.primary.scan(ctx, &promoted, `SELECT pg_promote()`)
+	if err == nil && !promoted {
+		err = errors.New("the standby was not promoted in time")
+	}
 	for _, n := range t.nodes {
 		err = errors.Join(err, n.wire.leadTo(t.primary.Port))
 	}

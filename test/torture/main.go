@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/gapless/gapless/internal/testenv"
@@ -30,12 +31,15 @@ func main() {
 	log.SetOutput(os.Stdout)
 	o := options{plan: shortPlan}
 	flag.Uint64Var(&o.seed, "seed", rand.Uint64N(1e9), "picks the documents, the target's answers and the order of faults")
-	flag.StringVar(&o.logs, "logs", "", "keep the nodes' logs in this `folder`")
+	flag.StringVar(&o.logs, "logs", "", "keep the nodes' logs in this `folder`, given by its absolute path")
 	long := flag.Bool("long", false, "make the long run")
 	documents := flag.Int("documents", 200_000, "with -long, keep the faults up until the target has this many documents")
 	faults := flag.Int("faults", 500, "with -long, go on until this many process and network faults have taken effect")
 	teeth := flag.Bool("teeth", false, "make the short run on builds that each lack a rule, and demand that it fails")
-	if flag.Parse(); *long && *teeth || flag.NArg() > 0 {
+	flag.Parse()
+	sized := false
+	flag.Visit(func(f *flag.Flag) { sized = sized || f.Name == "documents" || f.Name == "faults" })
+	if *long && *teeth || sized && !*long || flag.NArg() > 0 || o.logs != "" && !filepath.IsAbs(o.logs) {
 		flag.Usage()
 		os.Exit(2)
 	}

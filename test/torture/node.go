@@ -25,6 +25,8 @@ type node struct {
 
 	process *exec.Cmd
 	ended   chan struct{}
+	// endedAt may be read once ended is closed.
+	endedAt time.Time
 }
 
 func newNode(program, configPath, logPath string, databasePort int) (*node, error) {
@@ -71,6 +73,7 @@ func (n *node) launch() error {
 	n.process, n.ended = process, ended
 	go func() {
 		_ = process.Wait() // stop reads the status
+		n.endedAt = time.Now()
 		close(ended)
 	}()
 	return nil
@@ -86,11 +89,12 @@ func (n *node) hasEnded() bool {
 }
 
 func (n *node) signal(signal syscall.Signal) error {
-	if err := n.process.Process.Signal(signal); err != nil {
+	err := n.process.Process.Signal(signal)
+	if errors.Is(err, os.ErrProcessDone) {
 		<-n.ended
-		return fmt.Errorf("a node has ended by itself, with %s: %w\n%s", n.process.ProcessState, err, n.lastWords())
+		return fmt.Errorf("a node has ended by itself at %s, with %s\n%s", n.endedAt.Format(time.StampMilli), n.process.ProcessState, n.lastWords())
 	}
-	return nil
+	return err
 }
 
 // stop ends the node, if it was started. After SIGTERM it must exit with 0.

@@ -52,7 +52,7 @@ func newOrder(random *rand.Rand, index int, firstDay time.Time) *order {
 	if o.cancel = random.IntN(40) == 0 && o.series != dated; o.cancel {
 		o.key += cancelMark
 	}
-	o.told = judge.Order{Series: o.series, Key: o.key, CancelAsked: o.cancel}
+	o.told = judge.Order{Key: o.key, CancelAsked: o.cancel}
 	return o
 }
 

@@ -22,7 +22,7 @@ type Evidence struct {
 
 // Order is what a producer asked for, and was told. Keys are unique over all series.
 type Order struct {
-	Series, Key  string
+	Key          string
 	Acknowledged bool
 	Answers      []Document
 	// Created counts the answers that said "new", and Replays the failovers that may have lost the order.

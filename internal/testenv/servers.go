@@ -6,22 +6,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
-	"time"
 )
-
-// Patience bounds every wait in a test. It is generous, since a passing test never spends it.
-const Patience = 2 * time.Minute
 
 // startQuickPostgres gives up surviving a power cut, which no test causes.
 func startQuickPostgres() (*Postgres, error) {
 	return StartPostgres("fsync=off", "full_page_writes=off", "max_connections=400")
 }
 
-// Databases holds the servers that a package's tests share. Each starts when a test first needs it.
-type Databases struct {
+// Servers holds the servers that a package's tests share. Each starts when a test first needs it.
+type Servers struct {
 	postgres shared[*Postgres]
 	mariaDB  shared[*MariaDB]
 	rabbit   shared[*Rabbit]
@@ -53,32 +48,32 @@ func (s *shared[S]) remove() {
 }
 
 // Close ends the servers that were started.
-func (d *Databases) Close() {
-	d.postgres.remove()
-	d.mariaDB.remove()
-	d.rabbit.remove()
+func (s *Servers) Close() {
+	s.postgres.remove()
+	s.mariaDB.remove()
+	s.rabbit.remove()
 }
 
 // Postgres returns the shared server, or skips the test.
-func (d *Databases) Postgres(t *testing.T) *Postgres {
+func (s *Servers) Postgres(t *testing.T) *Postgres {
 	t.Helper()
-	return d.postgres.get(t, startQuickPostgres)
+	return s.postgres.get(t, startQuickPostgres)
 }
 
 // MariaDB returns the shared server, or skips the test.
-func (d *Databases) MariaDB(t *testing.T) *MariaDB {
+func (s *Servers) MariaDB(t *testing.T) *MariaDB {
 	t.Helper()
-	return d.mariaDB.get(t, StartMariaDB)
+	return s.mariaDB.get(t, StartMariaDB)
 }
 
 // Rabbit returns the shared broker, or skips the test. Tests keep apart by the names of their queues and exchanges.
-func (d *Databases) Rabbit(t *testing.T) *Rabbit {
+func (s *Servers) Rabbit(t *testing.T) *Rabbit {
 	t.Helper()
-	return d.rabbit.get(t, StartRabbit)
+	return s.rabbit.get(t, StartRabbit)
 }
 
 // OnBoth runs a test on SQLite, for which the URL is empty, and on an empty PostgreSQL database.
-func (d *Databases) OnBoth(t *testing.T, test func(t *testing.T, databaseURL string)) {
+func (s *Servers) OnBoth(t *testing.T, test func(t *testing.T, databaseURL string)) {
 	t.Helper()
 	t.Run("sqlite", func(t *testing.T) {
 		t.Parallel()
@@ -86,7 +81,7 @@ func (d *Databases) OnBoth(t *testing.T, test func(t *testing.T, databaseURL str
 	})
 	t.Run("postgres", func(t *testing.T) {
 		t.Parallel()
-		test(t, Must(d.Postgres(t).NewDatabase())(t))
+		test(t, Must(s.Postgres(t).NewDatabase())(t))
 	})
 }
 
@@ -138,50 +133,5 @@ func RequireProgram(t *testing.T, name string) {
 	t.Helper()
 	if _, err := exec.LookPath(name); err != nil {
 		requireServer(t, fmt.Errorf("%s: %w", name, ErrNotInstalled))
-	}
-}
-
-// Check ends the test on an error.
-func Check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// Must unwraps a result, as in Must(f())(t).
-func Must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		Check(t, err)
-		return value
-	}
-}
-
-// Equal ends the test unless the two print alike.
-func Equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if fmt.Sprint(got) != fmt.Sprint(want) {
-		t.Fatalf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-// Contains ends the test unless text has every part.
-func Contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("%q is missing from:\n%.3000s", part, text)
-		}
-	}
-}
-
-// Eventually waits until condition holds.
-func Eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(Patience); !condition(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("timed out waiting until %s", what)
-		}
 	}
 }
