@@ -3,7 +3,7 @@ package batch
 
 import "sync"
 
-// Batcher hands items to Flush, one batch at a time for each name. No timer delays a lone item: a batch is whatever
+// Batcher hands items to Flush, one batch at a time for each name. Unless Gather waits, a batch is whatever
 // arrived while the last one was being flushed.
 type Batcher[T any] struct {
 	Flush func(name string, batch []T)

@@ -75,6 +75,8 @@ func (c *Change) concluded(d *Document, delivery target.Delivery) target.Deliver
 func (c *Change) Acknowledge(d *Document, awaited bool, act Act) error {
 	if !awaited {
 		return fault.New(fault.WrongStatus, "key %q has no failed delivery that awaits a person", d.Key)
+	} else if d.Status == Revoking {
+		return fault.New(fault.WrongStatus, "key %q is being revoked; acknowledge its delivery if the target refuses that", d.Key)
 	}
 	c.touch(d)
 	c.Unwatched = append(c.Unwatched, d.ID)

@@ -27,7 +27,7 @@ type remoteAuditor struct {
 	report *register.Report
 }
 
-// AuditRemote compares every final document, every number without one, and each counter's next number with the
+// AuditRemote compares every final document, every voided or released number, and each counter's next number with the
 // target, and adds what differs to the report. It changes nothing. The local target has nothing to compare.
 func (e *Engine) AuditRemote(ctx context.Context, seriesName string, report *register.Report) (RemoteAudit, error) {
 	a := remoteAuditor{report: report}

@@ -80,7 +80,7 @@ func (d *dispatcher) perform(ctx context.Context, c *call) {
 		d.ordinaryCalls.Add(-1)
 	}
 	d.releaseSenders(1)
-	c.wave.callEnded(&d.fast)
+	c.wave.callEnded(doc.Errand() == document.Send && c.result.Answer.Outcome == target.Stored, &d.fast)
 	d.wake()
 }
 
@@ -116,7 +116,7 @@ func (d *dispatcher) dial(ctx context.Context, c *call, content store.Content, t
 		return d.sendDocument(ctx, c.rules, doc, content, trace)
 	case doc.Errand() == document.Revoke:
 		return d.Target.Revoke(ctx, target.Revocation{
-			UUID: doc.UUID, Number: doc.Number, Reason: doc.Revocation.Reason, IssueDate: doc.Date, Kind: doc.KindIn(c.rules),
+			UUID: doc.UUID, Number: doc.Number, Reason: doc.Revocation.Reason, Kind: doc.KindIn(c.rules),
 		})
 	case doc.AskNumber:
 		return d.Target.Lookup(ctx, target.Query{Issuer: c.rules.Issuer, Number: doc.Number, Kinds: queryFor(c.rules, doc).Kinds})

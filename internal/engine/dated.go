@@ -43,6 +43,7 @@ func (e *Engine) documentsOf(ctx context.Context, seriesName string, counter ser
 			var page []*document.Document
 			if err := e.read(ctx, seriesName, func(tx *store.Tx) error { page = tx.List(listing); return nil }); err != nil {
 				yield(nil, err)
+				return
 			}
 			if len(page) == 0 {
 				return

@@ -31,8 +31,8 @@ func (e *Engine) DeadLetter(ctx context.Context, id int64, sees func(string) boo
 
 // Replay carries out a dead letter and drops it. If it is refused again, it stays.
 func (e *Engine) Replay(ctx context.Context, letter *store.Letter, actor string) error {
-	m := newErrand(message.Message{Envelope: letter.Envelope, Body: letter.Body})
-	err := e.carryOut(ctx, []*errand{m})
+	m := newIncoming(message.Message{Envelope: letter.Envelope, Body: letter.Body})
+	err := e.carryOut(ctx, []*incoming{m})
 	if err = cmp.Or(err, m.refusal); err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ type dispatcher struct {
 	calls         sync.WaitGroup
 	recorder      batch.Batcher[*call]
 	stopping      atomic.Bool
-	// fast means that the target has last answered within slowCall.
+	// fast means that the target last stored a document within slowCall.
 	fast atomic.Bool
 
 	breaker   *breaker

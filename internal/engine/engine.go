@@ -59,8 +59,8 @@ type Engine struct {
 	highWater   highWater
 	// reconciling holds the names of the series that this node is reconciling.
 	reconciling sync.Map
-	// errands counts the background goroutines that Run waits for.
-	errands sync.WaitGroup
+	// reconciles are the runs that Run waits for.
+	reconciles sync.WaitGroup
 }
 
 // New applies the configured series, and halts every series if the database was restored.
@@ -101,7 +101,7 @@ func (e *Engine) Run(ctx context.Context) {
 	loops.Go(func() { e.runUpkeep(ctx) })
 	e.poll(ctx)
 	loops.Wait()
-	e.errands.Wait()
+	e.reconciles.Wait()
 }
 
 // Ready reports whether the database answers.

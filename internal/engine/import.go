@@ -142,10 +142,17 @@ func (in *importing) setAsideBelow(next series.Slot) {
 	}
 	in.refused = nil
 	counter := in.counter(entry.slot)
-	if entry.slot.Ordinal <= counter.Last || in.passHoles(entry.slot, counter) != nil {
+	const reason = "the former system's document under this number repeats another's key or UUID"
+	if entry.slot.Ordinal <= counter.Last {
+		if number, _ := in.tx.NumberAt(entry.slot); number.Holder == series.ByNobody && in.taken[placeOf(entry.slot)] == "" {
+			in.recordOutside(entry.slot, reason)
+		}
+		return
+	} else if err := in.passHoles(entry.slot, counter); err != nil {
+		in.note("number %s is not set aside, and may be given out: %v", entry.Number, err)
 		return
 	}
-	in.recordOutside(entry.slot, "the former system's document under this number repeats another's key or UUID")
+	in.recordOutside(entry.slot, reason)
 	counter.Last, counter.LastDate = entry.slot.Ordinal, max(counter.LastDate, entry.Date)
 	in.counters[counter.CounterID] = counter
 }
@@ -170,7 +177,7 @@ func (in *importing) counter(slot series.Slot) *series.Counter {
 		return counter
 	}
 	counter := in.tx.Counter(slot.CounterID)
-	if counter.Last == 0 && slot.Ordinal > 1 {
+	if counter.Last == 0 && slot.Ordinal > 1 && !in.tx.Series.Continues(slot.CounterID) {
 		counter.First, counter.Last = slot.Ordinal, slot.Ordinal-1
 		in.note("%s begins at %s; the numbers before it are not accounted for here", slot.CounterID, slot.Number)
 	}
@@ -187,7 +194,8 @@ func (in *importing) checkFree(entry formerEntry, counter *series.Counter) error
 	case !stored || number.Holder == series.ByNobody:
 	case number.Holder == series.ByOutsider && (number.ExternalUUID == "" || number.ExternalUUID == entry.UUID):
 	case number.Holder == series.ByDocument:
-		return fault.New(fault.NumberUsed, "a duplicate: number %s belongs to key %q", entry.Number, in.tx.Document(number.DocumentID).Key)
+		holder := cmp.Or(in.tx.Document(number.DocumentID), &document.Document{}) // nil if the database has just failed
+		return fault.New(fault.NumberUsed, "a duplicate: number %s belongs to key %q", entry.Number, holder.Key)
 	default:
 		return fault.New(fault.NumberUsed, "a duplicate: number %s is already %s", entry.Number, number.Holder)
 	}

@@ -12,20 +12,20 @@ import (
 	"github.com/gapless/gapless/internal/store"
 )
 
-// errand is a message with what it asks for.
-type errand struct {
+// incoming is a message with what it asks for.
+type incoming struct {
 	message.Message
 	message.Order
 	// refusal is why it can never be carried out.
 	refusal error
 }
 
-func newErrand(m message.Message) *errand {
+func newIncoming(m message.Message) *incoming {
 	order, err := m.Read()
-	return &errand{m, order, err}
+	return &incoming{m, order, err}
 }
 
-func (m *errand) act() document.Act {
+func (m *incoming) act() document.Act {
 	act := document.Act{Actor: "queue:" + m.Queue, Reason: m.Reason}
 	if m.Action == message.Revoke {
 		act.Reason = cmp.Or(act.Reason, "a message asked for it, and gave no reason")
@@ -33,7 +33,7 @@ func (m *errand) act() document.Act {
 	return act
 }
 
-func (m *errand) letter(cause error) *store.Letter {
+func (m *incoming) letter(cause error) *store.Letter {
 	letter := &store.Letter{Body: m.Body, Cover: store.Cover{Envelope: m.Envelope, Code: fault.CodeOf(cause), Cause: cause.Error()}}
 	if series.ValidName(m.Series) {
 		letter.Series = m.Series
@@ -53,15 +53,15 @@ func lasting(err error) bool {
 // Receive carries out messages in order. Once it returns nil, each is durably done, kept for later or a dead letter.
 // After an error, calling it again with the same messages is safe.
 func (e *Engine) Receive(ctx context.Context, messages []message.Message) error {
-	errands := make([]*errand, len(messages))
+	all := make([]*incoming, len(messages))
 	for i, m := range messages {
-		errands[i] = newErrand(m)
+		all[i] = newIncoming(m)
 	}
-	if err := e.carryOut(ctx, errands); err != nil {
+	if err := e.carryOut(ctx, all); err != nil {
 		return err
 	}
-	var dead []*errand
-	for _, m := range errands {
+	var dead []*incoming
+	for _, m := range all {
 		if m.refusal != nil {
 			dead = append(dead, m)
 		}
@@ -78,7 +78,7 @@ func (e *Engine) Receive(ctx context.Context, messages []message.Message) error 
 	})
 }
 
-func (e *Engine) bury(tx *store.Tx, m *errand) {
+func (e *Engine) bury(tx *store.Tx, m *incoming) {
 	letter := m.letter(m.refusal)
 	if !tx.SaveLetter(letter, store.Dead) {
 		return
@@ -94,10 +94,10 @@ func (e *Engine) bury(tx *store.Tx, m *errand) {
 	})
 }
 
-// carryOut sets the refusal of each errand that has earned one.
-func (e *Engine) carryOut(ctx context.Context, errands []*errand) error {
-	waiting := map[string][]*errand{}
-	for _, m := range errands {
+// carryOut sets the refusal of each message that has earned one.
+func (e *Engine) carryOut(ctx context.Context, all []*incoming) error {
+	waiting := map[string][]*incoming{}
+	for _, m := range all {
 		switch {
 		case m.refusal != nil:
 		case m.Action == message.Submit:
@@ -120,19 +120,19 @@ func (e *Engine) carryOut(ctx context.Context, errands []*errand) error {
 	return nil
 }
 
-func (e *Engine) submitAll(ctx context.Context, seriesName string, errands []*errand) error {
-	if len(errands) == 0 {
+func (e *Engine) submitAll(ctx context.Context, seriesName string, all []*incoming) error {
+	if len(all) == 0 {
 		return nil
 	}
-	submissions := make([]document.Submission, len(errands))
-	for i, m := range errands {
+	submissions := make([]document.Submission, len(all))
+	for i, m := range all {
 		submissions[i] = m.Submission
 	}
 	receipts, err := e.Submit(ctx, seriesName, submissions)
 	if err != nil && !lasting(err) {
 		return err
 	}
-	for i, m := range errands {
+	for i, m := range all {
 		if m.refusal = err; err == nil {
 			m.refusal = receipts[i].Err
 		}
@@ -143,7 +143,7 @@ func (e *Engine) submitAll(ctx context.Context, seriesName string, errands []*er
 var errNotYet = fault.New(fault.Halted, "it waits for its document to be issued, or for its series to be reconciled")
 
 // withdraw cancels or revokes, or keeps the message in the very transaction that finds it too early.
-func (e *Engine) withdraw(ctx context.Context, m *errand) error {
+func (e *Engine) withdraw(ctx context.Context, m *incoming) error {
 	err := e.act(ctx, m.Series, func(tx *store.Tx, change *document.Change) error {
 		err := e.obey(tx, change, m)
 		if errors.Is(err, errNotYet) {
@@ -160,7 +160,7 @@ func (e *Engine) withdraw(ctx context.Context, m *errand) error {
 	return err
 }
 
-func (e *Engine) obey(tx *store.Tx, change *document.Change, m *errand) error {
+func (e *Engine) obey(tx *store.Tx, change *document.Change, m *incoming) error {
 	act := m.act()
 	if err := act.Check(false); err != nil {
 		return err
@@ -188,7 +188,7 @@ func (e *Engine) obeyKept(tx *store.Tx, change *document.Change) {
 		letters := tx.Letters(store.Kept, []string{tx.Series.Name}, after, maxBatch)
 		more = len(letters) == maxBatch
 		for _, letter := range letters {
-			m := newErrand(message.Message{Envelope: letter.Envelope, Body: letter.Body})
+			m := newIncoming(message.Message{Envelope: letter.Envelope, Body: letter.Body})
 			if after = letter.ID; done[m.Key] {
 				continue
 			}

@@ -2,12 +2,14 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/nap"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/vault"
 )
 
 const (
@@ -48,6 +50,7 @@ func (e *Engine) pollOnce(ctx context.Context) error {
 	if moved {
 		return e.checkLineage(ctx)
 	}
+	var failures error
 	for _, work := range found {
 		d := e.dispatchers[work.Target]
 		if d == nil {
@@ -65,12 +68,14 @@ func (e *Engine) pollOnce(ctx context.Context) error {
 			e.startReconcile(ctx, work.Series, d)
 		}
 		if work.Expired {
-			if _, err := e.change(ctx, work.Series, store.Register, expire); err != nil {
-				return err
+			_, err := e.change(ctx, work.Series, store.Register, expire)
+			// A row that does not open is one series' trouble. Any other failure would only repeat.
+			if failures = errors.Join(failures, err); err != nil && !errors.Is(err, vault.ErrUnreadable) {
+				break
 			}
 		}
 	}
-	return nil
+	return failures
 }
 
 // expire makes uncertain the attempts whose node has not recorded them in time.

@@ -47,28 +47,6 @@ func (e *Engine) Erase(ctx context.Context, a Action) (*View, error) {
 	})
 }
 
-// keepUp does a page of each series' indexing and erasing, and reports whether any has more.
-func (e *Engine) keepUp(ctx context.Context) (more bool, err error) {
-	var indexing, erasing []string
-	err = e.read(ctx, "", func(tx *store.Tx) error {
-		for _, s := range tx.SeriesWithUpkeep() {
-			if s.IndexedTo != 0 {
-				indexing = append(indexing, s.Name)
-			} else if s.State != series.Diverged && len(tx.Outlived(s, 1)) > 0 {
-				erasing = append(erasing, s.Name)
-			}
-		}
-		return nil
-	})
-	for i := 0; err == nil && i < len(indexing); i++ {
-		err = e.write(ctx, indexing[i], store.WholeSeries, e.indexPage)
-	}
-	for i := 0; err == nil && i < len(erasing); i++ {
-		_, err = e.change(ctx, erasing[i], store.WholeSeries, erasePage)
-	}
-	return len(indexing)+len(erasing) > 0, err
-}
-
 // indexPage applies searchable and retain_payloads to documents from before they changed.
 func (e *Engine) indexPage(tx *store.Tx) error {
 	if tx.Series.IndexedTo == 0 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,8 +25,10 @@ const (
 	maxHoles = 1_000_000
 )
 
-const needsLastNumbers = "the target cannot be asked by number, so reconcile needs the last number used in each counter: " +
-	"give last_numbers (--last NUMBER), or an empty list (--last none) if no counter got further than the database knows"
+const (
+	giveLastNumbers  = "give last_numbers (--last NUMBER), or an empty list (--last none) if no counter got further than the database knows"
+	needsLastNumbers = "the target cannot be asked by number, so reconcile needs the last number used in each counter: " + giveLastNumbers
+)
 
 // Reconcile halts a series if need be, and has some node compare it with its target and then resume it.
 func (e *Engine) Reconcile(ctx context.Context, seriesName string, request series.ReconcileRequest) error {
@@ -78,12 +81,17 @@ func checkLastNumbers(tx *store.Tx, numbers []string) error {
 // The caller saves the series' state.
 func (e *Engine) scheduleReconcile(tx *store.Tx, record *series.Reconciliation) {
 	record.Runner, record.Obstacle = 0, ""
-	tx.Series.ReconcileDue = tx.Series.HaltedAt
-	if policy := e.policy(tx.Series); !tx.Series.Local() {
-		// As for any clear number, settle counts from the deadline of the last attempt that may have been stamped.
-		tx.Series.ReconcileDue = policy.Deadline(tx.Series.HaltedAt).Add(policy.Settle)
-	}
+	tx.Series.ReconcileDue = e.settledAt(tx.Series)
 	tx.SaveReconciliation(tx.Series, record)
+}
+
+// settledAt counts, as for any clear number, from the deadline of the last attempt that may have been stamped.
+func (e *Engine) settledAt(s *store.Series) time.Time {
+	if s.Local() {
+		return s.HaltedAt
+	}
+	policy := e.policy(s)
+	return policy.Deadline(s.HaltedAt).Add(policy.Settle)
 }
 
 // reconciler is one run. Each of its steps is a transaction that leaves every number accounted for and may be
@@ -101,7 +109,13 @@ type reconciler struct {
 	conflicts map[int64]bool
 	// doubtful are the numbers of documents that are not issued.
 	doubtful []series.Slot
-	askable  bool
+	// askable means that the target answers lookups by number. It can no longer tell about the forgotten counters.
+	askable   bool
+	forgotten []series.CounterID
+}
+
+func (r *reconciler) canAsk(counter series.CounterID) bool {
+	return r.askable && !slices.Contains(r.forgotten, counter)
 }
 
 var errSuperseded = errors.New("another run has taken over")
@@ -110,7 +124,7 @@ func (e *Engine) startReconcile(ctx context.Context, seriesName string, d *dispa
 	if _, running := e.reconciling.LoadOrStore(seriesName, true); running {
 		return
 	}
-	e.errands.Go(func() {
+	e.reconciles.Go(func() {
 		defer e.reconciling.Delete(seriesName)
 		r := &reconciler{dispatcher: d, id: 1 + rand.Int64N(1<<52), conflicts: map[int64]bool{}, askable: !d.local()}
 		if err := r.run(ctx, seriesName); err != nil && ctx.Err() == nil && !errors.Is(err, errSuperseded) {
@@ -121,7 +135,7 @@ func (e *Engine) startReconcile(ctx context.Context, seriesName string, d *dispa
 }
 
 func (r *reconciler) run(ctx context.Context, seriesName string) error {
-	if err := r.write(ctx, seriesName, store.WholeSeries, r.claim); err != nil {
+	if err := r.write(ctx, seriesName, store.WholeSeries, r.claim); err != nil || r.series == nil {
 		return err
 	}
 	ctx, stop := context.WithCancelCause(ctx)
@@ -143,10 +157,17 @@ func (r *reconciler) run(ctx context.Context, seriesName string) error {
 	return nil
 }
 
+// claim sets r.series, unless it is too early.
 func (r *reconciler) claim(tx *store.Tx) error {
 	record := tx.Reconciliation(tx.Series)
 	if record == nil || tx.Series.ReconcileDue.IsZero() || tx.Series.ReconcileDue.After(tx.Now) {
 		return errSuperseded
+	}
+	// The node that was asked may not have had this target's settings.
+	if settled := r.settledAt(tx.Series); settled.After(tx.Now) {
+		tx.Series.ReconcileDue = settled
+		tx.SaveState(tx.Series)
+		return nil
 	}
 	record.Runner, tx.Series.ReconcileDue = r.id, tx.Now.Add(reconcileLease)
 	r.series, r.request, r.today = tx.Series, record.ReconcileRequest, tx.Series.Today(tx.Now)

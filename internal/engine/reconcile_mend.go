@@ -35,12 +35,14 @@ func (r *reconciler) advance(ctx context.Context, slot series.Slot) (reached boo
 			if more = reached && counter.Last < slot.Ordinal; !more {
 				return
 			}
-			for stop := min(slot.Ordinal, counter.Last+maxBatch); counter.Last < stop; {
-				counter.Last++
-				passed := r.series.Slot(slot.Prefix, counter.Last, slot.Date)
-				passed.Date = ""
-				// A counter that fell behind its own rows passes numbers that have holders.
-				if _, held := tx.NumberAt(passed); !held {
+			span := store.Span{CounterID: slot.CounterID, From: counter.Last + 1, To: min(slot.Ordinal, counter.Last+maxBatch)}
+			// A counter that fell behind its own rows passes numbers that have holders.
+			held := map[int64]bool{}
+			tx.EachNumber(span, func(ordinal int64, _ string, _ store.Custody) { held[ordinal] = true })
+			for counter.Last < span.To {
+				if counter.Last++; !held[counter.Last] {
+					passed := r.series.Slot(slot.Prefix, counter.Last, slot.Date)
+					passed.Date = ""
 					change.NewNumbers = append(change.NewNumbers, series.Number{Slot: passed, Holder: series.Unclaimed})
 				}
 			}
@@ -161,7 +163,7 @@ func (r *reconciler) settleUnclaimed(ctx context.Context) (err error) {
 		err = r.step(ctx, func(tx *store.Tx, change *document.Change, report *series.Reconciliation) {
 			unclaimed := tx.NumbersOf(series.Unclaimed, maxBatch)
 			for _, number := range unclaimed {
-				if r.askable {
+				if r.canAsk(number.CounterID) {
 					change.ReleaseNumber(number.Slot, document.Act{Actor: r.request.Actor, Reason: "reconcile: neither a document nor the target has this number"})
 					report.Changed(&report.Released, "number %s has no owner, and is released", number.Number)
 				} else {

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -94,13 +95,17 @@ func (r *reconciler) walkNumbers(ctx context.Context) error {
 			return err
 		}
 	}
-	if r.askable {
-		return nil
-	}
-	if r.request.LastNumbers == nil {
+	switch {
+	case r.request.LastNumbers != nil:
+	case !r.askable:
 		return r.giveUp(ctx, needsLastNumbers)
+	case len(r.forgotten) > 0:
+		return r.giveUp(ctx, fmt.Sprintf("the target can no longer tell about %s: leave old periods out with since (--since DATE), or %s", r.forgotten[0], giveLastNumbers))
 	}
 	for _, slot := range r.lastNumbers() {
+		if r.canAsk(slot.CounterID) {
+			continue
+		}
 		if _, err := r.advance(ctx, slot); err != nil {
 			return err
 		}
@@ -147,7 +152,7 @@ func (r *reconciler) walkHoles(ctx context.Context, counter series.Counter, hole
 	spell := r.series.Spellings(counter.CounterID, min(r.earliest(), cmp.Or(counter.LastDate, r.today)), max(r.today, counter.LastDate))
 	for ordinals := range slices.Chunk(slices.Sorted(maps.Keys(holes)), maxBatch) {
 		// That the target has forgotten an old hole changes nothing, unless the number was about to be released.
-		if _, err := r.probe(ctx, ordinals, spell, func(ordinal int64) bool { return holes[ordinal] == series.Unclaimed }); err != nil {
+		if _, err := r.probe(ctx, counter.CounterID, ordinals, spell, func(ordinal int64) bool { return holes[ordinal] == series.Unclaimed }); err != nil {
 			return err
 		}
 	}
@@ -166,12 +171,12 @@ func (r *reconciler) walkBeyond(ctx context.Context, counter series.Counter) err
 			lastUsed = max(lastUsed, slot.Ordinal)
 		}
 	}
-	for next := counter.Last + 1; r.askable && next <= min(lastUsed+window, r.series.Limit()); {
+	for next := counter.Last + 1; r.canAsk(counter.CounterID) && next <= min(lastUsed+window, r.series.Limit()); {
 		var ordinals []int64
 		for ; next <= min(lastUsed+window, r.series.Limit()) && len(ordinals) < maxBatch; next++ {
 			ordinals = append(ordinals, next)
 		}
-		highest, err := r.probe(ctx, ordinals, spell, func(int64) bool { return true })
+		highest, err := r.probe(ctx, counter.CounterID, ordinals, spell, func(int64) bool { return true })
 		if err != nil {
 			return err
 		}
@@ -181,9 +186,9 @@ func (r *reconciler) walkBeyond(ctx context.Context, counter series.Counter) err
 }
 
 // probe looks ordinals up, adopts what it finds, and returns the highest found. If the target cannot tell about one
-// that is crucial, it counts as a target that cannot be asked.
-func (r *reconciler) probe(ctx context.Context, ordinals []int64, spell func(int64) []series.Slot, crucial func(int64) bool) (highest int64, err error) {
-	if !r.askable {
+// that is crucial, it cannot be asked about that counter.
+func (r *reconciler) probe(ctx context.Context, counter series.CounterID, ordinals []int64, spell func(int64) []series.Slot, crucial func(int64) bool) (highest int64, err error) {
+	if !r.canAsk(counter) {
 		return 0, nil
 	}
 	var slots []series.Slot
@@ -198,8 +203,10 @@ func (r *reconciler) probe(ctx context.Context, ordinals []int64, spell func(int
 		switch outcome := answers[i].Outcome; {
 		case outcome == target.Stored:
 			highest, err = slots[i].Ordinal, r.adopt(ctx, slots[i], answers[i])
-		case outcome == target.Unsupported, outcome == target.Forgotten && crucial(slots[i].Ordinal):
+		case outcome == target.Unsupported:
 			r.askable = false
+		case outcome == target.Forgotten && crucial(slots[i].Ordinal) && r.canAsk(counter):
+			r.forgotten = append(r.forgotten, counter)
 		}
 	}
 	return highest, err

@@ -139,7 +139,7 @@ func unconfigured(s *series.Rules) string {
 	return "target " + s.Target + " is not in this node's configuration"
 }
 
-// Pause stops a series from numbering and sending. A halted one stays halted, and comes out of its reconcile paused.
+// Pause stops a series from numbering and sending. One that awaits a reconcile stays halted, and comes out of its reconcile paused.
 func (e *Engine) Pause(ctx context.Context, name string, act document.Act) error {
 	if err := act.Check(false); err != nil {
 		return err
@@ -147,8 +147,8 @@ func (e *Engine) Pause(ctx context.Context, name string, act document.Act) error
 	return e.setState(ctx, name, act, func(s *store.Series) error {
 		reason := strings.TrimSuffix("paused by "+act.Actor+": "+act.Reason, ": ")
 		switch s.State {
-		case series.Active:
-			s.State, s.Reason = series.Paused, reason
+		case series.Active, series.Exhausted: // if it is still exhausted when it resumes, it halts again
+			s.State, s.Reason, s.HaltedAt = series.Paused, reason, time.Time{}
 		case series.Diverged:
 			s.PauseAfter = reason
 		}

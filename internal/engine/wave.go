@@ -18,26 +18,25 @@ const (
 // transaction for each few of them would cost more than the calls do. A lone document is a whole wave, and never waits.
 type wave struct {
 	began time.Time
-	size  int64
 	// backlog means that more documents were waiting than it could take.
 	backlog bool
 	left    atomic.Int64
+	timed   atomic.Bool
 	ended   chan struct{}
 }
 
 func newWave(calls int, backlog bool) *wave {
-	w := &wave{began: time.Now(), size: int64(calls), backlog: backlog, ended: make(chan struct{})}
-	w.left.Store(w.size)
+	w := &wave{began: time.Now(), backlog: backlog, ended: make(chan struct{})}
+	w.left.Store(int64(calls))
 	return w
 }
 
-// callEnded tells fast whether the wave's quickest call was.
-func (w *wave) callEnded(fast *atomic.Bool) {
-	left := w.left.Add(-1)
-	if left == w.size-1 {
+// callEnded tells fast whether the wave's first document to be stored took under slowCall.
+func (w *wave) callEnded(stored bool, fast *atomic.Bool) {
+	if stored && !w.timed.Swap(true) {
 		fast.Store(time.Since(w.began) < slowCall)
 	}
-	if left == 0 {
+	if w.left.Add(-1) == 0 {
 		close(w.ended)
 	}
 }

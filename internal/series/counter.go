@@ -68,6 +68,12 @@ func (r *Rules) RunningOut(counter Counter) bool {
 	return r.Remaining(counter) <= (r.Limit()-counter.First+1)/10
 }
 
+// Continues reports whether continue_from says where a counter begins.
+func (r *Rules) Continues(id CounterID) bool {
+	_, listed := r.start(id)
+	return listed
+}
+
 func (r *Rules) start(id CounterID) (Start, bool) {
 	for _, start := range r.ContinueFrom {
 		if start.Prefix == id.Prefix && start.Period == id.Period {

@@ -58,7 +58,7 @@ func (r *Rules) Kinds() []ubltr.Kind {
 		return nil
 	}
 	kinds := []ubltr.Kind{ubltr.EInvoice, ubltr.EArchive, ubltr.Internet}
-	if r.UBLTR.Document == "despatch" {
+	if r.UBLTR.Document == ubltr.DespatchDocument {
 		kinds = []ubltr.Kind{ubltr.Despatch}
 	}
 	return slices.DeleteFunc(kinds, func(kind ubltr.Kind) bool { return len(r.PrefixesOf(kind)) == 0 })

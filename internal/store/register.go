@@ -57,7 +57,6 @@ func (tx *Tx) Acts(number string) []*register.Entry {
 
 // Settled is a document that has a number and a verdict.
 type Settled struct {
-	ID     int64
 	Status document.Status
 	series.Slot
 }
@@ -67,9 +66,9 @@ func (tx *Tx) EachSettled(visit func(Settled)) {
 	low, high := tx.Series.idRange()
 	each(tx, visit, func(r row) (s Settled, err error) {
 		var status string
-		err = r.Scan(&s.ID, &status, &s.Prefix, &s.Period, &s.Ordinal, &s.Number, &s.Date)
+		err = r.Scan(&status, &s.Prefix, &s.Period, &s.Ordinal, &s.Number, &s.Date)
 		s.Status = document.Status(status)
 		return s, err
-	}, `SELECT id, status, `+slotColumns+` FROM finished WHERE id > $1 AND id < $2 AND ordinal > 0
-		UNION ALL SELECT id, status, `+slotColumns+` FROM live WHERE `+waiting+` AND series_id = $3 AND status = 'revoking'`, low, high, tx.Series.ID)
+	}, `SELECT status, `+slotColumns+` FROM finished WHERE id > $1 AND id < $2 AND ordinal > 0
+		UNION ALL SELECT status, `+slotColumns+` FROM live WHERE `+waiting+` AND series_id = $3 AND status = 'revoking'`, low, high, tx.Series.ID)
 }

@@ -47,7 +47,6 @@ type Query struct {
 // Revocation withdraws an issued document.
 type Revocation struct {
 	UUID, Number, Reason string
-	IssueDate            string
 	Kind                 ubltr.Kind
 }
 

@@ -19,8 +19,11 @@ const (
 	despatchProfile   = "TEMELIRSALIYE"
 )
 
-// virtualAlias is the mailbox in which GİB takes despatch notes for recipients who have none.
-const virtualAlias = "urn:mail:irsaliyepk@gib.gov.tr"
+// GİB's virtual recipient takes the despatch notes of those who have no mailbox.
+const (
+	VirtualTaxID = "3900892152"
+	VirtualAlias = "urn:mail:irsaliyepk@gib.gov.tr"
+)
 
 // Document is a payload that has passed Parse. It is immutable.
 type Document struct {
@@ -151,7 +154,20 @@ func (d *Document) routeFor(kind Kind, r *Registration) (Route, *refusal) {
 		route.Alias = r.Aliases[0]
 	case d.despatch && (r != nil || isStandIn(d.recipient)):
 		// Only the envelope goes to GİB. The note itself still names the customer.
-		route.RecipientTaxID, route.Alias = gibTaxID, virtualAlias
+		route.RecipientTaxID, route.Alias = VirtualTaxID, VirtualAlias
 	}
 	return route, nil
+}
+
+// Summary is what is known before Freeze. Its profile may still be auto.
+func (d *Document) Summary() Summary { return d.summary }
+
+// LatestIssueDate is the last day on which CheckDate passes, and empty if there is none.
+func (d *Document) LatestIssueDate() (latest string) {
+	for _, rule := range d.dates {
+		if rule.ahead && (latest == "" || string(rule.date) < latest) {
+			latest = string(rule.date)
+		}
+	}
+	return latest
 }

@@ -10,7 +10,6 @@ const (
 	anonymousTaxID = "11111111111"
 	foreignTaxID   = "2222222222"
 	customsTaxID   = "1460415308"
-	gibTaxID       = "3900892152"
 )
 
 // isStandIn reports whether a tax id stands for a recipient who has none, and so cannot be on GİB's list.

@@ -81,7 +81,7 @@ func TestRotatingUnderLoadOnTwoNodesLosesNothing(t *testing.T) {
 
 func TestNewKeyIsNotUsedUntilEveryNodeHasIt(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, Must(databases.Postgres(t).NewDatabase())(t))
+	w := newWorld(t, Must(servers.Postgres(t).NewDatabase())(t))
 	w.freezeClock("2026-06-15T09:00:00Z")
 	w.start(client.Settings{Target: "local"})
 	original := w.storeOptions().KeyringPath

@@ -194,6 +194,26 @@ func TestConcurrencyIsReachedAndKept(t *testing.T) {
 	})
 }
 
+func TestManySendersAreAllUsedForASlowTargetAndKeptTo(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		const senders, spare = 200, 16
+		w.policy.Concurrency = senders
+		w.start(client.Settings{})
+		slow := w.newGate()
+		w.target.Script(func(call Call) *Reply {
+			if call.Kind == Send {
+				return slow.pass(call)
+			}
+			return nil
+		})
+		w.submit(orders("k", 1, 2*senders)...)
+		slow.awaitWaiting(senders - spare)
+		Equal(t, "numbered", w.series().Counts[client.Sending], senders-spare)
+		slow.open()
+		w.awaitCount(client.Issued, 2*senders)
+	})
+}
+
 func TestPriorityActsBeforeNumberingAndBulkKeepsAShare(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		w.start(client.Settings{})

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -260,6 +261,42 @@ func TestTargetThatCannotBeAskedByNumberNeedsLastNumbers(t *testing.T) {
 		w.reconcile(client.ReconcileRequest{LastNumbers: []string{"3"}})
 		Equal(t, "numbers", []string{w.get("lost2").Number, w.issue(order("new"))}, []string{"2", "4"})
 		Equal(t, "audit", w.audit(), "1..4 issued=3 external=1")
+	})
+}
+
+func TestAForgottenPeriodDoesNotKeepTheCurrentOneFromBeingWalked(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.setClock("2026-05-20T09:00:00Z")
+		w.start(client.Settings{Format: "{yy}{mm}-{n}", Reset: "monthly", Timezone: "UTC"})
+		w.issue(order("may"))
+		w.setClock("2026-06-15T09:00:00Z")
+		w.target.Store(Record{UUID: foreignUUID, Number: "2606-2", IssueDate: "2026-06-15"}, "accepted")
+		w.target.Script(func(call Call) *Reply {
+			return map[bool]*Reply{true: status(410)}[strings.HasPrefix(call.Number, "2605")]
+		})
+
+		Must(w.Reconcile(w.ctx, inv, client.ReconcileRequest{Window: 3}))(t)
+		w.settle()
+		Eventually(t, "it stops", func() bool { return w.series().Reconciliation.State == client.ReconcileStopped })
+		Contains(t, *w.series().Reconciliation.Obstacle, "can no longer tell about", "2026-05", "--since")
+		w.reconcile(client.ReconcileRequest{Window: 3, LastNumbers: []string{}})
+		Equal(t, "the hole, and the number after the outsider's", []string{w.issue(order("a")), w.issue(order("b"))}, []string{"2606-1", "2606-3"})
+	})
+}
+
+func TestReconcileWaitsForTheSettleOfTheNodeThatRunsIt(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.start(client.Settings{})
+		Must(w.Reconcile(w.ctx, inv, client.ReconcileRequest{Window: 1}))(t)
+		w.policy.Settle *= 3
+		w.restart()
+		w.advance(2 * time.Hour)
+		Eventually(t, "it is put off", func() bool {
+			return w.number(`SELECT reconcile_due FROM series`) > int(w.now().Add(time.Hour/2).UnixMicro())
+		})
+		Equal(t, "lookups", len(w.target.Calls(ByNumber)), 0)
+		w.advance(2 * time.Hour)
+		w.awaitReconciled()
 	})
 }
 

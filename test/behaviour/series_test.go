@@ -109,6 +109,10 @@ func TestExhaustionWarnsMovesOnAndHalts(t *testing.T) {
 		w.submit(orders("k", 23, 42)...)
 		w.awaitHalt("exhausted")
 		w.awaitCount(client.Issued, 40)
+		w.pause()
+		Equal(t, "state", w.series().State, client.Paused)
+		w.resume()
+		w.awaitHalt("exhausted")
 		settings.Max = 0
 		w.put(inv, settings)
 		w.resume()

@@ -147,6 +147,11 @@ func TestDeliveryIsTrackedAndAFailureAwaitsAPerson(t *testing.T) {
 		awaited := Must(w.List(w.ctx, inv, client.ListOptions{Undelivered: true}))(t).Documents
 		Equal(t, "awaited", []any{len(awaited), awaited[0].Key, w.series().Undelivered}, []any{1, "lost", 1})
 		refused(t, errOf(w.Acknowledge(w.ctx, inv, "sound", "why")), client.CodeWrongStatus)
+		w.pause()
+		Must(w.Revoke(w.ctx, inv, "lost", "it never arrived"))(t)
+		refused(t, errOf(w.Acknowledge(w.ctx, inv, "lost", "too soon")), client.CodeWrongStatus, "is being revoked")
+		w.resume()
+		w.await("lost", client.Issued)
 		Must(w.Acknowledge(w.ctx, inv, "lost", "sent again from the portal"))(t)
 		Equal(t, "its entries", slices.DeleteFunc(w.register(), func(entry string) bool { return !strings.HasSuffix(entry, " lost") }),
 			[]string{"issued ABC2026000000002 lost", "undelivered ABC2026000000002 lost", "acknowledged ABC2026000000002 lost"})

@@ -37,7 +37,7 @@ func (s *shell) verifies() {
 
 func TestMovingInWithHolesAndDuplicates(t *testing.T) {
 	t.Parallel()
-	databases.OnBoth(t, func(t *testing.T, database string) {
+	servers.OnBoth(t, func(t *testing.T, database string) {
 		sh := importShell(t, database, `format: "F{n}"`)
 		const uuid = "6f1c1f0e-8a55-4c1b-9d53-0a1b2c3d4e51"
 		sh.write("history.csv", "Buyer;KEY;Number;UUID;Issue Date\n"+
@@ -68,10 +68,10 @@ func TestImportingAroundContinueFrom(t *testing.T) {
 	for last, want := range map[int]struct {
 		status int
 		next   string
-	}{2: {1, "7"}, 20: {0, "21"}} {
+	}{0: {1, "7"}, 2: {1, "7"}, 20: {0, "21"}} {
 		t.Run(fmt.Sprint(last), func(t *testing.T) {
 			t.Parallel()
-			databases.OnBoth(t, func(t *testing.T, database string) {
+			servers.OnBoth(t, func(t *testing.T, database string) {
 				sh := importShell(t, database, fmt.Sprintf("continue_from: [{last: %d}]", last))
 				sh.writeWorkbook("history.xlsx", []any{"key", "number", "issue_date"}, []any{"b", 6, "2025-01-02"}, []any{"a", 5, "2025-01-01"})
 				sh.says(want.status, "import history.xlsx", "Imported 2 documents")
@@ -106,11 +106,24 @@ func TestImportSortsByNumberAcrossBatches(t *testing.T) {
 
 func TestARefusedDuplicatesNumberIsNeverGivenOut(t *testing.T) {
 	t.Parallel()
-	databases.OnBoth(t, func(t *testing.T, database string) {
+	servers.OnBoth(t, func(t *testing.T, database string) {
 		sh := importShell(t, database, `format: "{yyyy}{mm}-{n:3}", reset: yearly, timezone: UTC`)
 		sh.stdin = "key,number,issue_date\na,202505-001,2025-05-01\nb,202506-001,2025-06-01\na,202506-002,2025-06-01\nc,202506-002,2025-06-01\na,202506-004,2025-06-02"
 		sh.says(1, "import -", "Imported 2 documents", "3 duplicates", "row 6: an inherited hole before it")
 		sh.says(0, "get --number 202506-004", "external")
 		sh.verifies()
 	})
+}
+
+func TestARefusedDuplicatesNumberIsNoLongerReleased(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t)
+	address := fmt.Sprint("127.0.0.1:", Must(FreePort())(t))
+	startSandbox(sh, address)
+	sh.write("gapless.yaml", nodeConfig("", "http://"+address, "1m"))
+	sh.says(1, "issue "+sh.write("orders.jsonl", `{"key":"a","payload":{"sandbox":"reject"}}`), "1 held")
+	sh.says(0, "release a --reason wrong")
+	sh.stdin = "key,number,issue_date\na,1,2025-01-01"
+	sh.says(1, "import -", "1 duplicate")
+	sh.issues("b=2")
 }

@@ -210,5 +210,5 @@ func byNumber(d target.Document) target.Query {
 }
 
 func revocationOf(d target.Document) target.Revocation {
-	return target.Revocation{UUID: d.UUID, Number: d.Number, IssueDate: d.IssueDate, Kind: d.Route.Kind, Reason: "<iade> & iptal"}
+	return target.Revocation{UUID: d.UUID, Number: d.Number, Kind: d.Route.Kind, Reason: "<iade> & iptal"}
 }

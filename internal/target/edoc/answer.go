@@ -12,16 +12,10 @@ import (
 	"github.com/gapless/gapless/internal/ubltr"
 )
 
-// GİB's stand-in for the recipient of a despatch note who is no e-İrsaliye user.
-const (
-	StandInTaxID = "3900892152"
-	StandInAlias = "urn:mail:irsaliyepk@gib.gov.tr"
-)
-
 // Mailbox is where a document goes. The alias is empty if the route has none.
 func Mailbox(route ubltr.Route) (taxID, alias string) {
-	if route.Kind == ubltr.Despatch && (route.Alias == "" || route.Alias == StandInAlias) {
-		return StandInTaxID, StandInAlias
+	if route.Kind == ubltr.Despatch && (route.Alias == "" || route.Alias == ubltr.VirtualAlias) {
+		return ubltr.VirtualTaxID, ubltr.VirtualAlias
 	}
 	return route.RecipientTaxID, route.Alias
 }
