@@ -1,8 +1,8 @@
 // Package client is the Go client of a gapless server, and the types that travel between them. It depends on the
 // standard library alone.
 //
-// A refusal is a *Problem. After any other error, or a Problem that is Temporary, the request may or may not have
-// been carried out; repeating a submission or a cancel is always safe.
+// A refusal is a *Problem. After any other error, or a Problem with a status of 500 or more, the request may or may not
+// have been carried out; repeating a submission or a cancel is always safe.
 package client
 
 import (

@@ -37,10 +37,11 @@ func (h *Handler) listCounters(ctx context.Context, in *seriesPageInput) (*reply
 }
 
 func wireCounter(s *store.Series, c series.Counter) client.Counter {
-	return client.Counter{
-		Prefix: c.Prefix, Period: c.Period, First: c.First, Last: c.Last,
-		LastNumber: lastNumber(&engine.SeriesView{Series: s}, c), LastDate: c.LastDate, Remaining: s.Remaining(c),
+	wire := client.Counter{Prefix: c.Prefix, Period: c.Period, First: c.First, Last: c.Last, LastDate: c.LastDate, Remaining: s.Remaining(c)}
+	if c.LastDate != "" && c.Last > 0 {
+		wire.LastNumber = s.Spell(c, c.Last)
 	}
+	return wire
 }
 
 type mapInput struct {

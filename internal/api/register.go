@@ -17,12 +17,7 @@ func (h *Handler) addRegisterRoutes() {
 	add(h, route{method: http.MethodGet, path: seriesPath + "/numbers/{number}", id: "get-number", scope: access.Read, summary: "Say what became of one number"}, h.getNumber)
 }
 
-type entriesInput struct {
-	InSeries
-	Paging
-}
-
-func (h *Handler) listEntries(ctx context.Context, in *entriesInput) (*reply[client.EntryPage], error) {
+func (h *Handler) listEntries(ctx context.Context, in *seriesPageInput) (*reply[client.EntryPage], error) {
 	after, err := in.afterID()
 	if err != nil {
 		return nil, err

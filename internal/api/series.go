@@ -150,9 +150,7 @@ func wireSeries(v *engine.SeriesView) client.Series {
 		s.Counts[client.Status(status)] = count
 	}
 	for _, c := range v.Counters {
-		s.Counters = append(s.Counters, client.Counter{
-			Prefix: c.Prefix, Period: c.Period, First: c.First, Last: c.Last, LastNumber: lastNumber(v, c), LastDate: c.LastDate, Remaining: v.Remaining(c),
-		})
+		s.Counters = append(s.Counters, wireCounter(v.Series, c))
 	}
 	return s
 }
@@ -178,13 +176,6 @@ func wireReconciliation(v *engine.SeriesView) *client.Reconciliation {
 		r.State = client.ReconcileRunning
 	}
 	return r
-}
-
-func lastNumber(v *engine.SeriesView, counter series.Counter) string {
-	if counter.LastDate == "" || counter.Last == 0 {
-		return ""
-	}
-	return v.Spell(counter, counter.Last)
 }
 
 func optional[T comparable](value T) *T {

@@ -42,7 +42,7 @@ func (a *app) newAction(command *cobra.Command, act func(ctx context.Context, s 
 				return err
 			}
 		}
-		if a.printDocument(d); d.Status != asked && d.Error != nil {
+		if a.printDocument(d); d.Status != asked && d.Error != nil || action.wait > 0 && unsettled(d) {
 			return errFindings
 		}
 		if s.node != nil && action.wait == 0 && command.Flags().Lookup("wait") != nil {

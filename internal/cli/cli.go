@@ -8,6 +8,7 @@ import (
 	"io"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,10 +26,10 @@ type app struct {
 	in          io.Reader
 	out, errOut io.Writer
 
-	configPath, url, series string
-	json, sandbox           bool
-	// onlyReads is set by a command whose answer about a database that it had just made would mislead.
-	onlyReads bool
+	configPath, url, series    string
+	json, sandbox, seriesGiven bool
+	// needsDatabase is set by a command whose answer about a database that it had just made would mislead.
+	needsDatabase bool
 	// onlyLooks is set by a command that changes nothing, and so must not apply the file to a series in use.
 	onlyLooks bool
 	// started is set once the call has been understood.
@@ -41,6 +42,22 @@ type wrongCall struct{ error }
 func (w wrongCall) Unwrap() error { return w.error }
 
 func wrongCallf(format string, args ...any) error { return wrongCall{fmt.Errorf(format, args...)} }
+
+// invalidIsWrongCall is for a request in which only the call's own words can be invalid.
+func invalidIsWrongCall(err error) error {
+	if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Code == client.CodeInvalid {
+		return wrongCall{err}
+	}
+	return err
+}
+
+// refuseBlankSeries is for commands that take no series to mean all, as they would an unset shell variable.
+func (a *app) refuseBlankSeries() error {
+	if a.seriesGiven && strings.Trim(a.series, ", ") == "" {
+		return wrongCallf("--series is empty; leave it out if every series is meant")
+	}
+	return nil
+}
 
 // errFindings means that the output has already said what was refused, held or wrong.
 var errFindings = errors.New("see above")
@@ -102,7 +119,7 @@ Exit status: 0 all is well; 1 something was refused, held or failed a check;
 		if a.series != "" && a.series != name {
 			return errors.New("it is given twice; where several are allowed, list them with commas")
 		}
-		a.series = name
+		a.series, a.seriesGiven = name, true
 		return nil
 	})
 	flags.BoolVar(&a.json, "json", false, "print JSON")

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -44,7 +43,7 @@ func (a *app) getCommand() *cobra.Command {
 			if err == nil {
 				a.printDocument(d)
 			}
-			return err
+			return invalidIsWrongCall(err)
 		}),
 	}
 	flags := command.Flags()
@@ -166,12 +165,4 @@ func (a *app) list(ctx context.Context, s *session, options client.ListOptions, 
 		}
 		return page.Documents, page.Next, nil
 	}, documentHeader, documentCells)
-}
-
-// invalidIsWrongCall is for a request in which only the call's own words can be invalid.
-func invalidIsWrongCall(err error) error {
-	if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Code == client.CodeInvalid {
-		return wrongCall{err}
-	}
-	return err
 }

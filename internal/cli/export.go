@@ -22,7 +22,7 @@ a line with the count and the head hash; 'gapless verify --file' audits it anywh
 With --documents, write the numbered documents with buyer and totals instead.`,
 		Example: "  gapless export --series invoices --out invoices.jsonl\n  gapless export --series invoices --format xlsx --out invoices.xlsx\n" +
 			"  gapless export --series invoices --documents --from 2026-12-01 --to 2026-12-31 --out december.xlsx",
-		PreRun: func(*cobra.Command, []string) { a.onlyReads = true },
+		PreRun: func(*cobra.Command, []string) { a.needsDatabase = true },
 		RunE: a.inSeries(func(ctx context.Context, s *session, _ []string) error {
 			if format == "" && isSpreadsheet(path) {
 				format = strings.ToLower(filepath.Ext(path))[1:]

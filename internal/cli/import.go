@@ -62,9 +62,10 @@ type importing struct {
 	// These have the first line that took each key and each number.
 	keyHolders, numberHolders map[string]int
 	// latest is the slot of the last document that was not refused.
-	latest series.Slot
-	holes  []inheritedHole
-	notes  []string
+	latest     series.Slot
+	holes      []inheritedHole
+	notes      []string
+	lostAnswer bool
 }
 
 func (m *importing) run(ctx context.Context) error {
@@ -100,12 +101,21 @@ func (m *importing) send(ctx context.Context, batch []*former) error {
 	for i, f := range batch {
 		documents[i] = f.document
 	}
-	answer, err := patiently(ctx, func() (*client.ImportResult, error) { return m.session.Import(ctx, m.session.series, documents) })
+	tries := 0
+	answer, err := patiently(ctx, func() (*client.ImportResult, error) {
+		tries++
+		return m.session.Import(ctx, m.session.series, documents)
+	})
 	if err != nil {
 		return err
 	}
 	for i, result := range answer.Results {
 		m.record(batch[i], result)
+	}
+	// The server reports a hole once, and may have done so in the answer that was lost.
+	if tries > 1 && slices.ContainsFunc(batch, func(f *former) bool { return f.repeat }) {
+		m.lostAnswer = true
+		m.notes = append(m.notes, fmt.Sprintf("an answer was lost, so holes up to %s may be unreported; 'gapless verify' counts them as external", batch[len(batch)-1].document.Number))
 	}
 	m.notes = append(m.notes, answer.Notes...)
 	return m.findHoles(ctx, batch, answer.Holes)

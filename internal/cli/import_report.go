@@ -78,7 +78,7 @@ func (m *importing) report(ctx context.Context) error {
 			plural(len(report.Duplicates), "duplicate"), len(report.Refused)))
 	}
 	t.field("Register", verdict(audit))
-	if missing > 0 || failed > 0 || !audit.OK {
+	if missing > 0 || failed > 0 || m.lostAnswer || !audit.OK {
 		return errFindings
 	}
 	return nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -12,13 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gapless/gapless/client"
-	"github.com/gapless/gapless/internal/nap"
 )
 
 const (
-	// outagePatience is how long a command keeps trying a server or database that is away.
-	outagePatience = 30 * time.Second
-	watchInterval  = 300 * time.Millisecond
+	watchInterval = 300 * time.Millisecond
 )
 
 func (a *app) issueCommand() *cobra.Command {
@@ -122,16 +118,4 @@ func (r *issuing) interrupted(ctx context.Context, err error) error {
 		return err
 	}
 	return fmt.Errorf("%w (what was submitted stays stored; run the same command again to go on)", err)
-}
-
-// patiently repeats a request that is safe to repeat, while the server or its database is away.
-func patiently[T any](ctx context.Context, request func() (T, error)) (T, error) {
-	for began := time.Now(); ; nap.For(ctx, time.Second) {
-		result, err := request()
-		problem, refused := errors.AsType[*client.Problem](err)
-		away := refused && problem.Temporary() || errors.As(err, new(*url.Error))
-		if !away || ctx.Err() != nil || time.Since(began) > outagePatience {
-			return result, err
-		}
-	}
 }

@@ -34,6 +34,9 @@ func (a *app) deadLettersCommand() *cobra.Command {
 		a.letterAction("replay", "Replayed", "Carry messages out now; one that is refused again stays", (*client.Client).ReplayDeadLetter),
 		a.letterAction("drop", "Dropped", "Delete messages for good", (*client.Client).DropDeadLetter))
 	command.Flags().BoolVar(&kept, "kept", false, "list the cancels and revocations that wait to be carried out")
+	if list, _, err := command.Find([]string{"list"}); err == nil {
+		list.Flags().AddFlag(command.Flags().Lookup("kept"))
+	}
 	return command
 }
 
@@ -76,6 +79,9 @@ func (a *app) letterAction(name, done, short string, act func(*client.Client, co
 		},
 		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
 			ids, err := letterIDs(args)
+			if all {
+				err = a.refuseBlankSeries()
+			}
 			for next := new(""); all && next != nil && err == nil; {
 				var letters []client.DeadLetter
 				letters, next, err = a.letterPages(ctx, s.DeadLetters)(client.Page{After: *next})

@@ -25,18 +25,19 @@ const logDelay = 5 * time.Millisecond
 // logWriter writes a batch of documents' log lines with one system call. It is safe for concurrent use.
 type logWriter struct {
 	mu     sync.Mutex
+	out    io.Writer
 	buffer *bufio.Writer
 }
 
 func newLogWriter(out io.Writer) *logWriter {
-	return &logWriter{buffer: bufio.NewWriterSize(out, 64<<10)}
+	return &logWriter{out: out, buffer: bufio.NewWriterSize(out, 64<<10)}
 }
 
 func (w *logWriter) Write(line []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.buffer.Available() < len(line) {
-		_ = w.buffer.Flush() // so that no line is split; the write below reports a failure
+		w.empty() // so that no line is split
 	}
 	if w.buffer.Buffered() == 0 {
 		time.AfterFunc(logDelay, w.flush)
@@ -47,5 +48,12 @@ func (w *logWriter) Write(line []byte) (int, error) {
 func (w *logWriter) flush() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	_ = w.buffer.Flush() // there is nowhere left to report it
+	w.empty()
+}
+
+// empty drops lines that cannot be written, since a bufio.Writer that has failed once would never write again.
+func (w *logWriter) empty() {
+	if w.buffer.Flush() != nil {
+		w.buffer.Reset(w.out)
+	}
 }

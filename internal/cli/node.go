@@ -40,7 +40,7 @@ func (a *app) loadConfig() (*config.Config, error) {
 }
 
 func (a *app) openNode(ctx context.Context, c *config.Config, options node.Options) (*ownNode, error) {
-	if _, err := os.Stat(c.SQLitePath()); a.onlyReads && c.Implicit && err != nil {
+	if _, err := os.Stat(c.SQLitePath()); a.needsDatabase && c.Implicit && err != nil {
 		return nil, wrongCallf("this folder has neither %s nor a database at %s; use --config, --url or --sandbox", config.DefaultFile, c.SQLitePath())
 	}
 	n := &ownNode{config: c}

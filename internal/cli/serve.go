@@ -88,9 +88,9 @@ func (a *app) serve(ctx context.Context, address string, noDemo bool, log *slog.
 	log.Info("listening", "url", url, "admin_token_from", source, "version", version())
 
 	err = server.wait(ctx)
-	log.Info("stopping: calls under way are being finished")
+	log.Warn("stopping: calls under way are being finished", "cause", cmp.Or(err, context.Cause(ctx)))
 	stopDemo()
-	// In this order, requests that wait for those calls still get their results.
+	// Requests that wait for those calls get their results before the server stops.
 	stopConsuming()
 	stopWorkers()
 	n.API.EndWaits()

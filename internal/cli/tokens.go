@@ -40,6 +40,9 @@ func (a *app) createTokenCommand() *cobra.Command {
 With --series, which may list several with commas, the token sees only those.`,
 		Example: "  gapless token create shop --scopes submit,read --series invoices\n  gapless token create auditor --scopes read --expires 30d",
 		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
+			if err := a.refuseBlankSeries(); err != nil {
+				return err
+			}
 			wanted.Name, wanted.Series = args[0], strings.FieldsFunc(a.series, func(r rune) bool { return r == ',' || r == ' ' })
 			if lifetime != "" {
 				duration, err := parseLifetime(lifetime)

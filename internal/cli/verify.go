@@ -22,7 +22,7 @@ func (a *app) verifyCommand() *cobra.Command {
 one. With --remote, compare each document with the target too. With --file, audit a
 jsonl export instead, with no database. With --json, one audit a line.`,
 		Example: "  gapless verify --remote\n  gapless verify --file invoices.jsonl --head 9f2c...",
-		PreRun:  func(*cobra.Command, []string) { a.onlyReads = true },
+		PreRun:  func(*cobra.Command, []string) { a.needsDatabase = true },
 		RunE: func(command *cobra.Command, args []string) error {
 			head, err := export.ParseHead(options.Head)
 			switch {

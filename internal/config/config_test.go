@@ -32,10 +32,12 @@ targets:
     concurrency: ${SENDERS}
     retry: {max: 5s}
   b: {<<: *shared, rate: 0.5}
+  c: {<<: [*shared, {rate: 2}]}
 series:
   plain:
   s: {target: a, format: "{yyyy}{n}", reset: yearly, timezone: UTC, year_starts: 01-01, continue_from: [{period: 2026, last: 004512, last_date: 2026-06-30}]}
 `))(t)
+	Equal(t, "a list of merges", []any{c.Targets["c"].Concurrency, c.Targets["c"].Rate}, []any{500, 2})
 	b := c.Targets["b"]
 	Equal(t, "target", []any{b.Headers["Authorization"], b.Concurrency, b.Rate, b.Retry.Min, b.Retry.Max, b.Settle},
 		[]any{"Bearer a: #b${OTHER}", 500, 0.5, 200 * time.Millisecond, 5 * time.Second, 10 * time.Minute})

@@ -93,7 +93,9 @@ func prepareMapping(node *yaml.Node, wanted reflect.Type, place string) error {
 		inner, name := wanted, strings.TrimPrefix(place+"."+key.Value, ".")
 		switch {
 		case key.Tag == "!!merge":
-			name = place
+			if name = place; value.Kind == yaml.SequenceNode {
+				inner = reflect.SliceOf(wanted)
+			}
 		case wanted.Kind() == reflect.Map:
 			inner = wanted.Elem()
 		default:

@@ -106,7 +106,7 @@ func drop(v *visit, f *actionForm) error {
 // logReason keeps the reason for an action whose route takes none, unless the action failed.
 func (v *visit) logReason(f *actionForm, err error) error {
 	if err == nil {
-		v.log.Info("action in the console", "action", f.Name, "series", f.series, "letter", f.letter, "actor", v.Rights.Name, "reason", f.Reason)
+		v.log.Warn("action in the console", "action", f.Name, "series", f.series, "letter", f.letter, "actor", v.Rights.Name, "reason", f.Reason)
 	}
 	return err
 }

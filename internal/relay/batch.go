@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -98,7 +99,7 @@ func isInteractive(body []byte) bool {
 	var members map[string]json.RawMessage
 	var priority string
 	return json.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), &members) == nil &&
-		json.Unmarshal(members["priority"], &priority) == nil && priority == "interactive"
+		json.Unmarshal(members["priority"], &priority) == nil && strings.EqualFold(priority, "interactive")
 }
 
 // setAside leaves a poison row pending, and keeps it out of the next batches.

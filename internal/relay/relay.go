@@ -12,6 +12,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/gapless/gapless/internal/broker"
+	"github.com/gapless/gapless/internal/nap"
 )
 
 const (
@@ -124,7 +125,7 @@ func (r *relay) run(ctx context.Context) error {
 		case err != nil:
 			return err
 		case found == failed:
-			sleep(ctx, retry)
+			nap.For(ctx, retry)
 			retry = min(2*retry, maxRetry)
 		case found == busy:
 			retry = minRetry
@@ -136,7 +137,7 @@ func (r *relay) run(ctx context.Context) error {
 			if time.Now().After(r.retryPoisonedAt) {
 				r.poisoned = nil
 			}
-			sleep(ctx, r.Poll)
+			nap.For(ctx, r.Poll)
 		}
 	}
 	return nil
@@ -209,11 +210,4 @@ func (r *relay) prune(ctx context.Context) (more bool) {
 		r.pruneAt = time.Now().Add(min(pruneInterval, r.Retention))
 	}
 	return more
-}
-
-func sleep(ctx context.Context, duration time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
-	}
 }

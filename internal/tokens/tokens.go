@@ -128,7 +128,7 @@ func (t *Service) Create(ctx context.Context, rights access.Rights, expires time
 	return token, secret, nil
 }
 
-// Revoke ends a token: here at once, and on other nodes within a second.
+// Revoke ends a token: on every node within a second.
 func (t *Service) Revoke(ctx context.Context, id, actor string) (token *access.Token, err error) {
 	if err := t.store.Write(ctx, "", 0, func(tx *store.Tx) error {
 		if access.ValidID(id) {

@@ -110,3 +110,29 @@ func TestAnOutageShowsOnTheOverview(t *testing.T) {
 	}
 	Eventually(t, "the overview reports the breaker", func() bool { return strings.Contains(p.get("/").body, "Calls to remote are failing") })
 }
+
+func TestRetryConfirmErasePauseAndResume(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	p := w.signedIn(Token)
+	w.submit("invoices", "rejected", "reject", "")
+	w.target.Script(func(call Call) *Reply {
+		return &Reply{Status: map[Kind]int{Send: http.StatusBadGateway, ByUUID: http.StatusGone}[call.Kind]}
+	})
+	w.submit("invoices", "undecidable", "", "")
+	w.target.Script(nil)
+	act := func(action, key string) {
+		t.Helper()
+		Equal(t, action, p.post("/console/act/"+action+"?series=invoices"+key, "reason", "why").status, 200)
+	}
+	act("retry", "&key=rejected")
+	act("confirm", "&key=undecidable")
+	Equal(t, "statuses", []client.Status{w.status("invoices", "rejected"), w.status("invoices", "undecidable")}, []client.Status{client.Issued, client.Issued})
+	act("erase", "&key=rejected")
+	_, err := w.Payload(w.ctx, "invoices", "rejected")
+	Contains(t, fmt.Sprint(err), "erased")
+	act("pause", "")
+	Equal(t, "state", Must(w.Series(w.ctx, "invoices"))(t).State, client.Paused)
+	act("resume", "")
+	Equal(t, "state", Must(w.Series(w.ctx, "invoices"))(t).State, client.Active)
+}

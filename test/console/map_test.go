@@ -32,7 +32,7 @@ func codeOf[T any](_ T, err error) string {
 
 func TestTheMapTellsEveryFateAtEveryScale(t *testing.T) {
 	t.Parallel()
-	databases.OnBoth(t, func(t *testing.T, databaseURL string) {
+	servers.OnBoth(t, func(t *testing.T, databaseURL string) {
 		w := newWorld(t, databaseURL)
 		Must(w.Import(w.ctx, "invoices", []client.FormerDocument{
 			{Key: "1", Number: "A-0001", IssueDate: "2026-06-01"}, {Key: "3", Number: "A-0003", IssueDate: "2026-06-01"},
@@ -85,7 +85,7 @@ func TestTheMapTellsEveryFateAtEveryScale(t *testing.T) {
 
 func TestCountersArePagedNewestFirst(t *testing.T) {
 	t.Parallel()
-	databases.OnBoth(t, func(t *testing.T, databaseURL string) {
+	servers.OnBoth(t, func(t *testing.T, databaseURL string) {
 		w := newWorld(t, databaseURL)
 		for _, wish := range []client.Submission{{Prefix: "R", IssueDate: "2025-12-31"}, {Prefix: "S"}, {Prefix: "R"}} {
 			wish.Key, wish.Payload = wish.Prefix+wish.IssueDate, []byte(`{}`)

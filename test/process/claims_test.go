@@ -49,7 +49,7 @@ func resourceModel(capacity int) porcupine.Model {
 func TestAThousandClaimantsGiveExactlyCapacityWinners(t *testing.T) {
 	t.Parallel()
 	const claimants, capacity = 1000, 400
-	databases.OnBoth(t, func(t *testing.T, databaseURL string) {
+	servers.OnBoth(t, func(t *testing.T, databaseURL string) {
 		config := newShell(t).write("gapless.yaml", fmt.Sprintf("database: %q", databaseURL))
 		c := &crowd{t: t, nodes: []*Node{startNode(t, config)}}
 		if databaseURL != "" {

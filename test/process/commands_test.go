@@ -112,9 +112,13 @@ func TestWrongCallsExitWith2(t *testing.T) {
 		"export --format pdf":                  "format",
 		"verify --head abc":                    "64 hexadecimal",
 		"reconcile":                            "--last",
+		"get a --wait 5m":                      "wait",
+		"token create shop --scopes submit --series=": "--series is empty",
+		"dead-letters drop --all --series=":           "--series is empty",
 	} {
 		sh.says(2, args, names)
 	}
+	sh.says(0, "dead-letters list --kept")
 	sh.says(1, "get unknown", `no document with key "unknown"`)
 }
 
@@ -169,6 +173,7 @@ func TestOperatorsDay(t *testing.T) {
 			sh.says(0, "series pause --reason closing", "paused")
 			sh.write("late.jsonl", `{"key":"late","payload":{}}`)
 			sh.says(1, "issue late.jsonl", "1 queued", "is paused", "closing")
+			sh.says(1, "amend late fixed.json --wait 10ms", "status queued")
 			sh.says(0, "cancel late", "status cancelled")
 			sh.says(0, "series resume invoices", "state active")
 

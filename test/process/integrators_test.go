@@ -29,7 +29,7 @@ func turkishConfig(t *testing.T, vendor, url string) string {
 
 func TestKilledNodesLeaveExactlyOneToNAtEachIntegrator(t *testing.T) {
 	t.Parallel()
-	databases.OnBoth(t, func(t *testing.T, databaseURL string) {
+	servers.OnBoth(t, func(t *testing.T, databaseURL string) {
 		vendor, sh := map[bool]string{true: integrator.Nilvera, false: integrator.Izibiz}[databaseURL == ""], newShell(t)
 		simulator := Must(integrator.Open(t.Context(), vendor, filepath.Join(sh.folder, "vendor.db"),
 			sandbox.Faults{Latency: 150 * time.Millisecond, LostReplies: 0.15, Errors: 0.08, Throttling: 0.04}))(t)

@@ -137,7 +137,7 @@ func (c *crowd) order(key string, cancel bool) {
 
 func TestKilledNodesLeaveExactlyOneToN(t *testing.T) {
 	t.Parallel()
-	databases.OnBoth(t, func(t *testing.T, databaseURL string) {
+	servers.OnBoth(t, func(t *testing.T, databaseURL string) {
 		target := faultyTarget(t)
 		config := newShell(t).write("gapless.yaml", nodeConfig(databaseURL, target.URL, "1s"))
 		c := &crowd{t: t, nodes: []*Node{startNode(t, config)}, owed: map[string]bool{}}
@@ -232,7 +232,7 @@ func issueNaively(ctx context.Context, db *sql.DB, target *Target, key string) e
 
 func TestSigtermRecordsCallsUnderWayAndReservesNoMore(t *testing.T) {
 	t.Parallel()
-	databases.OnBoth(t, func(t *testing.T, databaseURL string) {
+	servers.OnBoth(t, func(t *testing.T, databaseURL string) {
 		target, sh := NewTarget(), newShell(t)
 		defer target.Close()
 		node := startNode(t, sh.write("gapless.yaml", nodeConfig(databaseURL, target.URL, "3m")))
@@ -255,7 +255,7 @@ func TestSigtermRecordsCallsUnderWayAndReservesNoMore(t *testing.T) {
 
 func TestReconcileSurvivesAKillHalfway(t *testing.T) {
 	t.Parallel()
-	databases.OnBoth(t, func(t *testing.T, databaseURL string) {
+	servers.OnBoth(t, func(t *testing.T, databaseURL string) {
 		target, sh := NewTarget(), newShell(t)
 		defer target.Close()
 		for number := 1; number <= 300; number++ {

@@ -83,7 +83,7 @@ series: {invoices: {schema: schema.json}}`, fieldKey, shop.rabbit.URL(), shop.qu
 
 func TestRelaySealsPersonalFieldsOnTheWay(t *testing.T) {
 	t.Parallel()
-	shop := newProducer(t, databases.Rabbit(t), databases.Postgres(t))
+	shop := newProducer(t, servers.Rabbit(t), servers.Postgres(t))
 	shop.createOutbox()
 	shop.write("schema.json", markedSchema)
 	shop.write("gapless.yaml", fmt.Sprintf("field_keys: [{id: k1, key: %q}]\nseries: {invoices: {schema: schema.json}}", fieldKey))

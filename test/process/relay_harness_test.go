@@ -48,11 +48,11 @@ func onBothProducers(t *testing.T, test func(*testing.T, *producer)) {
 	t.Parallel()
 	t.Run("postgres", func(t *testing.T) {
 		t.Parallel()
-		test(t, newProducer(t, databases.Rabbit(t), databases.Postgres(t)))
+		test(t, newProducer(t, servers.Rabbit(t), servers.Postgres(t)))
 	})
 	t.Run("mariadb", func(t *testing.T) {
 		t.Parallel()
-		test(t, newProducer(t, databases.Rabbit(t), databases.MariaDB(t)))
+		test(t, newProducer(t, servers.Rabbit(t), servers.MariaDB(t)))
 	})
 }
 

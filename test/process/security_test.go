@@ -83,7 +83,7 @@ func TestAMarkedTaxIDIsReadableNowhere(t *testing.T) {
 func leakyRun(t *testing.T, sh *shell, databaseURL string, settle func(), folders []string) map[string][]byte {
 	t.Helper()
 	const traceID = "0af7651916cd43dd8448eb211c80319c"
-	rabbit, queue, target, hook, spans := databases.Rabbit(t), filepath.Base(filepath.Dir(sh.folder)), NewTarget(), NewWebhook(), &collector{}
+	rabbit, queue, target, hook, spans := servers.Rabbit(t), filepath.Base(filepath.Dir(sh.folder)), NewTarget(), NewWebhook(), &collector{}
 	otlp := httptest.NewServer(spans)
 	defer func() { target.Close(); hook.Close(); otlp.Close() }()
 	target.Script(func(call Call) *Reply {
