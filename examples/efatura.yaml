@@ -1,5 +1,5 @@
 # A Turkish company's configuration; docs/efatura.md walks through it. As it stands it uses "gapless sandbox --as nilvera".
-data_dir: ../gapless-data
+data_dir: ../gapless-data/efatura
 
 targets:
   integrator:
