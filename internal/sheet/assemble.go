@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/currency"
+
 	"github.com/gapless/gapless/client"
 )
 
@@ -146,12 +148,21 @@ func (a *assembly) value(r row, col column) (string, error) {
 }
 
 func (a *assembly) checkCurrencies() *Refusal {
+	code := cmp.Or(a.fields["currency"], "TRY")
 	for _, written := range a.currencies {
-		if written.code != cmp.Or(a.fields["currency"], "TRY") {
+		if written.code != code && written.code != signOf(code) {
 			return written.refusal
 		}
 	}
 	return nil
+}
+
+func signOf(code string) string {
+	unit, err := currency.ParseISO(code)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(currency.NarrowSymbol(unit))
 }
 
 var fourDigits = regexp.MustCompile(`^\d{4}$`)

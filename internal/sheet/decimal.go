@@ -53,7 +53,9 @@ const percentUnit = "%"
 
 var units = []struct{ written, unit string }{
 	{"%", percentUnit}, {"₺", "TRY"}, {"TL", "TRY"}, {"TRY", "TRY"}, {"€", "EUR"}, {"EUR", "EUR"},
-	{"$", "USD"}, {"USD", "USD"}, {"£", "GBP"}, {"GBP", "GBP"},
+	{"USD", "USD"}, {"GBP", "GBP"},
+	// Several currencies share these.
+	{"$", "$"}, {"£", "£"},
 }
 
 // cutUnit takes a percent sign or a currency off either end.

@@ -64,8 +64,9 @@ func expect(t *testing.T, what, got string, want ...string) {
 
 // The styles of bookOf, by their index.
 const styles = `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="00000"/><numFmt numFmtId="165" formatCode="[$-41F]dd\.mm\.yyyy;@"/>
-<numFmt numFmtId="166" formatCode="#,##0.00\ &quot;days&quot;;[Red]\-0"/><numFmt numFmtId="167" formatCode="#,##0.00\ [$€-407]"/></numFmts><cellStyleXfs><xf numFmtId="14"/></cellStyleXfs>
-<cellXfs><xf/><xf numFmtId="14"/><xf numFmtId="9"/><xf numFmtId="164"/><xf numFmtId="165"/><xf numFmtId="166"/><xf numFmtId="20"/><xf numFmtId="167"/></cellXfs></styleSheet>`
+<numFmt numFmtId="166" formatCode="#,##0.00\ &quot;days&quot;;[Red]\-0"/><numFmt numFmtId="167" formatCode="#,##0.00\ [$€-407]"/>
+<numFmt numFmtId="168" formatCode="[$$-1009]#,##0.00"/></numFmts><cellStyleXfs><xf numFmtId="14"/></cellStyleXfs>
+<cellXfs><xf/><xf numFmtId="14"/><xf numFmtId="9"/><xf numFmtId="164"/><xf numFmtId="165"/><xf numFmtId="166"/><xf numFmtId="20"/><xf numFmtId="167"/><xf numFmtId="168"/></cellXfs></styleSheet>`
 
 // bookOf packs a workbook by hand, to hold what a library would not write.
 func bookOf(properties, sheet string) string {

@@ -70,12 +70,22 @@ func TestAnAmountShownInAnotherCurrencyIsRefused(t *testing.T) {
 	expect(t, "a JSON series", got, "a {'v':'100'}")
 
 	for code, want := range map[string]string{
-		`[$€-2]\ #,##0.00`: "EUR", `#,##0.00\ [$USD]`: "USD", `"₺"#,##0.00;\-"₺"#,##0.00`: "TRY", `#,##0.00\ "TL"`: "TRY", `[$$-409]#,##0.00`: "USD",
-		`_("$"* #,##0.00_);_("$"* \(#,##0.00\)`: "USD", `_-[$£-809]* #,##0.00_-;\-0`: "GBP", `_-* #,##0.00\ "€"_-`: "EUR",
+		`[$€-2]\ #,##0.00`: "EUR", `#,##0.00\ [$USD]`: "USD", `"₺"#,##0.00;\-"₺"#,##0.00`: "TRY", `#,##0.00\ "TL"`: "TRY", `[$$-409]#,##0.00`: "$",
+		`_("$"* #,##0.00_);_("$"* \(#,##0.00\)`: "$", `_-[$£-809]* #,##0.00_-;\-0`: "£", `_-* #,##0.00\ "€"_-`: "EUR",
 		`[$-41F]#,##0.00`: "", `#,##0.00\ _₺`: "", `0.00%`: "", `0 "days"`: "", `[$R$-416]0.00`: "",
 	} {
 		expect(t, code, parseFormat(code).currency, want)
 	}
+}
+
+func TestASharedSignFitsEachOfItsCurrencies(t *testing.T) {
+	const dollars = `<c s="8"><v>100</v></c>`
+	rows := rowOf("key", "lines.unit_price", "currency") + rowOf("a", dollars, "CAD") + rowOf("b", "$5", "usd") + rowOf("c", "£5", "GBP") +
+		rowOf("d", dollars, "TRY") + rowOf("e", "5 USD", "CAD")
+	got, _ := outcome(bookOf("", rows), invoiceSeries, Options{})
+	expect(t, "invoices", got, "a {'currency':'CAD','lines':[{'unit_price':'100'}]}", "b {'currency':'USD','lines':[{'unit_price':'5'}]}",
+		"c {'currency':'GBP','lines':[{'unit_price':'5'}]}", `d refused: row 5, column lines.unit_price: "100" is in $, which is not…`,
+		`e refused: row 6, column lines.unit_price: "5 USD" is in USD, which is not…`)
 }
 
 func TestMergedCellsCountForEachRow(t *testing.T) {
