@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/series"
@@ -100,10 +101,14 @@ func (r *reconciler) walkNumbers(ctx context.Context) error {
 	case !r.askable:
 		return r.giveUp(ctx, needsLastNumbers)
 	case len(r.forgotten) > 0:
-		return r.giveUp(ctx, fmt.Sprintf("the target can no longer tell about %s: leave old periods out with since (--since DATE), or %s", r.forgotten[0], giveLastNumbers))
+		return r.giveUp(ctx, r.forgottenObstacle())
 	}
 	for _, slot := range r.lastNumbers() {
-		if r.canAsk(slot.CounterID) {
+		listed := slices.ContainsFunc(counters, func(c series.Counter) bool { return c.CounterID == slot.CounterID })
+		if !listed || r.leftOut(slot.CounterID) {
+			// Nobody has asked the target, so here too a person's word counts.
+			r.forgotten = append(r.forgotten, slot.CounterID)
+		} else if r.canAsk(slot.CounterID) {
 			continue
 		}
 		if _, err := r.advance(ctx, slot); err != nil {
@@ -111,6 +116,22 @@ func (r *reconciler) walkNumbers(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// forgottenObstacle names every such counter, since the last numbers that a person then gives count for all of them.
+func (r *reconciler) forgottenObstacle() string {
+	names, advice := make([]string, len(r.forgotten)), giveLastNumbers
+	for i, counter := range r.forgotten {
+		names[i] = counter.String()
+	}
+	if !slices.ContainsFunc(r.forgotten, r.leftOut) {
+		advice = "leave old periods out with since (--since DATE), or " + advice
+	}
+	return fmt.Sprintf("the target can no longer tell about %s: %s", strings.Join(names, ", "), advice)
+}
+
+func (r *reconciler) leftOut(counter series.CounterID) bool {
+	return r.request.Since != "" && counter.Period < r.series.Period(r.request.Since)
 }
 
 func (r *reconciler) lastNumbers() []series.Slot {
@@ -161,7 +182,7 @@ func (r *reconciler) walkHoles(ctx context.Context, counter series.Counter, hole
 
 // walkBeyond goes on from the counter until a window of numbers in a row is absent.
 func (r *reconciler) walkBeyond(ctx context.Context, counter series.Counter) error {
-	if r.request.Since != "" && counter.Period < r.series.Period(r.request.Since) {
+	if r.leftOut(counter.CounterID) {
 		return nil
 	}
 	spell := r.series.Spellings(counter.CounterID, cmp.Or(counter.LastDate, r.earliest()), max(r.today, counter.LastDate))

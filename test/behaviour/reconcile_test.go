@@ -275,13 +275,50 @@ func TestAForgottenPeriodDoesNotKeepTheCurrentOneFromBeingWalked(t *testing.T) {
 			return map[bool]*Reply{true: status(410)}[strings.HasPrefix(call.Number, "2605")]
 		})
 
-		Must(w.Reconcile(w.ctx, inv, client.ReconcileRequest{Window: 3}))(t)
-		w.settle()
-		Eventually(t, "it stops", func() bool { return w.series().Reconciliation.State == client.ReconcileStopped })
-		Contains(t, *w.series().Reconciliation.Obstacle, "can no longer tell about", "2026-05", "--since")
+		Contains(t, w.obstacleTo(client.ReconcileRequest{Window: 3}), "can no longer tell about", "2026-05", "--since")
 		w.reconcile(client.ReconcileRequest{Window: 3, LastNumbers: []string{}})
 		Equal(t, "the hole, and the number after the outsider's", []string{w.issue(order("a")), w.issue(order("b"))}, []string{"2606-1", "2606-3"})
 	})
+}
+
+func TestEveryForgottenCounterIsNamedAndALastNumberCountsWhereNothingIsWalked(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.setClock("2026-04-20T09:00:00Z")
+		w.start(client.Settings{Format: "{yy}{mm}-{n}", Reset: "monthly", Timezone: "UTC"})
+		w.issue(order("april"))
+		w.setClock("2026-06-15T09:00:00Z")
+		w.target.Script(func(call Call) *Reply {
+			return map[bool]*Reply{true: status(410)}[call.Kind == ByNumber && call.Number < "2606"]
+		})
+		Contains(t, w.obstacleTo(client.ReconcileRequest{Window: 3}), "2026-04", "2026-05", "--since")
+
+		w.reconcile(client.ReconcileRequest{Window: 3, Since: "2026-06-01", LastNumbers: []string{"2604-3", "2605-1"}})
+		Equal(t, "audit", w.audit(), "2026-04 1..3 issued=1 external=2; 2026-05 1..1 external=1")
+	})
+}
+
+func TestSinceIsNotAdvisedWhereItHasNotHelped(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.setClock("2026-05-20T09:00:00Z")
+		w.start(client.Settings{Format: "{yy}{mm}-{n}", Reset: "monthly", Timezone: "UTC"})
+		w.setClock("2026-06-15T09:00:00Z")
+		w.target.Store(Record{UUID: foreignUUID, Number: "2605-2", IssueDate: "2026-05-21"}, "accepted")
+		w.target.Script(func(call Call) *Reply { return map[bool]*Reply{true: status(410)}[call.Number == "2605-1"] })
+		Contains(t, w.obstacleTo(client.ReconcileRequest{Window: 3}), "2026-05", "--since")
+
+		obstacle := w.obstacleTo(client.ReconcileRequest{Window: 3, Since: "2026-06-01"})
+		Contains(t, obstacle, "2026-05", "--last")
+		Equal(t, "since is advised again", strings.Contains(obstacle, "--since"), false)
+	})
+}
+
+// obstacleTo asks for a reconcile, and returns why it stops.
+func (w *world) obstacleTo(request client.ReconcileRequest) string {
+	w.t.Helper()
+	Must(w.Reconcile(w.ctx, inv, request))(w.t)
+	w.settle()
+	Eventually(w.t, "it stops", func() bool { return w.series().Reconciliation.State == client.ReconcileStopped })
+	return *w.series().Reconciliation.Obstacle
 }
 
 func TestReconcileWaitsForTheSettleOfTheNodeThatRunsIt(t *testing.T) {
