@@ -124,6 +124,19 @@ func TestDataOfEveryReleaseOpensWhole(t *testing.T) {
 	})
 }
 
+func TestARevocationThatTheFirstFormatLeftWithoutATimeIsMade(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.start(client.Settings{})
+		w.issue(order("a"))
+		w.pause()
+		Must(w.Revoke(w.ctx, inv, "a", "returned"))(t)
+		w.tamper(`UPDATE live SET due_at = 0; DELETE FROM goose_db_version WHERE version_id = 2`)
+		w.restart()
+		w.resume()
+		w.await("a", client.Revoked)
+	})
+}
+
 // writeFixture leaves something in every table.
 func (w *world) writeFixture(folder string) {
 	t := w.t
