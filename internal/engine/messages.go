@@ -204,20 +204,16 @@ func (e *Engine) obeyKept(tx *store.Tx, change *document.Change) {
 // retryKept takes no lock unless a kept message's time has come.
 func (e *Engine) retryKept(ctx context.Context) error {
 	var names []string
-	if err := e.read(ctx, "", func(tx *store.Tx) error { names = tx.SeriesWithKeptLetters(); return nil }); err != nil {
-		return err
-	}
+	failures := e.read(ctx, "", func(tx *store.Tx) error { names = tx.SeriesWithKeptLetters(); return nil })
 	for _, name := range names {
 		ripe := false
 		err := e.read(ctx, name, func(tx *store.Tx) error { ripe = keptAreRipe(tx); return nil })
 		if err == nil && ripe {
 			err = e.act(ctx, name, func(tx *store.Tx, change *document.Change) error { e.obeyKept(tx, change); return nil })
 		}
-		if err != nil {
-			return err
-		}
+		failures = errors.Join(failures, err)
 	}
-	return nil
+	return failures
 }
 
 func keptAreRipe(tx *store.Tx) bool {

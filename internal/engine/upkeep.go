@@ -8,7 +8,6 @@ import (
 	"github.com/gapless/gapless/internal/nap"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
-	"github.com/gapless/gapless/internal/vault"
 )
 
 const upkeepInterval = 500 * time.Millisecond
@@ -20,7 +19,7 @@ func (e *Engine) runUpkeep(ctx context.Context) {
 		more, err := e.keepUp(ctx)
 		// The poll reports a database that fails.
 		err = errors.Join(err, e.retryKept(ctx))
-		if err != nil && ctx.Err() == nil && (!errors.Is(err, store.ErrUnavailable) || errors.Is(err, vault.ErrUnreadable)) {
+		if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrUnavailable) {
 			e.log.Warn("upkeep failed, and will be tried again", "error", err)
 		}
 		// A long job leaves the locks to others for most of the time.

@@ -2,12 +2,14 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/register"
+	"github.com/gapless/gapless/internal/vault"
 )
 
 const (
@@ -226,6 +228,9 @@ func (tx *Tx) flush() {
 	case err == nil:
 	case tx.store.database.isConstraint(err):
 		tx.err = fmt.Errorf("%w: %w", ErrConstraint, err)
+	case errors.Is(err, vault.ErrUnreadable):
+		// Waiting for the database would not help.
+		tx.err = err
 	default:
 		tx.err = fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}

@@ -58,6 +58,26 @@ func TestPayloadMovedToAnotherDocumentIsNotSent(t *testing.T) {
 	})
 }
 
+func TestARowThatDoesNotOpenIsNoOutageAndHoldsUpNoOtherSeries(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		in := w.withQueue()
+		const damaged = "a-damaged-one"
+		w.start(client.Settings{})
+		w.put(damaged, client.Settings{Format: "D-{n}"})
+		w.onKeys(rejection(), "held")
+		w.submitTo(damaged, order("held"))
+		Eventually(t, "it is held", func() bool { return Must(w.Get(w.ctx, damaged, "held", 0))(t).Status == client.Held })
+		w.pause()
+		in.publish(`{"series":"`+damaged+`","key":"held","action":"revoke","reason":"no"}`, submitting("returned"), asking("revoke", "returned"))
+		w.tamper(`UPDATE live SET trouble = (SELECT payload FROM revisions WHERE document_id = live.id) WHERE status = 'held'`)
+
+		refused(t, errOf(w.Get(w.ctx, damaged, "held", 0)), client.CodeInternal)
+		Contains(t, w.log.String(), "the trouble of document", "does not open")
+		w.resume()
+		w.await("returned", client.Revoked)
+	})
+}
+
 func TestNodeWithoutTheRightKeyringRefusesToStart(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		w.start(client.Settings{})
