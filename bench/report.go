@@ -73,3 +73,14 @@ func mebibytes(pid int, field string) int {
 	}
 	return must(strconv.Atoi(string(match[1]))) >> 10
 }
+
+// stolen is how long a hypervisor has kept this machine's cores from it. It needs Linux, and is 0 elsewhere.
+func stolen() time.Duration {
+	const stealField, tick = 8, 10 * time.Millisecond
+	stat, _ := os.ReadFile("/proc/stat")
+	fields := strings.Fields(string(stat))
+	if len(fields) <= stealField {
+		return 0
+	}
+	return time.Duration(must(strconv.Atoi(fields[stealField]))) * tick
+}

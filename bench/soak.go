@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -24,10 +25,10 @@ func (b *bench) soak(ctx context.Context) {
 	b.target.reset()
 	b.target.watch.Store(new(seen.watch))
 	defer b.target.watch.Store(nil)
-	rows := [][]any{{"median wait", "p99", "node's MiB", "live KiB", "events KiB"}}
+	rows := [][]any{{"median wait", "p99", "node's MiB", "live KiB", "events KiB", "cores stolen"}}
 	b.withCluster(s, func(c cluster) {
 		var requests sync.WaitGroup
-		began := time.Now()
+		began, stolenBefore := time.Now(), stolen()
 		for n := 1; n <= windows*ticks; n++ {
 			// The schedule does not wait for answers, so a stall shows as waiting time.
 			time.Sleep(time.Until(began.Add(time.Duration(n) * tick)))
@@ -35,11 +36,13 @@ func (b *bench) soak(ctx context.Context) {
 				c.submit(ctx, load{series: series, stem: fmt.Sprint(n), count: perTick, payload: stamped(b.payload)})
 			})
 			if n%ticks == 0 {
-				times := seen.take()
+				times, lost := seen.take(), stolen()-stolenBefore
+				stolenBefore += lost
 				requests.Go(func() {
 					rows = append(rows, []any{
 						fmt.Sprint("until ", time.Since(began).Round(time.Second)), quantile(times, 0.5), quantile(times, 0.99), mebibytes(c.PID(), "VmRSS"),
 						c.number(ctx, `SELECT pg_total_relation_size('live')`) >> 10, c.number(ctx, `SELECT pg_total_relation_size('events')`) >> 10,
+						fmt.Sprintf("%.1f%%", 100*lost.Seconds()/tick.Seconds()/float64(ticks*runtime.NumCPU())),
 					})
 				})
 			}
