@@ -51,9 +51,10 @@ func main() {
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies every size and duration")
 	flag.StringVar(&b.only, "only", "", "run only each table's first contender and those whose name contains this")
 	flag.StringVar(&b.profile, "profile", "", "record gapless's last drain in this file, with perf")
+	settings := flag.String("postgres", "", "settings for PostgreSQL, as name=value with spaces between")
 	flag.Parse()
 	if b.scale <= 0 || b.runs < 1 || slices.ContainsFunc(flag.Args(), func(name string) bool { return !slices.Contains(names, name) }) {
-		log.Fatalf("usage: bench [-runs N] [-scale X] [-only TEXT] [-profile FILE] [PART...], where a part is one of: %s", strings.Join(names, " "))
+		log.Fatalf("usage: bench [-runs N] [-scale X] [-only TEXT] [-profile FILE] [-postgres SETTINGS] [PART...], where a part is one of: %s", strings.Join(names, " "))
 	}
 	b.payload = fmt.Appendf(nil, `{"total":"118.00","note":%q}`, strings.Repeat("x", 996))
 	b.target = startTarget()
@@ -61,8 +62,8 @@ func main() {
 	b.folder = must(os.MkdirTemp("", "gapless-bench-"))
 	defer os.RemoveAll(b.folder)
 	b.program = must(testenv.Build("..", b.folder))
-	// Stock settings: fsync, synchronous_commit and full_page_writes are on.
-	b.postgres = must(testenv.StartPostgres())
+	// The stock settings have fsync, synchronous_commit and full_page_writes on.
+	b.postgres = must(testenv.StartPostgres(strings.Fields(*settings)...))
 	defer b.postgres.Remove()
 
 	fmt.Printf("%d-byte payloads, %d cores, medians of %d runs.\n", len(b.payload), runtime.NumCPU(), b.runs)

@@ -25,10 +25,11 @@ func (b *bench) soak(ctx context.Context) {
 	b.target.reset()
 	b.target.watch.Store(new(seen.watch))
 	defer b.target.watch.Store(nil)
-	rows := [][]any{{"median wait", "p99", "node's MiB", "live KiB", "events KiB", "cores stolen"}}
+	rows := [][]any{{"median wait", "p99", "node's MiB", "live KiB", "events KiB", "WAL bytes a document", "cores stolen"}}
 	b.withCluster(s, func(c cluster) {
 		var requests sync.WaitGroup
-		began, stolenBefore := time.Now(), stolen()
+		logged := func() int64 { return c.number(ctx, `SELECT (pg_current_wal_lsn() - '0/0')::bigint`) }
+		began, stolenBefore, loggedBefore := time.Now(), stolen(), logged()
 		for n := 1; n <= windows*ticks; n++ {
 			// The schedule does not wait for answers, so a stall shows as waiting time.
 			time.Sleep(time.Until(began.Add(time.Duration(n) * tick)))
@@ -39,10 +40,12 @@ func (b *bench) soak(ctx context.Context) {
 				times, lost := seen.take(), stolen()-stolenBefore
 				stolenBefore += lost
 				requests.Go(func() {
+					wal := logged() - loggedBefore
+					loggedBefore += wal
 					rows = append(rows, []any{
 						fmt.Sprint("until ", time.Since(began).Round(time.Second)), quantile(times, 0.5), quantile(times, 0.99), mebibytes(c.PID(), "VmRSS"),
 						c.number(ctx, `SELECT pg_total_relation_size('live')`) >> 10, c.number(ctx, `SELECT pg_total_relation_size('events')`) >> 10,
-						fmt.Sprintf("%.1f%%", 100*lost.Seconds()/tick.Seconds()/float64(ticks*runtime.NumCPU())),
+						wal / int64(ticks*perTick), fmt.Sprintf("%.1f%%", 100*lost.Seconds()/tick.Seconds()/float64(ticks*runtime.NumCPU())),
 					})
 				})
 			}
