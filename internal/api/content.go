@@ -75,6 +75,6 @@ func (h *Handler) render(ctx context.Context, in *seriesInput[client.Rendering])
 	if err != nil {
 		return nil, err
 	}
-	xml, err := h.Engine.Render(ctx, in.Series, document.Submission{Payload: body.Payload, UUID: body.UUID, Wish: series.Wish{Date: body.IssueDate}}, body.Number)
+	xml, err := h.Engine.Render(ctx, in.Series, document.Submission{Payload: body.Payload, UUID: body.UUID, Request: series.NumberRequest{Date: body.IssueDate}}, body.Number)
 	return &bytesReply{xmlType, xml}, err
 }

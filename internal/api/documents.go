@@ -27,7 +27,7 @@ func wireDocument(v *engine.View) *client.Document {
 	if v == nil {
 		return nil
 	}
-	d := export.Document(v.Series, v.Face())
+	d := export.Document(v.Series, v.Snapshot())
 	d.BlockedBy = v.BlockedBy
 	return &d
 }

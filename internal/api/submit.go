@@ -125,7 +125,7 @@ func (h *Handler) submitBatch(ctx context.Context, in *batchInput) (*reply[clien
 func fromWire(ctx context.Context, s client.Submission) document.Submission {
 	return document.Submission{
 		Key: s.Key, Payload: s.Payload, Priority: document.Priority(s.Priority), UUID: s.UUID, CorrelationID: s.CorrelationID,
-		Wish: series.Wish{Date: s.IssueDate, Prefix: s.Prefix}, Traceparent: cmp.Or(s.Traceparent, visitOf(ctx).traceparent),
+		Request: series.NumberRequest{Date: s.IssueDate, Prefix: s.Prefix}, Traceparent: cmp.Or(s.Traceparent, visitOf(ctx).traceparent),
 	}
 }
 

@@ -25,7 +25,7 @@ func (c *Change) Cancel(d *Document, act Act) error {
 		return fault.New(fault.AlreadyNumbered, "key %q already has number %s, and is %s", d.Key, d.Number, d.Status)
 	}
 	if c.set(d, Cancelled); d.Cause != Conflict {
-		d.Trouble = Trouble{}
+		d.Recovery = Recovery{}
 	}
 	c.note(d, Note{Event: "cancel", Act: act})
 	return nil
@@ -59,14 +59,14 @@ func (c *Change) Amend(d *Document, content Content, act Act) error {
 		if err := c.requireFree(d, "amended", Rejected, Exhausted); err != nil {
 			return err
 		}
-		if content.Wish.Date != d.Wish.Date && content.Wish.Date != d.Date {
+		if content.Request.Date != d.Request.Date && content.Request.Date != d.Date {
 			return fault.New(fault.Invalid, "issue_date must stay %s, the date of number %s; release the number to change it", d.Date, d.Number)
 		}
-		if content.Wish.Prefix != d.Wish.Prefix && content.Wish.Prefix != d.Prefix {
+		if content.Request.Prefix != d.Request.Prefix && content.Request.Prefix != d.Prefix {
 			return fault.New(fault.Invalid, "prefix must stay that of number %s; release the number to change it", d.Number)
 		}
-		if kind := d.KindIn(c.Rules); kind != "" && content.Wish.Kind != kind {
-			return fault.New(fault.Invalid, "number %s is for kind %s, and the amended document would be of kind %s; release the number, then amend it", d.Number, kind, content.Wish.Kind)
+		if kind := d.KindIn(c.Rules); kind != "" && content.Request.Kind != kind {
+			return fault.New(fault.Invalid, "number %s is for kind %s, and the amended document would be of kind %s; release the number, then amend it", d.Number, kind, content.Request.Kind)
 		}
 		status = Sending
 	}
@@ -79,7 +79,7 @@ func (c *Change) Amend(d *Document, content Content, act Act) error {
 // restart forgets the document's failures, but not that an attempt may be on its way.
 func (c *Change) restart(d *Document, status Status) {
 	c.set(d, status)
-	d.Trouble = Trouble{Doubt: d.Doubt}
+	d.Recovery = Recovery{UnresolvedDeadline: d.UnresolvedDeadline}
 	if d.Numbered() {
 		d.Due = c.Now
 	}
@@ -94,7 +94,7 @@ func (c *Change) Retry(d *Document, act Act) error {
 		return numberUsed(d)
 	}
 	status := Sending
-	if !d.Doubt.IsZero() || d.Cause == Undecidable {
+	if !d.UnresolvedDeadline.IsZero() || d.Cause == Undecidable {
 		status = Uncertain
 	}
 	c.restart(d, status)
@@ -116,7 +116,7 @@ func (c *Change) Void(d *Document, act Act, force bool) error {
 		}
 	}
 	c.set(d, Voided)
-	d.Trouble = Trouble{Cause: d.Cause, Message: d.Message}
+	d.Recovery = Recovery{Cause: d.Cause, Message: d.Message}
 	c.record(register.Voided, d, act)
 	c.note(d, Note{Event: "void", Act: act})
 	return nil
@@ -193,16 +193,16 @@ func (c *Change) revoked(d *Document, answer target.Answer) {
 	case target.Stored:
 		c.set(d, Revoked)
 		c.record(register.Revoked, d, d.Revocation)
-		if d.Trouble = (Trouble{}); d.Delivery.Stage != "" {
-			d.Delivery, c.Unwatched = target.Delivery{Stage: target.CancelledOutside, Final: true}, append(c.Unwatched, d.ID)
+		if d.Recovery = (Recovery{}); d.Delivery.Stage != "" {
+			d.Delivery, c.Untracked = target.Delivery{Stage: target.CancelledOutside, Final: true}, append(c.Untracked, d.ID)
 		}
 	case target.Refused:
 		c.set(d, Issued)
-		d.Trouble = Trouble{Cause: RevokeRefused, Message: answer.Explanation()}
+		d.Recovery = Recovery{Cause: RevokeRefused, Message: answer.Explanation()}
 	default:
 		c.set(d, Revoking)
-		d.Cause, d.Message, d.Due = NoAnswer, answer.Explanation(), c.Now.Add(c.Policy.Backoff(d.Misses))
-		d.Misses++
+		d.Cause, d.Message, d.Due = NoAnswer, answer.Explanation(), c.Now.Add(c.Policy.Backoff(d.FailedSends))
+		d.FailedSends++
 	}
 	c.note(d, Note{Event: "revocation", Outcome: string(answer.Outcome), Detail: d.Message})
 }
@@ -242,9 +242,9 @@ func (c *Change) requireClear(d *Document) error {
 	switch {
 	case d.Cause == Undecidable:
 		return fault.New(fault.NotClear, "no lookup can tell whether the target has number %s; check there, then confirm it, retry it, or void it with force", d.Number)
-	case !d.Doubt.IsZero():
+	case !d.UnresolvedDeadline.IsZero():
 		return fault.New(fault.NotClear, "an earlier attempt at number %s may still reach the target; it is clear once a lookup after %s finds nothing",
-			d.Number, d.Doubt.Add(c.Policy.Settle).Format(time.RFC3339))
+			d.Number, d.UnresolvedDeadline.Add(c.Policy.Settle).Format(time.RFC3339))
 	}
 	return nil
 }

@@ -18,8 +18,8 @@ type Change struct {
 	Diverged bool
 	// LastSuccess is when the latest successful send to the target began.
 	LastSuccess time.Time
-	// Tracked means that the target tells what becomes of a document after it has accepted it.
-	Tracked bool
+	// TracksDelivery means that the target tells what becomes of a document after it has accepted it.
+	TracksDelivery bool
 
 	Documents []*Document
 	Revisions []Revision
@@ -27,9 +27,9 @@ type Change struct {
 	Prepared []Revision
 	// Erased are the ids of documents that lose every payload.
 	Erased  []int64
-	Watches []Watch
-	// Unwatched are the ids of documents whose delivery needs neither a look nor a person any more.
-	Unwatched []int64
+	Tracked []Tracking
+	// Untracked are the ids of documents whose delivery needs neither a look nor a person any more.
+	Untracked []int64
 	Counters  []series.Counter
 	// Moves are applied in order, and before NewNumbers.
 	Moves      []Move
@@ -58,7 +58,7 @@ type Move struct {
 
 // touch marks the document for saving, and fences off any call under way.
 func (c *Change) touch(d *Document) {
-	d.Call, d.Due = 0, time.Time{}
+	d.CallID, d.Due = 0, time.Time{}
 	if _, touched := c.news[d]; !touched {
 		if c.news == nil {
 			c.news = map[*Document]string{}
@@ -98,17 +98,17 @@ func (c *Change) Admit(id int64, content Content) *Document {
 
 func (c *Change) revise(d *Document, content Content) {
 	d.Revision++
-	d.ContentHash, d.Wish, d.Summary, d.Erased = content.ContentHash, content.Wish, content.Summary, content.Payload == nil
+	d.ContentHash, d.Request, d.Summary, d.Erased = content.ContentHash, content.Request, content.Summary, content.Payload == nil
 	c.Revisions = append(c.Revisions, Revision{
 		DocumentID: d.ID, Key: d.Key, Revision: d.Revision, Fingerprint: content.Fingerprint,
-		ContentHash: content.ContentHash, Wish: content.Wish, Payload: content.Payload, Form: content.Form, SearchTokens: content.SearchTokens,
+		ContentHash: content.ContentHash, Request: content.Request, Payload: content.Payload, Form: content.Form, SearchTokens: content.SearchTokens,
 	})
 }
 
-// Fail ends a queued document whose wish can no longer be met.
+// Fail ends a queued document whose request can no longer be met.
 func (c *Change) Fail(d *Document, message string) {
 	c.set(d, Failed)
-	d.Trouble = Trouble{Cause: Impossible, Message: message}
+	d.Recovery = Recovery{Cause: Impossible, Message: message}
 	c.note(d, Note{Event: "failed", Detail: message})
 }
 
@@ -142,21 +142,21 @@ func (d *Document) number() series.Number {
 // Begin stamps the document's next call.
 func (c *Change) Begin(d *Document) {
 	c.touch(d)
-	if d.Errand() == Send {
+	if d.NextCall() == Send {
 		c.set(d, Sending)
 		d.Attempts++
 		d.SentAt = c.Now
 	}
-	d.Call, d.Due = 1+rand.Int64N(1<<62), c.Policy.Deadline(c.Now)
+	d.CallID, d.Due = 1+rand.Int64N(1<<62), c.Policy.Deadline(c.Now)
 }
 
 func (c *Change) issue(d *Document, act Act) {
 	c.set(d, Issued)
-	d.Trouble = Trouble{}
+	d.Recovery = Recovery{}
 	c.record(register.Issued, d, act)
-	if c.Tracked {
+	if c.TracksDelivery {
 		d.Delivery = target.Delivery{Stage: target.AtIntegrator}
-		c.Watches = append(c.Watches, Watch{DocumentID: d.ID, Due: c.Now.Add(c.Policy.Poll)})
+		c.Tracked = append(c.Tracked, Tracking{DocumentID: d.ID, Due: c.Now.Add(c.Policy.Poll)})
 	}
 }
 
@@ -171,7 +171,7 @@ func (c *Change) vacate(d *Document, status Status) {
 	freed.Date = ""
 	c.Moves = append(c.Moves, Move{FromID: d.ID, To: freed})
 	c.set(d, status)
-	d.Slot, d.IssueTime, d.Reference, d.Trouble = series.Slot{}, "", "", Trouble{Cause: d.Cause, Message: d.Message}
+	d.Slot, d.IssueTime, d.Reference, d.Recovery = series.Slot{}, "", "", Recovery{Cause: d.Cause, Message: d.Message}
 }
 
 func later(a, b time.Time) time.Time {

@@ -9,22 +9,22 @@ import (
 	"github.com/gapless/gapless/internal/target"
 )
 
-// Watch is the tracking of one issued document's delivery.
-type Watch struct {
+// Tracking is the tracking of one issued document's delivery.
+type Tracking struct {
 	DocumentID int64
 	// Due is the time of the next look, and zero for a failed delivery that awaits a person.
-	Due   time.Time
-	Looks int
+	Due     time.Time
+	Lookups int
 }
 
 // slowestTracking keeps the news of a buyer's answer, which may take days, from being days late itself.
 const slowestTracking = 6 * time.Hour
 
 // Rewatch books the look after the one that is about to be made, so that no two nodes make it.
-func (c *Change) Rewatch(w Watch) {
-	w.Looks++
-	w.Due = c.Now.Add(min(c.Policy.PollWait(w.Looks), max(c.Policy.Poll, slowestTracking)))
-	c.Watches = append(c.Watches, w)
+func (c *Change) Rewatch(w Tracking) {
+	w.Lookups++
+	w.Due = c.Now.Add(min(c.Policy.PollWait(w.Lookups), max(c.Policy.Poll, slowestTracking)))
+	c.Tracked = append(c.Tracked, w)
 }
 
 // Deliver applies what the integrator says about an issued document.
@@ -39,9 +39,9 @@ func (c *Change) Deliver(d *Document, stored []Note, delivery target.Delivery) {
 	failed := delivery.Final && delivery.Stage == target.Undelivered
 	switch {
 	case failed:
-		c.Watches = append(c.Watches, Watch{DocumentID: d.ID})
+		c.Tracked = append(c.Tracked, Tracking{DocumentID: d.ID})
 	case delivery.Final:
-		c.Unwatched = append(c.Unwatched, d.ID)
+		c.Untracked = append(c.Untracked, d.ID)
 	case unchanged:
 		return
 	}
@@ -63,7 +63,7 @@ const longestSilence = 30 * 24 * time.Hour
 // concluded ends the tracking of a delivery that has not changed since the last look, if nothing better can be hoped for.
 func (c *Change) concluded(d *Document, delivery target.Delivery) target.Delivery {
 	switch stalled := c.Now.Sub(d.UpdatedAt) > longestSilence; {
-	case stalled && (delivery.Stage == target.AtIntegrator || delivery.Stage == target.AtGIB):
+	case stalled && (delivery.Stage == target.AtIntegrator || delivery.Stage == target.AtAuthority):
 		return target.Delivery{Stage: target.Undelivered, Final: true, Code: "stalled", Message: "it has stayed " + string(delivery.Stage) + " for 30 days"}
 	case stalled || delivery.Stage == target.Undelivered:
 		delivery.Final = true
@@ -79,7 +79,7 @@ func (c *Change) Acknowledge(d *Document, awaited bool, act Act) error {
 		return fault.New(fault.WrongStatus, "key %q is being revoked; acknowledge its delivery if the target refuses that", d.Key)
 	}
 	c.touch(d)
-	c.Unwatched = append(c.Unwatched, d.ID)
+	c.Untracked = append(c.Untracked, d.ID)
 	c.record(register.Acknowledged, d, act)
 	c.note(d, Note{Event: "acknowledge", Act: act})
 	return nil

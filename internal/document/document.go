@@ -78,7 +78,7 @@ type Document struct {
 	// Revision is 0 for a key that was cancelled before it arrived, and otherwise counts from 1.
 	Revision    int
 	ContentHash []byte
-	Wish        series.Wish
+	Request     series.NumberRequest
 	// Summary is set in a Turkish series.
 	Summary *Summary
 	// Erased means that no payload is stored any more, or for an imported document ever was.
@@ -95,8 +95,8 @@ type Document struct {
 	// IssueTime is the time of day of the reservation, in a Turkish series.
 	IssueTime string
 	Reference string
-	// Call is the random id of the call under way, or 0. Every other change resets it, which fences off that call's result.
-	Call int64
+	// CallID is the random id of the call under way, or 0. Every other change resets it, which fences off that call's result.
+	CallID int64
 	// Due is the deadline of the call under way, or else the time of the next one; zero if there is none.
 	Due       time.Time
 	SentAt    time.Time
@@ -104,25 +104,25 @@ type Document struct {
 	Version   int
 	NoteCount int
 	UpdatedAt time.Time
-	Trouble
+	Recovery
 	// Delivery is set once an integrator has accepted the document.
 	Delivery target.Delivery
 }
 
-// Trouble is what only an unusual life needs. It is stored sealed, since Message may quote the payload.
-type Trouble struct {
+// Recovery is what only an unusual life needs. It is stored sealed, since Message may quote the payload.
+type Recovery struct {
 	Cause   Cause  `json:"cause,omitempty"`
 	Message string `json:"message,omitempty"`
 
-	// Silence is why the last lookup or recipient check got no answer.
-	Silence string `json:"silence,omitempty"`
+	// LookupError is why the last lookup or recipient check got no answer.
+	LookupError string `json:"silence,omitempty"`
 
-	// Doubt is the deadline of the last attempt that may yet take effect. The number is clear when it is zero.
-	Doubt time.Time `json:"doubt,omitzero"`
+	// UnresolvedDeadline is the deadline of the last attempt that may yet take effect. The number is clear when it is zero.
+	UnresolvedDeadline time.Time `json:"doubt,omitzero"`
 	// ClaimedAt is when the target said that it has the document ("pending") or its number or UUID ("duplicate").
 	ClaimedAt time.Time `json:"claimed_at,omitzero"`
-	// AskNumber makes the next lookup one by number.
-	AskNumber bool `json:"ask_number,omitempty"`
+	// LookUpByNumber makes the next lookup one by number.
+	LookUpByNumber bool `json:"ask_number,omitempty"`
 	// NumberUsed marks a rejection that the target stored.
 	NumberUsed bool `json:"number_used,omitempty"`
 	// Misplaced marks a conflict in which the target has the UUID under a number that the series cannot give it.
@@ -130,12 +130,12 @@ type Trouble struct {
 	// TargetHash is the other content that the target holds under this UUID and number.
 	TargetHash string `json:"target_hash,omitempty"`
 
-	// Misses and Looks count sends and lookups that settled nothing; they set the next wait.
-	Misses int `json:"misses,omitempty"`
-	Looks  int `json:"looks,omitempty"`
-	// Strikes counts failures while other documents succeeded. Only a success sent after StrikeMark earns the next.
-	Strikes    int       `json:"strikes,omitempty"`
-	StrikeMark time.Time `json:"strike_mark,omitzero"`
+	// FailedSends and Lookups count sends and lookups that settled nothing; they set the next wait.
+	FailedSends int `json:"misses,omitempty"`
+	Lookups     int `json:"looks,omitempty"`
+	// CountedFailures counts failures while other documents succeeded. Only a success sent after CountedSince earns the next.
+	CountedFailures int       `json:"strikes,omitempty"`
+	CountedSince    time.Time `json:"strike_mark,omitzero"`
 
 	// Revocation is who asked for the revocation under way, and why.
 	Revocation Act `json:"revocation,omitzero"`
@@ -150,18 +150,18 @@ type Act struct {
 // Numbered reports whether the document has a number.
 func (d *Document) Numbered() bool { return d.Ordinal > 0 }
 
-// Errand is a kind of call.
-type Errand int
+// CallKind is a kind of call.
+type CallKind int
 
 // The errands.
 const (
-	Send Errand = iota
+	Send CallKind = iota
 	LookUp
 	Revoke
 )
 
-// Errand is the call that a numbered, live document needs next.
-func (d *Document) Errand() Errand {
+// CallKind is the call that a numbered, live document needs next.
+func (d *Document) NextCall() CallKind {
 	switch d.Status {
 	case Sending:
 		return Send
@@ -179,7 +179,7 @@ type Revision struct {
 	Revision    int
 	Fingerprint []byte
 	ContentHash []byte
-	Wish        series.Wish
+	Request     series.NumberRequest
 	Payload     []byte
 	Form
 	// SearchTokens are the blind index's entries for the payload.

@@ -25,7 +25,7 @@ func (c *Change) Erase(d *Document, stored []Note, act Act) error {
 	if d.Message != "" {
 		d.Message = "erased"
 	}
-	d.Erased, d.Summary, d.Delivery.Message, d.Silence = true, nil, "", ""
+	d.Erased, d.Summary, d.Delivery.Message, d.LookupError = true, nil, "", ""
 	d.Version++
 	c.Erased = append(c.Erased, d.ID)
 	return nil

@@ -43,7 +43,7 @@ func (c *Change) noteAttempt(d *Document, outcome, detail string) {
 func (d *Document) implied(stored []Note) []Note {
 	attempt := Note{At: d.SentAt, Event: attemptEvent, Status: d.Status, Number: d.Number, Attempt: d.Attempts}
 	switch {
-	case d.Status == Sending && d.Call != 0:
+	case d.Status == Sending && d.CallID != 0:
 		attempt.Outcome = "under_way"
 		return []Note{attempt}
 	case d.Status != Issued || slices.ContainsFunc(stored, func(n Note) bool { return n.Status == Issued }):

@@ -10,10 +10,10 @@ import (
 
 // lookedUp applies the answer to a lookup that began no earlier than began.
 func (c *Change) lookedUp(d *Document, answer target.Answer, began time.Time) {
-	version, byNumber := d.Version, d.AskNumber
+	version, byNumber := d.Version, d.LookUpByNumber
 	c.touch(d)
-	d.Looks++
-	d.AskNumber, d.Silence = false, ""
+	d.Lookups++
+	d.LookUpByNumber, d.LookupError = false, ""
 	outcome := string(answer.Outcome)
 	switch {
 	case answer.Outcome == target.Stored && !d.Agrees(answer.Record):
@@ -26,7 +26,7 @@ func (c *Change) lookedUp(d *Document, answer target.Answer, began time.Time) {
 			c.foundNothingAlive(d, began)
 		}
 	case answer.Outcome != target.Absent && answer.Outcome != target.Forgotten && (answer.Outcome != target.Unsupported || !byNumber):
-		d.Silence = answer.Detail
+		d.LookupError = answer.Detail
 	case answer.Outcome == target.Forgotten && !byNumber:
 		c.forgotten(d, began)
 	case d.Status == Held:
@@ -44,9 +44,9 @@ func (c *Change) lookedUp(d *Document, answer target.Answer, began time.Time) {
 	switch {
 	case !d.Due.IsZero():
 	case d.Status == Uncertain:
-		d.Due = c.Now.Add(c.Policy.Backoff(d.Looks - 1))
+		d.Due = c.Now.Add(c.Policy.Backoff(d.Lookups - 1))
 	case d.Status == Pending:
-		d.Due = c.Now.Add(c.Policy.PollWait(d.Looks))
+		d.Due = c.Now.Add(c.Policy.PollWait(d.Lookups))
 	}
 	c.watchHeld(d)
 }
@@ -56,7 +56,7 @@ func (c *Change) forgotten(d *Document, began time.Time) {
 	switch {
 	case d.NumberUsed:
 		c.foundNothingAlive(d, began) // it did tell before: it stored a rejection, and takes no second copy
-	case d.Status != Held || !d.Doubt.IsZero() && (d.Cause == Rejected || d.Cause == Exhausted):
+	case d.Status != Held || !d.UnresolvedDeadline.IsZero() && (d.Cause == Rejected || d.Cause == Exhausted):
 		c.hold(d, Undecidable, fmt.Sprintf("the target can no longer tell whether it has number %s", d.Number))
 	}
 }
@@ -68,21 +68,21 @@ func (c *Change) absent(d *Document, byNumber bool, began time.Time) {
 		c.foundNothingAlive(d, began)
 		c.resend(d)
 	case d.Cause == Duplicate && !byNumber:
-		d.AskNumber, d.Due = true, c.Now
-		d.Looks-- // the two lookups are one round
+		d.LookUpByNumber, d.Due = true, c.Now
+		d.Lookups-- // the two lookups are one round
 	case !began.Before(settled):
 		c.hold(d, Undecidable, fmt.Sprintf("the target said that it has number %s or this UUID, but %s later no lookup finds it", d.Number, c.Policy.Settle))
 	case d.Status == Pending:
-		d.Due = c.nextLook(c.Policy.PollWait(d.Looks), settled)
+		d.Due = c.nextLook(c.Policy.PollWait(d.Lookups), settled)
 	default:
-		d.Due = c.nextLook(c.Policy.Backoff(d.Looks), settled)
+		d.Due = c.nextLook(c.Policy.Backoff(d.Lookups), settled)
 	}
 }
 
 // foundNothingAlive clears the number if every doubtful attempt had had time to show up when the lookup began.
 func (c *Change) foundNothingAlive(d *Document, began time.Time) {
-	if !began.Before(d.Doubt.Add(c.Policy.Settle)) {
-		d.Doubt = time.Time{}
+	if !began.Before(d.UnresolvedDeadline.Add(c.Policy.Settle)) {
+		d.UnresolvedDeadline = time.Time{}
 	}
 }
 
@@ -91,7 +91,7 @@ func (c *Change) conflict(d *Document, record target.Record) {
 		return
 	}
 	c.hold(d, Conflict, d.Disagreement(record))
-	d.Doubt = later(d.Doubt, c.Now)
+	d.UnresolvedDeadline = later(d.UnresolvedDeadline, c.Now)
 	c.Halt = fmt.Sprintf("conflict on key %q: %s", d.Key, d.Message)
 }
 
@@ -102,15 +102,15 @@ func (c *Change) watchHeld(d *Document) {
 	}
 	reusable := c.Rules.OnReject == series.Reuse && d.Cause == Rejected && !d.NumberUsed
 	switch {
-	case !d.Doubt.IsZero():
-		wait := min(c.Policy.Backoff(d.Looks), c.Policy.PollWait(d.Looks))
-		if settled := d.Doubt.Add(c.Policy.Settle); c.Now.Before(settled) {
+	case !d.UnresolvedDeadline.IsZero():
+		wait := min(c.Policy.Backoff(d.Lookups), c.Policy.PollWait(d.Lookups))
+		if settled := d.UnresolvedDeadline.Add(c.Policy.Settle); c.Now.Before(settled) {
 			d.Due = c.nextLook(wait, settled)
 		} else {
 			d.Due = c.Now.Add(wait)
 		}
 	case reusable && c.Diverged:
-		d.Due = c.Now.Add(c.Policy.Backoff(d.Looks)) // nothing is released during the halt; come back after it
+		d.Due = c.Now.Add(c.Policy.Backoff(d.Lookups)) // nothing is released during the halt; come back after it
 	case reusable:
 		act, number := Act{Actor: "on_reject", Reason: "the target rejected the document, and the series reuses such numbers"}, d.Number
 		c.release(d, Failed, act)

@@ -55,26 +55,26 @@ func (c *Change) FailIfOverdue(d *Document, date string) bool {
 }
 
 // Unprepared reports whether the recipient check has yet to decide the document's kind.
-func (d *Document) Unprepared() bool { return d.Wish.Kind == series.Undecided }
+func (d *Document) Unprepared() bool { return d.Request.Kind == series.Undecided }
 
 // KindIn is the kind of a numbered document: its prefix's, or its own if that has left the settings. It may be unknown.
 func (d *Document) KindIn(rules *series.Rules) ubltr.Kind {
 	if kind := rules.KindOf(d.Prefix); kind != "" || d.Unprepared() {
 		return kind
 	}
-	return d.Wish.Kind
+	return d.Request.Kind
 }
 
 // Prepare makes a queued document due. Users see no change of status, so its version stays.
 func (c *Change) Prepare(d *Document, kind ubltr.Kind, form Form) {
 	c.touch(d)
-	d.Wish.Kind, d.Summary, d.Trouble = kind, form.Summary, Trouble{}
-	c.Prepared = append(c.Prepared, Revision{DocumentID: d.ID, Key: d.Key, Revision: d.Revision, Wish: d.Wish, Form: form})
+	d.Request.Kind, d.Summary, d.Recovery = kind, form.Summary, Recovery{}
+	c.Prepared = append(c.Prepared, Revision{DocumentID: d.ID, Key: d.Key, Revision: d.Revision, Request: d.Request, Form: form})
 }
 
 // PutOff lets the documents behind one whose recipient check got no answer go first.
 func (c *Change) PutOff(d *Document, cause string) {
 	c.touch(d)
-	d.Silence, d.Due = cause, c.Now.Add(c.Policy.Backoff(d.Looks))
-	d.Looks++
+	d.LookupError, d.Due = cause, c.Now.Add(c.Policy.Backoff(d.Lookups))
+	d.Lookups++
 }

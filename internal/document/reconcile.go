@@ -17,7 +17,7 @@ func (c *Change) Displace(d *Document, actor string) {
 		status = Cancelled // a person gave it up, so it must not be sent now
 	}
 	c.release(d, status, act)
-	d.Trouble = Trouble{}
+	d.Recovery = Recovery{}
 	c.note(d, Note{Event: "displaced", Number: number, Act: act})
 }
 
@@ -34,20 +34,20 @@ func (c *Change) Restore(d *Document, slot series.Slot, answer target.Answer, re
 		move.FromID = d.ID
 	}
 	c.give(d, c.datedByWish(slot, d))
-	d.Trouble = Trouble{}
+	d.Recovery = Recovery{}
 	move.To = d.number()
 	c.Moves = append(c.Moves, move)
 
 	for _, revision := range revisions {
 		if !sameContent(answer.Record, d.ContentHash) && sameContent(answer.Record, revision.ContentHash) {
-			d.Revision, d.ContentHash, d.Wish = revision.Revision, revision.ContentHash, revision.Wish
+			d.Revision, d.ContentHash, d.Request = revision.Revision, revision.ContentHash, revision.Request
 		}
 	}
 	c.set(d, Uncertain)
 	switch {
 	case answer.Record.Verdict != target.Rejected && !d.Agrees(answer.Record):
 		c.hold(d, Conflict, d.Disagreement(answer.Record)+"; amend it with the payload that the target has")
-		d.TargetHash, d.Doubt = answer.Record.ContentHash, c.Now
+		d.TargetHash, d.UnresolvedDeadline = answer.Record.ContentHash, c.Now
 	case answer.Record.Verdict == target.Accepted:
 		d.Reference = answer.Record.Reference
 		c.issue(d, act)
@@ -60,8 +60,8 @@ func (c *Change) Restore(d *Document, slot series.Slot, answer target.Answer, re
 
 // datedByWish fills in a date that the target did not tell, if the document asked for one.
 func (c *Change) datedByWish(slot series.Slot, d *Document) series.Slot {
-	if slot.Date == "" && d.Wish.Date != "" && c.Rules.Period(d.Wish.Date) == slot.Period {
-		slot.Date = d.Wish.Date
+	if slot.Date == "" && d.Request.Date != "" && c.Rules.Period(d.Request.Date) == slot.Period {
+		slot.Date = d.Request.Date
 	}
 	return slot
 }
@@ -71,7 +71,7 @@ func (c *Change) datedByWish(slot series.Slot, d *Document) series.Slot {
 func (c *Change) Misplace(d *Document, record target.Record) {
 	if d.Status == Held && d.Cause == Conflict && d.Number != record.Number && !d.Misplaced {
 		c.hold(d, Conflict, d.Disagreement(record)+", and the series cannot give it that number; release it")
-		d.Misplaced, d.Doubt = true, time.Time{}
+		d.Misplaced, d.UnresolvedDeadline = true, time.Time{}
 	}
 }
 
@@ -97,6 +97,6 @@ func (c *Change) TakeExternal(d *Document, external series.Number) {
 	c.give(d, c.datedByWish(external.Slot, d))
 	c.Moves = append(c.Moves, Move{To: d.number()})
 	c.set(d, Uncertain)
-	d.Due, d.Trouble = c.Now, Trouble{Doubt: c.Now, ClaimedAt: c.Now}
+	d.Due, d.Recovery = c.Now, Recovery{UnresolvedDeadline: c.Now, ClaimedAt: c.Now}
 	c.note(d, Note{Event: "replayed", Detail: fmt.Sprintf("the register has this UUID as external number %s", d.Number)})
 }

@@ -21,22 +21,22 @@ type Result struct {
 
 // Accepted reports whether the target said that it has accepted exactly what the call was about.
 func (r Result) Accepted() bool {
-	return r.Stamped.Errand() != Revoke && r.Answer.Outcome == target.Stored &&
+	return r.Stamped.NextCall() != Revoke && r.Answer.Outcome == target.Stored &&
 		r.Answer.Record.Verdict == target.Accepted && r.Stamped.Disagreement(r.Answer.Record) == ""
 }
 
 // Record applies a result to the document as it is stored now.
 func (c *Change) Record(d *Document, result Result) {
 	switch {
-	case d.Call != result.Stamped.Call:
+	case d.CallID != result.Stamped.CallID:
 		if result.Accepted() {
 			c.acceptedLate(d, result)
 		}
 	case result.Skipped:
 		c.skipped(d)
-	case d.Errand() == Send:
+	case d.NextCall() == Send:
 		c.sent(d, result.Answer)
-	case d.Errand() == Revoke:
+	case d.NextCall() == Revoke:
 		c.revoked(d, result.Answer)
 	default:
 		c.lookedUp(d, result.Answer, result.Began)
@@ -50,7 +50,7 @@ func (c *Change) Expire(d *Document) {
 
 func (c *Change) skipped(d *Document) {
 	c.touch(d)
-	if d.Errand() == Send {
+	if d.NextCall() == Send {
 		c.set(d, Sending)
 		d.Attempts--
 	}
@@ -67,7 +67,7 @@ func (c *Change) sent(d *Document, answer target.Answer) {
 	case target.Stored:
 		outcome = string(answer.Record.Verdict)
 		if answer.Record.Verdict == target.Pending {
-			d.Doubt = deadline
+			d.UnresolvedDeadline = deadline
 		}
 		c.adopt(d, answer)
 	case target.Refused:
@@ -78,10 +78,10 @@ func (c *Change) sent(d *Document, answer target.Answer) {
 		c.resend(d)
 	case target.Duplicate:
 		c.miss(d, Uncertain, Duplicate, answer)
-		d.Doubt, d.ClaimedAt, d.Due = deadline, c.Now, c.Now
+		d.UnresolvedDeadline, d.ClaimedAt, d.Due = deadline, c.Now, c.Now
 	default:
 		c.miss(d, Uncertain, NoAnswer, answer)
-		d.Doubt, d.Due = deadline, c.Now
+		d.UnresolvedDeadline, d.Due = deadline, c.Now
 	}
 	if d.Status != Issued || d.NoteCount > 0 {
 		c.noteAttempt(d, outcome, answer.Explanation())
@@ -92,27 +92,27 @@ func (c *Change) sent(d *Document, answer target.Answer) {
 // miss notes a failed send. It is the document's fault only if some other send has succeeded meanwhile.
 func (c *Change) miss(d *Document, status Status, cause Cause, answer target.Answer) {
 	c.set(d, status)
-	d.Cause, d.Message, d.Looks = cause, answer.Explanation(), 0
-	d.Misses++
-	if d.StrikeMark.IsZero() {
-		d.StrikeMark = d.SentAt
+	d.Cause, d.Message, d.Lookups = cause, answer.Explanation(), 0
+	d.FailedSends++
+	if d.CountedSince.IsZero() {
+		d.CountedSince = d.SentAt
 	}
-	if c.LastSuccess.After(d.StrikeMark) {
-		d.Strikes++
+	if c.LastSuccess.After(d.CountedSince) {
+		d.CountedFailures++
 	}
-	d.StrikeMark = later(d.SentAt, c.LastSuccess)
+	d.CountedSince = later(d.SentAt, c.LastSuccess)
 }
 
 // resend schedules the next attempt, unless the document has used them up.
 func (c *Change) resend(d *Document) {
-	if d.Strikes >= c.Policy.Retry.Attempts {
-		c.hold(d, Exhausted, fmt.Sprintf("%d attempts failed while other documents succeeded; the last: %s", d.Strikes, d.Message))
+	if d.CountedFailures >= c.Policy.Retry.Attempts {
+		c.hold(d, Exhausted, fmt.Sprintf("%d attempts failed while other documents succeeded; the last: %s", d.CountedFailures, d.Message))
 		return
 	}
 	if d.Status != Sending {
 		c.set(d, Sending)
 	}
-	d.Due = c.Now.Add(c.Policy.Backoff(d.Misses - 1))
+	d.Due = c.Now.Add(c.Policy.Backoff(d.FailedSends - 1))
 }
 
 // adopt takes over the status of a record that agrees with the document.
@@ -126,9 +126,9 @@ func (c *Change) adopt(d *Document, answer target.Answer) {
 	case target.Pending:
 		if d.Status != Pending {
 			c.set(d, Pending)
-			d.Trouble = Trouble{Doubt: later(d.Doubt, c.Now)}
+			d.Recovery = Recovery{UnresolvedDeadline: later(d.UnresolvedDeadline, c.Now)}
 		}
-		d.ClaimedAt, d.Due = c.Now, c.Now.Add(c.Policy.PollWait(d.Looks))
+		d.ClaimedAt, d.Due = c.Now, c.Now.Add(c.Policy.PollWait(d.Lookups))
 	case target.Rejected:
 		if !d.NumberUsed {
 			c.hold(d, Rejected, answer.Explanation())
@@ -142,7 +142,7 @@ func (c *Change) hold(d *Document, cause Cause, message string) {
 	if message == "" {
 		message = "the target gave no reason"
 	}
-	d.Cause, d.Message, d.Looks, d.AskNumber = cause, message, 0, false
+	d.Cause, d.Message, d.Lookups, d.LookUpByNumber = cause, message, 0, false
 }
 
 // acceptedLate handles an acceptance that arrives after the document has moved on.

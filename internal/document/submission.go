@@ -30,7 +30,7 @@ type Submission struct {
 	Key           string
 	Payload       []byte
 	Priority      Priority
-	Wish          series.Wish
+	Request       series.NumberRequest
 	UUID          string
 	CorrelationID string
 	Traceparent   string
@@ -82,7 +82,7 @@ func (i Identifier) Identify(seriesName string, s Submission) (Content, error) {
 		s.UUID = i.DerivedUUID(seriesName, s.Key)
 	}
 	content := Content{Submission: s, ContentHash: i.Keyring.Hash(canonical, "content", seriesName, s.Key)}
-	content.Fingerprint = i.Keyring.Hash(content.ContentHash, "fingerprint", s.Wish.Date, s.Wish.Prefix, s.UUID)
+	content.Fingerprint = i.Keyring.Hash(content.ContentHash, "fingerprint", s.Request.Date, s.Request.Prefix, s.UUID)
 	return content, nil
 }
 
@@ -91,12 +91,12 @@ func (s Submission) CheckFields() error {
 	switch {
 	case s.Priority != "" && s.Priority != Interactive && s.Priority != Normal && s.Priority != Bulk:
 		return fault.New(fault.Invalid, "priority must be interactive, normal or bulk")
-	case s.Wish.Date != "" && !series.ValidDate(s.Wish.Date):
+	case s.Request.Date != "" && !series.ValidDate(s.Request.Date):
 		return fault.New(fault.Invalid, "issue_date must be a date written YYYY-MM-DD")
 	case s.UUID != "" && (len(s.UUID) != len(uuid.Nil.String()) || uuid.Validate(s.UUID) != nil):
 		return fault.New(fault.Invalid, "uuid must be 32 hexadecimal digits in groups of 8-4-4-4-12")
 	}
-	return cmp.Or(CheckKey(s.Key), checkText("correlation_id", s.CorrelationID), checkText("prefix", s.Wish.Prefix))
+	return cmp.Or(CheckKey(s.Key), checkText("correlation_id", s.CorrelationID), checkText("prefix", s.Request.Prefix))
 }
 
 // CheckKey refuses what cannot be a key.

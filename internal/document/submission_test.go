@@ -25,7 +25,7 @@ func TestIdentityNeverChanges(t *testing.T) {
 		Installation: uuid.MustParse("00000000-0000-4000-8000-000000000001"), Keyring: Must(vault.Load(path))(t), MaxPayloadBytes: 100,
 	}
 	content := Must(identifier.Identify("invoices", document.Submission{
-		Key: "order-7", Payload: []byte(`{ "b": "\u015f\/\u000a\u003c", "a": [1.50, 1e3] }`), Wish: series.Wish{Date: "2026-12-25", Prefix: "ABC"},
+		Key: "order-7", Payload: []byte(`{ "b": "\u015f\/\u000a\u003c", "a": [1.50, 1e3] }`), Request: series.NumberRequest{Date: "2026-12-25", Prefix: "ABC"},
 	}))(t)
 	Equal(t, "uuid", content.UUID, "2e8e9078-03bb-5c36-9424-120711739013")
 	Equal(t, "content hash", hex.EncodeToString(content.ContentHash), "b4008d62487e65e9c9ab753d2ccfbe66e7bb2501cb8b5b2a849ac8624526c3da")

@@ -73,10 +73,10 @@ func (e *Engine) cancel(tx *store.Tx, change *document.Change, key string, act d
 		return nil, document.CheckKey(key)
 	}
 	uuid := e.identifier.DerivedUUID(tx.Series.Name, key)
-	precedents := tx.Precedents(nil, []string{uuid})
-	if precedents.UUIDTaken[uuid] {
+	existing := tx.Existing(nil, []string{uuid})
+	if existing.UUIDTaken[uuid] {
 		return nil, fault.New(fault.Invalid, "key %q cannot be cancelled ahead, since the UUID that it would get belongs to another document", key)
-	} else if external, lost := precedents.External[uuid]; lost {
+	} else if external, lost := existing.External[uuid]; lost {
 		return nil, fault.New(fault.AlreadyNumbered, "the target has key %q as number %s; submit it again to bring it back, then revoke it", key, external.Number)
 	}
 	return change.CancelAhead(tx.NextID(), key, uuid, act)

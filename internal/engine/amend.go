@@ -29,7 +29,7 @@ func (e *Engine) Amend(ctx context.Context, a Action, amendment Amendment) (*Vie
 		}
 		stale := false
 		view, err := e.actOn(ctx, a, false, func(tx *store.Tx, change *document.Change, d *document.Document) error {
-			undecided := d.Status == document.Held && basis.Status != document.Held && content.Wish.Kind == series.Undecided
+			undecided := d.Status == document.Held && basis.Status != document.Held && content.Request.Kind == series.Undecided
 			if stale = undecided || d.Revision != basis.Revision || d.Erased != basis.Erased || !tx.Series.Equal(content.checkedBy); stale {
 				return nil
 			}
@@ -46,12 +46,12 @@ func (e *Engine) draft(ctx context.Context, a Action, amendment Amendment) (basi
 	var submission document.Submission
 	if err := e.readDocument(ctx, a.Series, a.Key, func(tx *store.Tx, d *document.Document) error {
 		basis, rules = d, tx.Series.Rules
-		submission = document.Submission{Key: d.Key, UUID: d.UUID, Payload: amendment.Payload, Wish: series.Wish{Date: d.Wish.Date, Prefix: d.Wish.Prefix}}
+		submission = document.Submission{Key: d.Key, UUID: d.UUID, Payload: amendment.Payload, Request: series.NumberRequest{Date: d.Request.Date, Prefix: d.Request.Prefix}}
 		if amendment.Date != nil {
-			submission.Wish.Date = *amendment.Date
+			submission.Request.Date = *amendment.Date
 		}
 		if amendment.Prefix != nil {
-			submission.Wish.Prefix = *amendment.Prefix
+			submission.Request.Prefix = *amendment.Prefix
 		}
 		if amendment.Payload != nil || d.Revision == 0 {
 			return nil
@@ -77,7 +77,7 @@ func (a *arrival) amend(tx *store.Tx, change *document.Change, d *document.Docum
 	}
 	switch {
 	case d.Status == document.Queued:
-		return a.checkPlace(tx.Series.NewBoard(tx.Now, tx.Position()), tx.Series.Today(tx.Now))
+		return a.checkPlace(tx.Series.NewAllocator(tx.Now, tx.Position()), tx.Series.Today(tx.Now))
 	case a.turkish != nil && d.Date != "":
 		return a.turkish.CheckDate(d.Date)
 	}

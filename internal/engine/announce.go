@@ -28,7 +28,7 @@ func (e *Engine) announce(ctx context.Context, change *document.Change) {
 			unprepared = unprepared || d.Due.IsZero()
 			continue
 		}
-		work.due = work.due || d.Call == 0 && !d.Due.IsZero() && !d.Due.After(change.Now)
+		work.due = work.due || d.CallID == 0 && !d.Due.IsZero() && !d.Due.After(change.Now)
 		// In an ordered series, each final status lets the next document go.
 		work.queued = work.queued || d.Status == document.Queued || change.Rules.Ordered && !d.Status.Live()
 		work.interactive = work.interactive || d.Status == document.Queued && d.Priority == document.Interactive

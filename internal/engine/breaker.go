@@ -90,7 +90,7 @@ func (b *breaker) cause() string {
 func (b *breaker) report(d *document.Document, answer target.Answer) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	lookup := d.Errand() == document.LookUp
+	lookup := d.NextCall() == document.LookUp
 	if answer.Outcome == target.NoAnswer || answer.Outcome == target.NotTaken {
 		b.fail(d, lookup, answer.Detail)
 		return false
@@ -109,7 +109,7 @@ func (b *breaker) report(d *document.Document, answer target.Answer) bool {
 func (b *breaker) fail(d *document.Document, lookup bool, detail string) {
 	state := b.stateLocked()
 	// A document that has failed before, or while others succeeded, says nothing new about the target.
-	suspect := b.failing[d.ID] || d.Strikes > 0 || d.Errand() == document.Revoke && d.Misses > 0
+	suspect := b.failing[d.ID] || d.CountedFailures > 0 || d.NextCall() == document.Revoke && d.FailedSends > 0
 	if state == open || state == closed && suspect {
 		return
 	}

@@ -29,7 +29,7 @@ type call struct {
 func (d *dispatcher) launch(ctx context.Context, change *document.Change, began time.Time, fresh bool, outcome progress) []*call {
 	var calls []*call
 	for _, doc := range change.Documents {
-		if doc.Call != 0 {
+		if doc.CallID != 0 {
 			calls = append(calls, &call{
 				rules: change.Rules, result: document.Result{Stamped: doc, Began: change.Now},
 				deadline: began.Add(d.Policy.Timeout), ordinary: !fresh || doc.Priority != document.Interactive,
@@ -80,14 +80,14 @@ func (d *dispatcher) perform(ctx context.Context, c *call) {
 		d.ordinaryCalls.Add(-1)
 	}
 	d.releaseSenders(1)
-	c.wave.callEnded(doc.Errand() == document.Send && c.result.Answer.Outcome == target.Stored, &d.fast)
+	c.wave.callEnded(doc.NextCall() == document.Send && c.result.Answer.Outcome == target.Stored, &d.fast)
 	d.wake()
 }
 
 // contentFor reports whether the call can be made.
 func (d *dispatcher) contentFor(ctx context.Context, c *call) (store.Content, bool) {
 	doc := c.result.Stamped
-	if doc.Errand() != document.Send {
+	if doc.NextCall() != document.Send {
 		return store.Content{}, true
 	}
 	content, err := d.store.Content(ctx, c.rules.Name, doc)
@@ -101,7 +101,7 @@ func (d *dispatcher) contentFor(ctx context.Context, c *call) (store.Content, bo
 
 func (d *dispatcher) dialObserved(ctx context.Context, c *call, content store.Content) target.Answer {
 	doc, began := c.result.Stamped, time.Now()
-	errand := [...]string{document.Send: "send", document.LookUp: "lookup", document.Revoke: "revoke"}[doc.Errand()]
+	errand := [...]string{document.Send: "send", document.LookUp: "lookup", document.Revoke: "revoke"}[doc.NextCall()]
 	span := d.tracer.Start(errand, telemetry.Client, doc.Traceparent,
 		"gapless.series", c.rules.Name, "gapless.target", d.name, "gapless.number", doc.Number, "gapless.uuid", doc.UUID, "gapless.correlation_id", doc.CorrelationID)
 	answer := d.dial(ctx, c, content, target.Trace{CorrelationID: doc.CorrelationID, Traceparent: span.Traceparent})
@@ -112,13 +112,13 @@ func (d *dispatcher) dialObserved(ctx context.Context, c *call, content store.Co
 
 func (d *dispatcher) dial(ctx context.Context, c *call, content store.Content, trace target.Trace) target.Answer {
 	switch doc := c.result.Stamped; {
-	case doc.Errand() == document.Send:
+	case doc.NextCall() == document.Send:
 		return d.sendDocument(ctx, c.rules, doc, content, trace)
-	case doc.Errand() == document.Revoke:
+	case doc.NextCall() == document.Revoke:
 		return d.Target.Revoke(ctx, target.Revocation{
 			UUID: doc.UUID, Number: doc.Number, Reason: doc.Revocation.Reason, Kind: doc.KindIn(c.rules),
 		})
-	case doc.AskNumber:
+	case doc.LookUpByNumber:
 		return d.Target.Lookup(ctx, target.Query{Issuer: c.rules.Issuer, Number: doc.Number, Kinds: queryFor(c.rules, doc).Kinds})
 	default:
 		return d.Target.Lookup(ctx, queryFor(c.rules, doc))

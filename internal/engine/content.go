@@ -105,7 +105,7 @@ func (e *Engine) Render(ctx context.Context, seriesName string, submission docum
 	}
 	submission.Key, submission.UUID = "render", cmp.Or(submission.UUID, uuid.NewString())
 	a := e.examine(rules, submission)
-	doc := document.Document{Slot: series.Slot{Number: number, Date: cmp.Or(a.Wish.Date, rules.Today(now))}, IssueTime: rules.IssueTime(now)}
+	doc := document.Document{Slot: series.Slot{Number: number, Date: cmp.Or(a.Request.Date, rules.Today(now))}, IssueTime: rules.IssueTime(now)}
 	if err := cmp.Or(a.malformed, a.unfit); err != nil {
 		return nil, err
 	} else if err := cmp.Or(ubltr.CheckNumber(number, doc.Date), a.turkish.CheckDate(doc.Date)); err != nil {
@@ -121,7 +121,7 @@ func (e *Engine) Render(ctx context.Context, seriesName string, submission docum
 // decideKind completes content that cannot wait for the preparer.
 func (e *Engine) decideKind(ctx context.Context, rules *series.Rules, a *arrival) error {
 	switch d := e.dispatchers[rules.Target]; {
-	case a.Wish.Kind != series.Undecided:
+	case a.Request.Kind != series.Undecided:
 		return nil
 	case d == nil:
 		return fault.New(fault.Unavailable, "the recipient cannot be checked here: %s", unconfigured(rules))

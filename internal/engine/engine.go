@@ -150,7 +150,7 @@ func (e *Engine) change(ctx context.Context, seriesName string, locks store.Lock
 			Now: tx.Now, Rules: tx.Series.Rules, Policy: e.policy(tx.Series), Diverged: tx.Series.State == series.Diverged,
 		}
 		if d := e.dispatchers[tx.Series.Target]; d != nil {
-			change.Tracked = d.integrator != nil
+			change.TracksDelivery = d.integrator != nil
 		}
 		if err := decide(tx, change); err != nil {
 			return err

@@ -48,9 +48,9 @@ func (e *Engine) examine(rules *series.Rules, submission document.Submission) ar
 	}
 	// A node that does not know the target leaves the document to one that does.
 	if d := e.dispatchers[rules.Target]; d == nil || d.integrator != nil && a.turkish.NeedsRegistration() {
-		a.Wish.Kind, a.Summary = series.Undecided, document.Summarise(a.turkish)
+		a.Request.Kind, a.Summary = series.Undecided, document.Summarise(a.turkish)
 	} else {
-		a.Wish.Kind, a.Form, a.unfit = document.Freeze(a.turkish, a.UUID, nil)
+		a.Request.Kind, a.Form, a.unfit = document.Freeze(a.turkish, a.UUID, nil)
 	}
 	return a
 }
@@ -74,15 +74,15 @@ func (e *Engine) openFields(rules *series.Rules, payload []byte) ([]byte, error)
 }
 
 // checkPlace refuses new content that could never get a number.
-func (a *arrival) checkPlace(board *series.Board, today string) (err error) {
-	wish, kinds := a.Wish, []ubltr.Kind{a.Wish.Kind}
+func (a *arrival) checkPlace(allocator *series.Allocator, today string) (err error) {
+	request, kinds := a.Request, []ubltr.Kind{a.Request.Kind}
 	if a.turkish != nil {
-		if err, kinds = a.turkish.CheckDate(cmp.Or(wish.Date, today)), a.turkish.Kinds(); err != nil {
+		if err, kinds = a.turkish.CheckDate(cmp.Or(request.Date, today)), a.turkish.Kinds(); err != nil {
 			return err
 		}
 	}
-	for _, wish.Kind = range kinds {
-		_, obstacle := board.Offer(wish)
+	for _, request.Kind = range kinds {
+		_, obstacle := allocator.Offer(request)
 		if obstacle == nil || !obstacle.Final {
 			return nil
 		}

@@ -15,16 +15,16 @@ import (
 type explainer struct {
 	tx         *store.Tx
 	dispatcher *dispatcher
-	outlook    func() (store.Outlook, *series.Board)
+	outlook    func() (store.Outlook, *series.Allocator)
 	readGate   func()
 }
 
 func (e *Engine) explain(tx *store.Tx, documents []*document.Document) []*View {
 	x := explainer{
 		tx: tx, dispatcher: e.dispatchers[tx.Series.Target], readGate: sync.OnceFunc(tx.ReadGate),
-		outlook: sync.OnceValues(func() (store.Outlook, *series.Board) {
+		outlook: sync.OnceValues(func() (store.Outlook, *series.Allocator) {
 			outlook := tx.Outlook()
-			return outlook, tx.Series.NewBoard(tx.Now, outlook.Position)
+			return outlook, tx.Series.NewAllocator(tx.Now, outlook.Position)
 		}),
 	}
 	views := make([]*View, len(documents))
@@ -36,7 +36,7 @@ func (e *Engine) explain(tx *store.Tx, documents []*document.Document) []*View {
 
 // blockedByState is the part that costs no query.
 func blockedByState(s *store.Series, d *document.Document) string {
-	toSend := d.Call == 0 && (d.Status == document.Sending || d.Status == document.Revoking)
+	toSend := d.CallID == 0 && (d.Status == document.Sending || d.Status == document.Revoking)
 	switch {
 	case s.State == series.Active, d.Status != document.Queued && (!toSend || s.State.Sends()):
 		return ""
@@ -55,15 +55,15 @@ func (x *explainer) blockedBy(d *document.Document) string {
 		return unconfigured(x.tx.Series.Rules)
 	case d.Status == document.Queued:
 		return x.queued(d)
-	case d.Silence != "":
-		return fmt.Sprintf("lookups of number %s fail: %s", d.Number, d.Silence)
+	case d.LookupError != "":
+		return fmt.Sprintf("lookups of number %s fail: %s", d.Number, d.LookupError)
 	case d.Status == document.Pending:
 		return "the target has given no verdict on number " + d.Number
-	case x.target() != "" && d.Call == 0:
+	case x.target() != "" && d.CallID == 0:
 		return x.target()
 	case d.Status == document.Uncertain:
 		return "a lookup must tell whether the target has number " + d.Number
-	case d.Call == 0 && d.Due.After(x.tx.Now):
+	case d.CallID == 0 && d.Due.After(x.tx.Now):
 		return fmt.Sprintf("the next attempt for number %s is at %s; the last: %s", d.Number, d.Due.Format(time.RFC3339), cmp.Or(d.Message, "put off"))
 	default:
 		return ""
@@ -72,13 +72,13 @@ func (x *explainer) blockedBy(d *document.Document) string {
 
 // queued is empty for a document that only waits for its turn.
 func (x *explainer) queued(d *document.Document) string {
-	if d.Unprepared() && d.Silence != "" {
-		return "the recipient check fails: " + d.Silence
+	if d.Unprepared() && d.LookupError != "" {
+		return "the recipient check fails: " + d.LookupError
 	} else if d.Unprepared() {
 		return ""
 	}
-	outlook, board := x.outlook()
-	offer, obstacle := board.Offer(d.Wish)
+	outlook, allocator := x.outlook()
+	offer, obstacle := allocator.Offer(d.Request)
 	switch {
 	case obstacle != nil:
 		return obstacle.Message

@@ -58,7 +58,7 @@ type importing struct {
 	change *document.Change
 	actor  string
 	report *ImportReport
-	store.Precedents
+	store.Existing
 	// counters are those that have taken a document, and taken has the keys of their numbers.
 	counters map[series.CounterID]*series.Counter
 	taken    map[series.Slot]string
@@ -83,7 +83,7 @@ func (in *importing) read(e *Engine, formers []Former) (entries []formerEntry) {
 			entries, keys, uuids = append(entries, formerEntry{former, slot, i}), append(keys, former.Key), append(uuids, former.UUID)
 		}
 	}
-	in.Precedents = in.tx.Precedents(keys, uuids)
+	in.Existing = in.tx.Existing(keys, uuids)
 	slices.SortStableFunc(entries, func(a, b formerEntry) int {
 		return cmp.Or(a.slot.Compare(b.slot.CounterID), cmp.Compare(a.slot.Ordinal, b.slot.Ordinal))
 	})
@@ -92,7 +92,7 @@ func (in *importing) read(e *Engine, formers []Former) (entries []formerEntry) {
 
 func (in *importing) locate(former Former) (series.Slot, error) {
 	rules, today := in.tx.Series, in.tx.Series.Today(in.tx.Now)
-	if err := (document.Submission{Key: former.Key, UUID: former.UUID, Wish: series.Wish{Date: former.Date}}).CheckFields(); err != nil {
+	if err := (document.Submission{Key: former.Key, UUID: former.UUID, Request: series.NumberRequest{Date: former.Date}}).CheckFields(); err != nil {
 		return series.Slot{}, err
 	}
 	slot, printable := rules.Parse(former.Number, cmp.Or(former.Date, today))

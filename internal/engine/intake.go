@@ -153,13 +153,13 @@ func (e *Engine) admit(tx *store.Tx, change *document.Change, requests []*reques
 			if a.malformed == nil {
 				keys, uuids = append(keys, a.Key), append(uuids, a.UUID)
 			}
-			if a.Wish.Date != "" && a.Wish.Date < today {
+			if a.Request.Date != "" && a.Request.Date < today {
 				// Otherwise a reservation that has not seen this document could move the date past it.
 				tx.Lock(store.Numbering)
 			}
 		}
 	}
-	desk := admission{tx: tx, change: change, Precedents: tx.Precedents(keys, uuids)}
+	desk := admission{tx: tx, change: change, Existing: tx.Existing(keys, uuids)}
 	for _, r := range requests {
 		r.receipts = make([]Receipt, len(r.arrivals))
 		for i := range r.arrivals {
@@ -172,8 +172,8 @@ func (e *Engine) admit(tx *store.Tx, change *document.Change, requests []*reques
 type admission struct {
 	tx     *store.Tx
 	change *document.Change
-	store.Precedents
-	board *series.Board
+	store.Existing
+	allocator *series.Allocator
 }
 
 func (desk *admission) admit(a *arrival) Receipt {
@@ -217,13 +217,13 @@ func (desk *admission) checkRepeat(d *document.Document, a *arrival) error {
 }
 
 func (desk *admission) checkNew(a *arrival) error {
-	if a.unfit != nil || a.Wish == (series.Wish{}) {
+	if a.unfit != nil || a.Request == (series.NumberRequest{}) {
 		return a.unfit
 	}
-	if desk.board == nil {
-		desk.board = desk.tx.Series.NewBoard(desk.tx.Now, desk.tx.Position())
+	if desk.allocator == nil {
+		desk.allocator = desk.tx.Series.NewAllocator(desk.tx.Now, desk.tx.Position())
 	}
-	return a.checkPlace(desk.board, desk.tx.Series.Today(desk.tx.Now))
+	return a.checkPlace(desk.allocator, desk.tx.Series.Today(desk.tx.Now))
 }
 
 // MaxPayloadBytes is the limit of one payload.

@@ -36,7 +36,7 @@ func (f Fate) String() string {
 	return [fateCount]string{"missing", "held", "released", "open", "voided", "external", "revoked", "issued"}[f]
 }
 
-func fateOf(c store.Custody) Fate {
+func fateOf(c store.Ownership) Fate {
 	switch {
 	case c.Holder == series.ByNobody:
 		return fateReleased
@@ -126,16 +126,16 @@ func (m *NumberMap) divide(span store.Span) {
 func (m *NumberMap) fill(tx *store.Tx, span store.Span) {
 	firstBlock, unread := m.block(span.From), fateMissing
 	if m.Exact = span.To-span.From < maxExact; m.Exact {
-		tx.EachNumber(span, func(ordinal int64, number string, custody store.Custody) {
+		tx.EachNumber(span, func(ordinal int64, number string, ownership store.Ownership) {
 			cell := &m.Cells[m.block(ordinal)-firstBlock]
-			if cell.Counts[fateOf(custody)]++; m.Step == 1 {
+			if cell.Counts[fateOf(ownership)]++; m.Step == 1 {
 				cell.Number = number
 			}
 		})
 	} else {
 		unread = fateIssued
 		for _, tally := range tx.UnusualNumbers(span, m.Step) {
-			m.Cells[tally.Block-firstBlock].Counts[fateOf(tally.Custody)] += tally.Count
+			m.Cells[tally.Block-firstBlock].Counts[fateOf(tally.Ownership)] += tally.Count
 		}
 	}
 	for i := range m.Cells {

@@ -177,6 +177,6 @@ func (d *dispatcher) prepareNow(ctx context.Context, rules *series.Rules, a *arr
 	if recipient.registration == nil {
 		return fault.New(fault.Unavailable, "the recipient cannot be checked now: %s", recipient.silence)
 	}
-	a.Wish.Kind, a.Form, a.unfit = document.Freeze(a.turkish, a.UUID, recipient.registration)
+	a.Request.Kind, a.Form, a.unfit = document.Freeze(a.turkish, a.UUID, recipient.registration)
 	return nil
 }

@@ -38,7 +38,7 @@ func (r *reconciler) advance(ctx context.Context, slot series.Slot) (reached boo
 			span := store.Span{CounterID: slot.CounterID, From: counter.Last + 1, To: min(slot.Ordinal, counter.Last+maxBatch)}
 			// A counter that fell behind its own rows passes numbers that have holders.
 			held := map[int64]bool{}
-			tx.EachNumber(span, func(ordinal int64, _ string, _ store.Custody) { held[ordinal] = true })
+			tx.EachNumber(span, func(ordinal int64, _ string, _ store.Ownership) { held[ordinal] = true })
 			for counter.Last < span.To {
 				if counter.Last++; !held[counter.Last] {
 					passed := r.series.Slot(slot.Prefix, counter.Last, slot.Date)

@@ -50,7 +50,7 @@ func applyResults(tx *store.Tx, change *document.Change, results []document.Resu
 	failures := false
 	for _, result := range results {
 		switch answer := result.Answer; {
-		case result.Stamped.Errand() != document.Send:
+		case result.Stamped.NextCall() != document.Send:
 		case answer.Outcome != target.Stored:
 			failures = true
 		case answer.Record.Verdict != target.Rejected && result.Began.After(succeeded):
@@ -81,7 +81,7 @@ func currentDocuments(tx *store.Tx, results []document.Result) map[int64]*docume
 	current := make(map[int64]*document.Document, len(results))
 	var moved []int64
 	for _, result := range results {
-		if calls[result.Stamped.ID] == result.Stamped.Call {
+		if calls[result.Stamped.ID] == result.Stamped.CallID {
 			current[result.Stamped.ID] = new(*result.Stamped)
 		} else {
 			moved = append(moved, result.Stamped.ID)

@@ -14,9 +14,9 @@ import (
 // reservation is one transaction that gives numbers to queued documents.
 type reservation struct {
 	*dispatcher
-	tx     *store.Tx
-	change *document.Change
-	board  *series.Board
+	tx        *store.Tx
+	change    *document.Change
+	allocator *series.Allocator
 	budget
 
 	outcome progress
@@ -70,15 +70,15 @@ func (r *reservation) decide() {
 	if r.change.Halt = r.highWater.check(r.tx, outlook.Counters); r.change.Halt != "" || len(outlook.Lanes) == 0 {
 		return
 	}
-	r.board = r.tx.Series.NewBoard(r.tx.Now, outlook.Position)
+	r.allocator = r.tx.Series.NewAllocator(r.tx.Now, outlook.Position)
 	ready, doomed, blocked := r.sort(outlook.Lanes)
 	for _, d := range r.tx.Queued(doomed, func(store.Lane) int { return maxBatch }) {
-		_, obstacle := r.board.Offer(d.Wish)
+		_, obstacle := r.allocator.Offer(d.Request)
 		r.change.Fail(d, obstacle.Message)
 		r.outcome = unfinished
 	}
 	if len(ready) == 0 {
-		if blocked && r.board.Exhausted() {
+		if blocked && r.allocator.Exhausted() {
 			r.haltExhausted()
 		}
 		return
@@ -98,14 +98,14 @@ func (r *reservation) decide() {
 	if taken > 0 && (blocked || taken < len(candidates) || taken >= ordinary) {
 		r.outcome = unfinished
 	}
-	r.change.Counters = r.board.Moved()
+	r.change.Counters = r.allocator.Moved()
 	r.spend(r.tx, taken)
 }
 
 // sort tells the lanes that can be numbered now from those that never can, and whether any other must wait.
 func (r *reservation) sort(lanes []store.Lane) (ready, doomed []store.Lane, blocked bool) {
 	for _, lane := range lanes {
-		switch offer, obstacle := r.board.Offer(lane.Wish); {
+		switch offer, obstacle := r.allocator.Offer(lane.NumberRequest); {
 		case obstacle != nil && obstacle.Final:
 			doomed = append(doomed, lane)
 		case obstacle != nil:
@@ -156,14 +156,14 @@ func (r *reservation) number(candidates []*document.Document) (taken int) {
 		}
 		d := queues[priority][0]
 		queues[priority] = queues[priority][1:]
-		offer, obstacle := r.board.Offer(d.Wish)
+		offer, obstacle := r.allocator.Offer(d.Request)
 		if obstacle != nil || !r.checked(offer) {
 			continue
 		} else if r.change.FailIfOverdue(d, offer.Date) {
 			r.outcome = unfinished
 			continue
 		}
-		r.board.Take(offer)
+		r.allocator.Take(offer)
 		r.change.Reserve(d, offer)
 		if taken++; priority != document.Interactive {
 			r.ordinary--
@@ -197,7 +197,7 @@ func (r *reservation) checked(offer series.Offer) bool {
 	if r.local() || r.preflight.passed(r.tx.Series.Name, offer.CounterID) {
 		return true
 	}
-	if next := r.board.Next(offer); !slices.Contains(r.unchecked, next) {
+	if next := r.allocator.Next(offer); !slices.Contains(r.unchecked, next) {
 		r.unchecked = append(r.unchecked, next)
 	}
 	return false

@@ -69,7 +69,7 @@ func (d *dispatcher) track(ctx context.Context, seriesName string) (answered int
 	_, err = d.change(ctx, seriesName, store.Register, func(tx *store.Tx, change *document.Change) error {
 		notes := tx.Notes(ids...)
 		for _, doc := range tx.Documents(ids) {
-			// Silence is no change, and so ends with a person too if it lasts.
+			// LookupError is no change, and so ends with a person too if it lasts.
 			change.Deliver(doc, notes[doc.ID], cmp.Or(news[doc.ID], doc.Delivery))
 		}
 		return nil

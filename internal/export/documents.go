@@ -29,7 +29,7 @@ func documentCells(d *document.Document) []any {
 	if t := summary.Totals; t != nil {
 		sums = []any{amount(t.Net), amount(t.VAT), amount(t.Withholding), amount(t.Payable)}
 	}
-	cells := []any{d.Number, d.Date, string(d.Status), string(d.Face().Kind), summary.Profile, summary.Type, summary.BuyerTaxID, summary.BuyerName, summary.Currency}
+	cells := []any{d.Number, d.Date, string(d.Status), string(d.Snapshot().Kind), summary.Profile, summary.Type, summary.BuyerTaxID, summary.BuyerName, summary.Currency}
 	var rate any = ""
 	if summary.ExchangeRate != "" {
 		rate = amount(summary.ExchangeRate)

@@ -24,7 +24,7 @@ func Entry(e *register.Entry) client.Entry {
 }
 
 // Document is a document as users see it.
-func Document(seriesName string, f document.Face) client.Document {
+func Document(seriesName string, f document.Snapshot) client.Document {
 	d := client.Document{
 		Series: seriesName, Key: f.Key, UUID: f.UUID, Status: client.Status(f.Status), Priority: client.Priority(f.Priority),
 		Number: f.Number, Prefix: f.Prefix, Period: f.Period, Ordinal: f.Ordinal, IssueDate: f.IssueDate, Reference: f.Reference,

@@ -84,7 +84,7 @@ func (m Message) Read() (Order, error) {
 		Submission: document.Submission{
 			Key: cmp.Or(string(given.Key), m.MessageID), Payload: given.Payload, UUID: string(given.UUID),
 			Priority:      document.Priority(strings.ToLower(string(given.Priority))),
-			Wish:          series.Wish{Date: string(given.IssueDate), Prefix: string(given.Prefix)},
+			Request:       series.NumberRequest{Date: string(given.IssueDate), Prefix: string(given.Prefix)},
 			CorrelationID: string(given.CorrelationID), Traceparent: cmp.Or(string(given.Traceparent), m.Traceparent),
 		},
 	}

@@ -150,7 +150,7 @@ func TestWhichPrefixTodaysDocumentTakes(t *testing.T) {
 	rules := compile(t, series.Settings{Format: "{prefix}{n}", Prefixes: []string{"A", "B"}, BackdateDays: 3, Max: 100})
 	const yesterday, today = "2026-06-14", "2026-06-15"
 	run := func(date, prefix string, size int64) []series.Backlog {
-		return []series.Backlog{{Wish: series.Wish{Date: date, Prefix: prefix}, FirstKey: "k", AtMost: size}}
+		return []series.Backlog{{NumberRequest: series.NumberRequest{Date: date, Prefix: prefix}, FirstKey: "k", AtMost: size}}
 	}
 	counterB := func(last int64, date string) []series.Counter {
 		return []series.Counter{{CounterID: series.CounterID{Prefix: "B"}, First: 1, Last: last, LastDate: date}}
@@ -166,7 +166,7 @@ func TestWhichPrefixTodaysDocumentTakes(t *testing.T) {
 		"the run is doomed anyway": {series.Position{Backlogs: run("2026-06-01", "A", 50)}, "A1"},
 		"both are needed":          {series.Position{Backlogs: append(run(yesterday, "A", 1), run(yesterday, "B", 1)...)}, ""},
 	} {
-		offer, obstacle := rules.NewBoard(time.Date(2026, 6, 15, 9, 0, 0, 0, time.UTC), c.position).Offer(series.Wish{})
+		offer, obstacle := rules.NewAllocator(time.Date(2026, 6, 15, 9, 0, 0, 0, time.UTC), c.position).Offer(series.NumberRequest{})
 		Equal(t, name, []any{offer.Number, obstacle != nil && !obstacle.Final}, []any{c.want, c.want == ""})
 	}
 }

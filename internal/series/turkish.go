@@ -15,7 +15,7 @@ const (
 	UBLTR = "ubl-tr"
 )
 
-// Undecided is the kind in the wish of a document whose recipient has not been checked yet.
+// Undecided is the kind in the request of a document whose recipient has not been checked yet.
 const Undecided ubltr.Kind = "?"
 
 // Turkish reports whether payloads become UBL-TR.

@@ -86,7 +86,7 @@ func (tx *Tx) saveStates(documents []*document.Document) {
 			leaveFinished = append(leaveFinished, d.ID)
 		}
 		if d.Status.Live() {
-			live.rows = append(live.rows, append(tx.stateRow(d), tx.Series.ID, laneOf(tx.Series.ID, d), d.Call, micros(d.Due), micros(d.NumberedAt)))
+			live.rows = append(live.rows, append(tx.stateRow(d), tx.Series.ID, laneOf(tx.Series.ID, d), d.CallID, micros(d.Due), micros(d.NumberedAt)))
 		} else {
 			finished.rows = append(finished.rows, tx.stateRow(d))
 		}
@@ -105,7 +105,7 @@ func (tx *Tx) saveStates(documents []*document.Document) {
 
 func (tx *Tx) stateRow(d *document.Document) []any {
 	var trouble []byte
-	if unusual := (sealedState{d.Trouble, d.Delivery}); unusual != (sealedState{}) {
+	if unusual := (sealedState{d.Recovery, d.Delivery}); unusual != (sealedState{}) {
 		trouble = tx.seal(unusual, "trouble", d.ID)
 	}
 	const liveColumnCount = 21

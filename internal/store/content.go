@@ -40,7 +40,7 @@ func (s *Store) openContent(sealed Content, seriesName, key string, revision int
 
 // Content returns that of a document's current revision, or vault.ErrUnreadable.
 func (s *Store) Content(ctx context.Context, seriesName string, d *document.Document) (content Content, err error) {
-	if d.SealedPayload != nil && (d.SealedForm != nil || d.Wish.Kind == "") {
+	if d.SealedPayload != nil && (d.SealedForm != nil || d.Request.Kind == "") {
 		return s.openContent(Content{d.SealedPayload, d.SealedForm}, seriesName, d.Key, d.Revision)
 	}
 	err = s.Read(ctx, seriesName, func(tx *Tx) error {
@@ -94,7 +94,7 @@ func (tx *Tx) saveRevisions(change *document.Change) {
 	var amended []int64
 	for _, r := range change.Revisions {
 		revisions.rows = append(revisions.rows, []any{
-			r.DocumentID, int64(r.Revision), r.Wish.Date, r.Wish.Prefix, string(r.Wish.Kind), r.Fingerprint, r.ContentHash,
+			r.DocumentID, int64(r.Revision), r.Request.Date, r.Request.Prefix, string(r.Request.Kind), r.Fingerprint, r.ContentHash,
 			tx.sealSummary(r), tx.sealContent("form", r.Frozen, r), tx.sealContent("payload", r.Payload, r),
 		})
 		if len(r.SearchTokens) > 0 {
@@ -108,7 +108,7 @@ func (tx *Tx) saveRevisions(change *document.Change) {
 	tx.Index(append(amended, change.Erased...), tokens)
 	for _, r := range change.Prepared {
 		tx.exec(`UPDATE revisions SET wish_kind = $3, summary = $4, form = $5 WHERE document_id = $1 AND revision = $2`,
-			r.DocumentID, r.Revision, string(r.Wish.Kind), tx.sealSummary(r), tx.sealContent("form", r.Frozen, r))
+			r.DocumentID, r.Revision, string(r.Request.Kind), tx.sealSummary(r), tx.sealContent("form", r.Frozen, r))
 	}
 	if len(change.Erased) > 0 {
 		tx.exec(`UPDATE revisions SET payload = NULL, form = NULL, summary = NULL WHERE document_id = ANY($1)`, change.Erased)

@@ -7,12 +7,12 @@ func (tx *Tx) saveWatches(change *document.Change) {
 		table: "deliveries", columns: "document_id, series_id, due_at, looks",
 		onConflict: "ON CONFLICT (document_id) DO UPDATE SET due_at = excluded.due_at, looks = excluded.looks",
 	}
-	for _, w := range change.Watches {
-		watches.rows = append(watches.rows, []any{w.DocumentID, tx.Series.ID, micros(w.Due), int64(w.Looks)})
+	for _, w := range change.Tracked {
+		watches.rows = append(watches.rows, []any{w.DocumentID, tx.Series.ID, micros(w.Due), int64(w.Lookups)})
 	}
 	tx.insert(watches)
-	if len(change.Unwatched) > 0 {
-		tx.exec(`DELETE FROM deliveries WHERE document_id = ANY($1)`, change.Unwatched)
+	if len(change.Untracked) > 0 {
+		tx.exec(`DELETE FROM deliveries WHERE document_id = ANY($1)`, change.Untracked)
 	}
 }
 
@@ -25,9 +25,9 @@ func (tx *Tx) SeriesWithDueWatches(target string) []string {
 }
 
 // DueWatches returns the series' deliveries that are longest overdue.
-func (tx *Tx) DueWatches(limit int) []document.Watch {
-	return query(tx, func(r row) (w document.Watch, err error) {
-		err = r.Scan(&w.DocumentID, &w.Looks)
+func (tx *Tx) DueWatches(limit int) []document.Tracking {
+	return query(tx, func(r row) (w document.Tracking, err error) {
+		err = r.Scan(&w.DocumentID, &w.Lookups)
 		return w, err
 	}, `SELECT document_id, looks FROM deliveries WHERE series_id = $1 AND `+dueWatch+` ORDER BY due_at LIMIT $3`, tx.Series.ID, micros(tx.Now), limit)
 }

@@ -36,7 +36,7 @@ func joined(states, payload string) string {
 
 // sealedState is the part of a state that may quote the target.
 type sealedState struct {
-	document.Trouble
+	document.Recovery
 	Delivery target.Delivery `json:"delivery,omitzero"`
 }
 
@@ -48,16 +48,16 @@ func (tx *Tx) scanDocument(r row) (*document.Document, error) {
 		trouble, summary                      []byte
 	}
 	err := r.Scan(&d.ID, &scanned.status, &d.Revision, &d.Prefix, &d.Period, &d.Ordinal, &d.Number, &d.Date, &d.IssueTime, &d.Reference,
-		&scanned.sent, &d.Attempts, &d.Version, &d.NoteCount, &scanned.updated, &scanned.trouble, &d.Call, &scanned.due, &scanned.numbered,
+		&scanned.sent, &d.Attempts, &d.Version, &d.NoteCount, &scanned.updated, &scanned.trouble, &d.CallID, &scanned.due, &scanned.numbered,
 		&d.Key, &d.UUID, &scanned.priority, &d.CorrelationID, &d.Traceparent, &scanned.created,
-		&d.ContentHash, &d.Wish.Date, &d.Wish.Prefix, &scanned.kind, &scanned.summary, &d.Erased, &d.SealedPayload, &d.SealedForm)
-	d.Status, d.Priority, d.Wish.Kind = document.Status(scanned.status), document.Priority(scanned.priority), ubltr.Kind(scanned.kind)
+		&d.ContentHash, &d.Request.Date, &d.Request.Prefix, &scanned.kind, &scanned.summary, &d.Erased, &d.SealedPayload, &d.SealedForm)
+	d.Status, d.Priority, d.Request.Kind = document.Status(scanned.status), document.Priority(scanned.priority), ubltr.Kind(scanned.kind)
 	d.StoredStatus, d.NumberedAt = d.Status, instant(scanned.numbered)
 	d.SentAt, d.UpdatedAt, d.Due, d.CreatedAt = instant(scanned.sent), instant(scanned.updated), instant(scanned.due), instant(scanned.created)
 	if err == nil && len(scanned.trouble) > 0 {
 		var state sealedState
 		err = tx.unseal(scanned.trouble, &state, "trouble", d.ID)
-		d.Trouble, d.Delivery = state.Trouble, state.Delivery
+		d.Recovery, d.Delivery = state.Recovery, state.Delivery
 	}
 	if err == nil && len(scanned.summary) > 0 {
 		err = tx.unseal(scanned.summary, &d.Summary, "summary", d.ID)
@@ -110,8 +110,8 @@ func (tx *Tx) ByUUID(uuid string) *document.Document {
 	return d
 }
 
-// Precedents is what is stored about the keys and UUIDs of arriving submissions.
-type Precedents struct {
+// Existing is what is stored about the keys and UUIDs of arriving submissions.
+type Existing struct {
 	ByKey map[string]*document.Document
 	// Revisions are those of the documents in ByKey, by id and without payloads.
 	Revisions map[int64][]document.Revision
@@ -121,8 +121,8 @@ type Precedents struct {
 	External map[string]series.Number
 }
 
-// Precedents loads them, in one round trip if all keys are new.
-func (tx *Tx) Precedents(keys, uuids []string) Precedents {
+// Existing loads them, in one round trip if all keys are new.
+func (tx *Tx) Existing(keys, uuids []string) Existing {
 	var ids []int64
 	var taken []string
 	var external []series.Number
@@ -130,7 +130,7 @@ func (tx *Tx) Precedents(keys, uuids []string) Precedents {
 	collect(tx, &taken, scanOne[string], `SELECT uuid FROM documents WHERE uuid = ANY($1)`, uuids)
 	collect(tx, &external, scanNumber, selectNumbers+`WHERE external_uuid <> '' AND external_uuid = ANY($1) AND series_id + 0 = $2`, uuids, tx.Series.ID)
 	tx.flush()
-	found := Precedents{
+	found := Existing{
 		ByKey: tx.byKey(ids), Revisions: map[int64][]document.Revision{},
 		UUIDTaken: map[string]bool{}, External: map[string]series.Number{},
 	}
@@ -152,7 +152,7 @@ func (tx *Tx) Revisions(ids []int64) []document.Revision {
 		return nil
 	}
 	return query(tx, func(r row) (v document.Revision, err error) {
-		err = r.Scan(&v.DocumentID, &v.Revision, &v.Fingerprint, &v.ContentHash, &v.Wish.Date, &v.Wish.Prefix, (*string)(&v.Wish.Kind))
+		err = r.Scan(&v.DocumentID, &v.Revision, &v.Fingerprint, &v.ContentHash, &v.Request.Date, &v.Request.Prefix, (*string)(&v.Request.Kind))
 		return v, err
 	}, `SELECT document_id, revision, fingerprint, content_hash, wish_date, wish_prefix, wish_kind FROM revisions WHERE document_id = ANY($1)`, ids)
 }

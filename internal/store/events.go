@@ -30,10 +30,10 @@ type Event struct {
 	CorrelationID string `json:"correlation_id,omitempty"`
 	Traceparent   string `json:"traceparent,omitempty"`
 	// One of these is set.
-	Document *document.Face `json:"document,omitempty"`
-	Halt     string         `json:"halt,omitempty"`
-	Letter   *Notice        `json:"letter,omitempty"`
-	Win      *Prize         `json:"win,omitempty"`
+	Document *document.Snapshot `json:"document,omitempty"`
+	Halt     string             `json:"halt,omitempty"`
+	Letter   *Notice            `json:"letter,omitempty"`
+	Win      *Prize             `json:"win,omitempty"`
 	// Revision is the document's.
 	Revision RevisionID `json:"revision,omitzero"`
 }
@@ -88,7 +88,7 @@ func (tx *Tx) publishNews(change *document.Change) {
 	var events []Event
 	for _, d := range change.Documents {
 		if news := change.News(d); news != "" {
-			face := d.Face()
+			face := d.Snapshot()
 			if change.Rules.Personal != nil {
 				face = face.Withheld()
 			}

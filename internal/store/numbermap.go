@@ -13,14 +13,14 @@ type Span struct {
 
 const inSpan = ` AND prefix = $3 AND period = $4 AND ordinal >= $5 AND ordinal <= $6`
 
-// Custody is who has a number. Status is empty unless that is a document, and the document is stored.
-type Custody struct {
+// Ownership is who has a number. Status is empty unless that is a document, and the document is stored.
+type Ownership struct {
 	Holder series.Holder
 	Status document.Status
 }
 
 // EachNumber visits the stored numbers of a span, in no order. visit must not use the transaction.
-func (tx *Tx) EachNumber(span Span, visit func(ordinal int64, number string, custody Custody)) {
+func (tx *Tx) EachNumber(span Span, visit func(ordinal int64, number string, ownership Ownership)) {
 	tx.queue(`SELECT ordinal, number, holder,
 		coalesce((SELECT status FROM finished WHERE id = n.document_id), (SELECT status FROM live WHERE id = n.document_id), '')
 		FROM numbers n WHERE series_id = $1 AND prefix = $2 AND period = $3 AND ordinal >= $4 AND ordinal <= $5`, func(r row) error {
@@ -28,16 +28,16 @@ func (tx *Tx) EachNumber(span Span, visit func(ordinal int64, number string, cus
 		var number, holder, status string
 		err := r.Scan(&ordinal, &number, &holder, &status)
 		if err == nil {
-			visit(ordinal, number, Custody{series.Holder(holder), document.Status(status)})
+			visit(ordinal, number, Ownership{series.Holder(holder), document.Status(status)})
 		}
 		return err
 	}, tx.Series.ID, span.Prefix, span.Period, span.From, span.To)
 	tx.flush()
 }
 
-// Tally counts the numbers in one custody, among those whose (ordinal - 1) / step is Block.
+// Tally counts the numbers in one ownership, among those whose (ordinal - 1) / step is Block.
 type Tally struct {
-	Custody
+	Ownership
 	Block, Count int64
 }
 
@@ -47,7 +47,7 @@ func (tx *Tx) UnusualNumbers(span Span, step int64) (tallies []Tally) {
 		collect(tx, &tallies, func(r row) (t Tally, err error) {
 			var status string
 			err = r.Scan(&t.Block, &status, &t.Count)
-			t.Custody = Custody{holder, document.Status(status)}
+			t.Ownership = Ownership{holder, document.Status(status)}
 			return t, err
 		}, `SELECT (ordinal - 1) / $7, `+status+`, count(*) FROM `+source+inSpan+` GROUP BY 1, 2`,
 			first, second, span.Prefix, span.Period, span.From, span.To, step)

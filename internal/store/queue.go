@@ -9,11 +9,11 @@ import (
 	"github.com/gapless/gapless/internal/ubltr"
 )
 
-// Lane is the queued documents of one series that have the same priority and wish, in order of arrival.
+// Lane is the queued documents of one series that have the same priority and request, in order of arrival.
 // It is stored as one text, so that the index can be skipped through from lane to lane, whatever their length.
 type Lane struct {
 	Priority document.Priority
-	series.Wish
+	series.NumberRequest
 
 	seriesID int64
 	name     string
@@ -23,7 +23,7 @@ func laneOf(seriesID int64, d *document.Document) string {
 	if d.Status != document.Queued {
 		return ""
 	}
-	return strconv.FormatInt(seriesID, 10) + "/" + string(d.Priority) + "/" + d.Wish.Date + "/" + string(d.Wish.Kind) + "/" + d.Wish.Prefix
+	return strconv.FormatInt(seriesID, 10) + "/" + string(d.Priority) + "/" + d.Request.Date + "/" + string(d.Request.Kind) + "/" + d.Request.Prefix
 }
 
 func scanLane(r row) (lane Lane, err error) {
@@ -103,17 +103,17 @@ func (tx *Tx) Outlook() Outlook {
 // backlogs describes the lanes that ask for a date. No other can be stranded.
 func (tx *Tx) backlogs(lanes []Lane) []series.Backlog {
 	var backlogs []series.Backlog
-	place := map[series.Wish]int{}
+	place := map[series.NumberRequest]int{}
 	for _, lane := range lanes {
 		if lane.Date == "" {
 			continue
 		}
 		tx.queue(`SELECT (SELECT key FROM documents WHERE id = q.id), (SELECT last_id FROM arrivals WHERE series_id = $3) - q.id + 1
 			FROM (SELECT id FROM live `+inLane+`) q`, func(r row) error {
-			found := series.Backlog{Wish: lane.Wish}
+			found := series.Backlog{NumberRequest: lane.NumberRequest}
 			err := r.Scan(&found.FirstKey, &found.AtMost)
-			if i, listed := place[lane.Wish]; !listed {
-				place[lane.Wish], backlogs = len(backlogs), append(backlogs, found)
+			if i, listed := place[lane.NumberRequest]; !listed {
+				place[lane.NumberRequest], backlogs = len(backlogs), append(backlogs, found)
 			} else if found.AtMost > backlogs[i].AtMost {
 				backlogs[i] = found
 			}

@@ -25,7 +25,7 @@ type Stage string
 // The stages.
 const (
 	AtIntegrator Stage = "at_integrator"
-	AtGIB        Stage = "at_gib"
+	AtAuthority  Stage = "at_gib"
 	AtBuyer      Stage = "at_buyer"
 	// Reported: an e-Arşiv invoice is in a report to GİB.
 	Reported        Stage = "reported"

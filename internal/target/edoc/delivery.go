@@ -42,7 +42,7 @@ func (s Status) Delivery() target.Delivery {
 		stage, final = s.Stage, s.Envelope == 0 && (s.Stage == target.AtBuyer || s.Stage == target.Undelivered)
 	case stage == target.Undelivered && !final:
 		delivery.Message = wire.Text("GİB has this document from an earlier envelope, so do not issue it again. " + s.Message)
-	case stage == target.AtGIB && s.Stage == target.Undelivered && s.Envelope != envelopeRetried:
+	case stage == target.AtAuthority && s.Stage == target.Undelivered && s.Envelope != envelopeRetried:
 		stage = target.Undelivered // a person should look, though GİB has not had its last word
 	}
 	delivery.Stage, delivery.Final = stage, final && (stage != target.AtBuyer || !s.AnswerDue)
@@ -53,7 +53,7 @@ func (s Status) Delivery() target.Delivery {
 func envelopeStage(code int) (stage target.Stage, final bool) {
 	switch code {
 	case 1000, 1100, 1200, envelopeRetried, 1220:
-		return target.AtGIB, false
+		return target.AtAuthority, false
 	case 1163, 1164:
 		return target.Undelivered, false
 	case 1215, 1230:

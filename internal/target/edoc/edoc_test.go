@@ -20,14 +20,14 @@ func TestEnvelopeCodes(t *testing.T) {
 		stage target.Stage
 		final bool
 	}{
-		{target.AtIntegrator, []int{1000, 1100, 1200, 1210, 1220}, target.AtGIB, false},
+		{target.AtIntegrator, []int{1000, 1100, 1200, 1210, 1220}, target.AtAuthority, false},
 		{target.AtIntegrator, []int{1110, 1143, 1150, 1160, 1162, 1170, 1177, 1180, 1183, 1190, 1195, 1215, 1230}, target.Undelivered, true},
 		{target.AtIntegrator, []int{1163, 1164}, target.Undelivered, false},
 		{target.AtIntegrator, []int{1235}, target.CancelledOutside, true},
 		{target.AtIntegrator, []int{1300}, target.AtBuyer, true},
 		{target.AtBuyer, []int{1400}, target.AtBuyer, false},
 		{target.Undelivered, []int{1200, 1220}, target.Undelivered, false},
-		{target.Undelivered, []int{1210}, target.AtGIB, false},
+		{target.Undelivered, []int{1210}, target.AtAuthority, false},
 		{target.RejectedByBuyer, []int{1220, 1300}, target.RejectedByBuyer, true},
 	} {
 		for _, code := range row.codes {

@@ -46,7 +46,7 @@ var envelopeStages = map[string]target.Stage{
 	"100": target.AtIntegrator, "101": target.AtIntegrator, "102": target.AtIntegrator, "103": target.AtIntegrator,
 	"104": target.AtIntegrator, "105": target.AtIntegrator, "106": target.AtIntegrator, "107": target.AtIntegrator,
 	"134": target.AtIntegrator, "135": target.AtIntegrator, "140": target.AtIntegrator, "141": target.AtIntegrator,
-	"109": target.AtGIB, "110": target.AtGIB, "137": target.AtGIB,
+	"109": target.AtAuthority, "110": target.AtAuthority, "137": target.AtAuthority,
 	awaitingAnswer: target.AtBuyer, "112": target.AcceptedByBuyer, "117": target.RejectedByBuyer, "120": target.RejectedByBuyer,
 	"136": target.Undelivered, "139": target.Undelivered,
 }

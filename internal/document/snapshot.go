@@ -7,8 +7,8 @@ import (
 	"github.com/gapless/gapless/internal/ubltr"
 )
 
-// Face is what users see of a document at one moment. Undelivered events store it, so its JSON only grows.
-type Face struct {
+// Snapshot is what users see of a document at one moment. Undelivered events store it, so its JSON only grows.
+type Snapshot struct {
 	Key           string          `json:"key"`
 	UUID          string          `json:"uuid"`
 	Status        Status          `json:"status"`
@@ -34,19 +34,19 @@ type Face struct {
 	Delivery      target.Delivery `json:"delivery,omitzero"`
 }
 
-// Face shows what a document without a number wishes for in the place of what it has.
-func (d *Document) Face() Face {
-	f := Face{
+// Snapshot shows what a document without a number wishes for in the place of what it has.
+func (d *Document) Snapshot() Snapshot {
+	f := Snapshot{
 		Key: d.Key, UUID: d.UUID, Status: d.Status, Priority: d.Priority, Number: d.Number, Prefix: d.Prefix, Period: d.Period,
 		Ordinal: d.Ordinal, IssueDate: d.Date, Reference: d.Reference, Cause: d.Cause, Message: d.Message, NumberUsed: d.NumberUsed,
 		Attempts: d.Attempts, Version: d.Version, CorrelationID: d.CorrelationID, CreatedAt: d.CreatedAt, UpdatedAt: d.UpdatedAt,
 		Erased: d.Erased, Delivery: d.Delivery,
 	}
 	if !d.Numbered() {
-		f.Prefix, f.IssueDate = d.Wish.Prefix, d.Wish.Date
+		f.Prefix, f.IssueDate = d.Request.Prefix, d.Request.Date
 	}
 	if !d.Unprepared() {
-		f.Kind = d.Wish.Kind
+		f.Kind = d.Request.Kind
 	}
 	if d.Summary != nil {
 		f.Currency, f.Totals = d.Summary.Currency, d.Summary.Totals
@@ -55,7 +55,7 @@ func (d *Document) Face() Face {
 }
 
 // Withheld is the face without the target's own words, which may quote personal data.
-func (f Face) Withheld() Face {
+func (f Snapshot) Withheld() Snapshot {
 	const withheld = "left out, since it may quote personal data; the document has it"
 	if ours := f.Cause == Impossible || f.Cause == Conflict || f.Cause == Undecidable; f.Message != "" && !ours {
 		f.Message = withheld
