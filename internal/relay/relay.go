@@ -11,6 +11,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/gapless/gapless/internal/backoff"
 	"github.com/gapless/gapless/internal/broker"
 	"github.com/gapless/gapless/internal/nap"
 )
@@ -116,7 +117,7 @@ const (
 )
 
 func (r *relay) run(ctx context.Context) error {
-	for retry := minRetry; ctx.Err() == nil; {
+	for failures := 0; ctx.Err() == nil; {
 		round := r.round
 		if !r.inspected {
 			round = r.inspect
@@ -125,14 +126,14 @@ func (r *relay) run(ctx context.Context) error {
 		case err != nil:
 			return err
 		case found == failed:
-			nap.For(ctx, retry)
-			retry = min(2*retry, maxRetry)
+			nap.For(ctx, backoff.Exponential(minRetry, maxRetry, failures))
+			failures++
 		case found == busy:
-			retry = minRetry
+			failures = 0
 		case r.Once:
 			return nil
 		default:
-			retry = minRetry
+			failures = 0
 			// Only when idle, so that however many there are, they cannot keep sound rows waiting for ever.
 			if time.Now().After(r.retryPoisonedAt) {
 				r.poisoned = nil
