@@ -10,6 +10,9 @@ import (
 	"time"
 )
 
+// stopGrace is how long the requests under way have to finish.
+const stopGrace = 10 * time.Second
+
 // httpServer is a server whose failure can be waited for.
 type httpServer struct {
 	*http.Server
@@ -41,7 +44,7 @@ func (s httpServer) wait(ctx context.Context) error {
 
 // stop lets the requests under way finish, for a while.
 func (s httpServer) stop() {
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
 	defer cancel()
 	if s.Shutdown(ctx) != nil {
 		_ = s.Close()

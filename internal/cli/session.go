@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/inprocess"
 	"github.com/gapless/gapless/internal/node"
 )
 
@@ -85,7 +86,7 @@ func (a *app) connect(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	token, pipes := rand.Text(), newPipeListener()
+	token := rand.Text()
 	n, err := a.openNode(ctx, c, node.Options{AdminSecret: token, AdminName: localActor(), Log: log, OnlyLooks: a.onlyLooks})
 	if err != nil {
 		return nil, err
@@ -93,11 +94,10 @@ func (a *app) connect(ctx context.Context) (*session, error) {
 	for _, name := range n.Unapplied {
 		fmt.Fprintf(a.errOut, "Series %s has other settings in the file. This command uses the stored ones; serve or issue applies the file's.\n", name)
 	}
-	server := serveHTTP(pipes, n.API, log)
-	n.atClose(server.stop)
-	s := &session{Client: client.New("http://gapless.invalid", token), node: n}
-	s.HTTPClient = &http.Client{Transport: &http.Transport{DialContext: pipes.dial}}
-	n.atClose(s.HTTPClient.CloseIdleConnections)
+	transport := inprocess.NewTransport(n.API, log)
+	n.atClose(func() { transport.Shutdown(stopGrace) })
+	s := &session{Client: client.New(inprocess.URL, token), node: n}
+	s.HTTPClient = &http.Client{Transport: transport}
 	return s, nil
 }
 

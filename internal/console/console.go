@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/inprocess"
 )
 
 //go:embed assets templates words
@@ -40,7 +41,7 @@ type Handler struct {
 // New puts the console in front of the API's handler.
 func New(api http.Handler, log *slog.Logger) *Handler {
 	h := &Handler{
-		api: api, inProcess: &http.Client{Transport: transport{api, log}}, log: log,
+		api: api, inProcess: &http.Client{Transport: inprocess.NewTransport(api, log)}, log: log,
 		languages: []*language{loadLanguage("en"), loadLanguage("tr")}, invitations: map[string]string{},
 	}
 	protection := http.NewCrossOriginProtection()
@@ -115,7 +116,7 @@ func referrerPolicy(r *http.Request) string {
 
 // Client speaks to the API in this process.
 func (h *Handler) Client(token string) *client.Client {
-	c := client.New("http://gapless.invalid", token)
+	c := client.New(inprocess.URL, token)
 	c.HTTPClient = h.inProcess
 	return c
 }

@@ -24,5 +24,5 @@ func TestAnExportStreamsAndIsNotTakenForWholeWhenCutShort(t *testing.T) {
 	Must(io.ReadFull(reader, make([]byte, len("part"))))(t)
 	close(received)
 	_, err := io.ReadAll(reader)
-	Equal(t, "the export was aborted", errors.Is(err, errAborted), true)
+	Equal(t, "the export was aborted", errors.Is(err, io.ErrUnexpectedEOF), true)
 }
