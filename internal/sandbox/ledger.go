@@ -3,12 +3,7 @@ package sandbox
 import (
 	"context"
 	"database/sql"
-	"errors"
-	"net/url"
 	"time"
-
-	"github.com/gofrs/flock"
-	_ "modernc.org/sqlite" // the driver
 )
 
 // record is a document as the target has it.
@@ -25,26 +20,10 @@ type record struct {
 // ledger is durable, and can be shared by several processes.
 type ledger struct{ db *sql.DB }
 
-func openLedger(ctx context.Context, path string) (ledger, error) {
-	guard := flock.New(path + ".lock")
-	if _, err := guard.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return ledger{}, err
-	}
-	defer guard.Close()
-	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: path}).EscapedPath()+
-		"?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)")
-	if err != nil {
-		return ledger{}, err
-	}
-	db.SetMaxOpenConns(1)
-	if _, err := db.ExecContext(ctx, `CREATE TABLE IF NOT EXISTS documents (
-		id INTEGER PRIMARY KEY, issuer TEXT NOT NULL, number TEXT NOT NULL, uuid TEXT NOT NULL UNIQUE,
-		issue_date TEXT NOT NULL, content_hash TEXT NOT NULL, verdict_at INTEGER NOT NULL, revoked INTEGER NOT NULL DEFAULT 0,
-		UNIQUE (number, issuer))`); err != nil {
-		return ledger{}, errors.Join(err, db.Close())
-	}
-	return ledger{db}, nil
-}
+const ledgerSchema = `CREATE TABLE IF NOT EXISTS documents (
+	id INTEGER PRIMARY KEY, issuer TEXT NOT NULL, number TEXT NOT NULL, uuid TEXT NOT NULL UNIQUE,
+	issue_date TEXT NOT NULL, content_hash TEXT NOT NULL, verdict_at INTEGER NOT NULL, revoked INTEGER NOT NULL DEFAULT 0,
+	UNIQUE (number, issuer))`
 
 // add reports false if the number or the UUID is taken. The document is pending until verdictAt.
 func (l ledger) add(ctx context.Context, s submission, verdictAt time.Time) (bool, error) {

@@ -5,36 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"hash/crc32"
-	"math"
-	"math/rand/v2"
 	"net/http"
-	"sync/atomic"
 	"time"
 )
-
-// Faults say how the target misbehaves. A share is 0 to 1.
-type Faults struct {
-	// Latency is the mean time that a send takes.
-	Latency time.Duration
-	// LostReplies is the share of sends that are stored, and whose connection is then cut.
-	LostReplies float64
-	// Errors is the share of sends that get a 500 and are not stored.
-	Errors float64
-	// Throttling is the share of sends that get a 429, with RetryAfter if that is set.
-	Throttling float64
-	RetryAfter time.Duration
-	// Rejections is the share of documents that get a 422 at every attempt, until their content changes.
-	Rejections float64
-	// Pending is how long an accepted document has no verdict.
-	Pending time.Duration
-}
 
 // Target is an http.Handler.
 type Target struct {
 	http.Handler
-	// These count the faults since Open.
-	LostReplies, Errors, Throttled atomic.Int64
+	FaultCounts
 
 	faults Faults
 	ledger ledger
@@ -42,12 +20,12 @@ type Target struct {
 
 // Open keeps the target's documents in the SQLite file at path.
 func Open(ctx context.Context, path string, faults Faults) (*Target, error) {
-	ledger, err := openLedger(ctx, path)
+	db, err := OpenState(ctx, path, ledgerSchema)
 	if err != nil {
 		return nil, fmt.Errorf("opening the sandbox's state in %s: %w", path, err)
 	}
 	mux := http.NewServeMux()
-	t := &Target{Handler: mux, faults: faults, ledger: ledger}
+	t := &Target{Handler: mux, faults: faults, ledger: ledger{db}}
 	mux.HandleFunc("POST /documents", t.receive)
 	mux.HandleFunc("GET /documents", t.lookUp)
 	mux.HandleFunc("POST /revocations", t.revoke)
@@ -78,18 +56,13 @@ func (t *Target) receive(w http.ResponseWriter, r *http.Request) {
 	}
 	// Like a real target, it goes on when the sender has given up.
 	ctx := context.WithoutCancel(r.Context())
-	time.Sleep(t.faults.Latency/2 + rand.N(t.faults.Latency+1))
+	status, reason := t.faults.Disturb(w.Header(), &t.FaultCounts)
 	switch {
-	case happens(t.faults.Throttling, &t.Throttled):
-		if t.faults.RetryAfter > 0 {
-			w.Header().Set("Retry-After", fmt.Sprint(math.Ceil(t.faults.RetryAfter.Seconds())))
-		}
-		refuse(w, http.StatusTooManyRequests, "too many requests")
-	case happens(t.faults.Errors, &t.Errors):
-		refuse(w, http.StatusInternalServerError, "a simulated failure")
+	case status != 0:
+		refuse(w, status, reason)
 	case s.Payload.Sandbox == "reject":
 		refuse(w, http.StatusUnprocessableEntity, `the payload has "sandbox": "reject"`)
-	case float64(crc32.ChecksumIEEE([]byte(s.ContentHash)))/(1<<32) < t.faults.Rejections:
+	case t.faults.Rejects([]byte(s.ContentHash)):
 		refuse(w, http.StatusUnprocessableEntity, "a simulated rejection; amend the document")
 	default:
 		t.store(ctx, w, s)
@@ -107,7 +80,7 @@ func (t *Target) store(ctx context.Context, w http.ResponseWriter, s submission)
 		refuse(w, http.StatusInternalServerError, err.Error())
 	case !added:
 		refuse(w, http.StatusConflict, "this number or UUID is taken")
-	case happens(t.faults.LostReplies, &t.LostReplies):
+	case t.faults.LosesReply(&t.FaultCounts):
 		panic(http.ErrAbortHandler)
 	default:
 		answer(w, http.StatusCreated, stored[0])
@@ -144,14 +117,6 @@ func (t *Target) revoke(w http.ResponseWriter, r *http.Request) {
 	default:
 		answer(w, http.StatusOK, struct{}{})
 	}
-}
-
-func happens(share float64, count *atomic.Int64) bool {
-	if rand.Float64() >= share {
-		return false
-	}
-	count.Add(1)
-	return true
 }
 
 func refuse(w http.ResponseWriter, status int, reason string) {

@@ -4,11 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"net/url"
 	"strings"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/gapless/gapless/internal/ubltr"
 )
@@ -31,29 +28,10 @@ type Document struct {
 	received time.Time
 }
 
-// openLedger holds a file lock meanwhile, since SQLite does not wait for another process that is switching to WAL.
-func openLedger(ctx context.Context, path string) (*sql.DB, error) {
-	lock := flock.New(path + ".lock")
-	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return nil, err
-	}
-	defer lock.Close()
-	source := url.URL{Scheme: "file", Opaque: (&url.URL{Path: path}).EscapedPath(), RawQuery: "_pragma=busy_timeout(10000)"}
-	db, err := sql.Open("sqlite", source.String()) // the package sandbox registers the driver
-	if err != nil {
-		return nil, err
-	}
-	db.SetMaxOpenConns(1)
-	const schema = `PRAGMA journal_mode = WAL;
-		CREATE TABLE IF NOT EXISTS e_documents (
-			id INTEGER PRIMARY KEY, number TEXT NOT NULL UNIQUE, uuid TEXT NOT NULL UNIQUE, issue_date TEXT NOT NULL,
-			kind TEXT NOT NULL, service TEXT NOT NULL, profile TEXT NOT NULL, alias TEXT NOT NULL, cancelled INTEGER NOT NULL,
-			fate TEXT NOT NULL, received INTEGER NOT NULL, xml BLOB)`
-	if _, err := db.ExecContext(ctx, schema); err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	return db, nil
-}
+const ledgerSchema = `CREATE TABLE IF NOT EXISTS e_documents (
+	id INTEGER PRIMARY KEY, number TEXT NOT NULL UNIQUE, uuid TEXT NOT NULL UNIQUE, issue_date TEXT NOT NULL,
+	kind TEXT NOT NULL, service TEXT NOT NULL, profile TEXT NOT NULL, alias TEXT NOT NULL, cancelled INTEGER NOT NULL,
+	fate TEXT NOT NULL, received INTEGER NOT NULL, xml BLOB)`
 
 // Ledger lists the documents in the order of their arrival.
 func (s *Simulator) Ledger(ctx context.Context) ([]Document, error) { return s.documents(ctx, "true") }

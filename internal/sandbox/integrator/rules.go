@@ -2,14 +2,8 @@ package integrator
 
 import (
 	"context"
-	"fmt"
-	"hash/crc32"
-	"math"
-	"math/rand/v2"
 	"net/http"
 	"strings"
-	"sync/atomic"
-	"time"
 
 	"github.com/gapless/gapless/internal/ubltr"
 )
@@ -46,27 +40,11 @@ const (
 
 // disturb delays a send, and reports whether it has answered it with a fault.
 func (s *Simulator) disturb(w http.ResponseWriter) bool {
-	time.Sleep(s.faults.Latency/2 + rand.N(s.faults.Latency+1))
-	if strikes(s.faults.Throttling, &s.Throttled) {
-		if wait := math.Ceil(s.faults.RetryAfter.Seconds()); wait > 0 {
-			w.Header().Set("Retry-After", fmt.Sprint(wait))
-		}
-		http.Error(w, "too many requests", http.StatusTooManyRequests)
-		return true
+	status, reason := s.faults.Disturb(w.Header(), &s.FaultCounts)
+	if status != 0 {
+		http.Error(w, reason, status)
 	}
-	if strikes(s.faults.Errors, &s.Errors) {
-		http.Error(w, "a simulated failure", http.StatusInternalServerError)
-		return true
-	}
-	return false
-}
-
-func strikes(share float64, count *atomic.Int64) bool {
-	struck := rand.Float64() < share
-	if struck {
-		count.Add(1)
-	}
-	return struck
+	return status != 0
 }
 
 // admit stores a document that was sent to a service, or says why not. It may then cut the connection.
@@ -86,7 +64,7 @@ func (s *Simulator) admit(ctx context.Context, service ubltr.Kind, sent submissi
 		return uuidTaken, "the UUID " + sent.UUID + " is taken"
 	case !added:
 		return numberTaken, "the number " + sent.Number + " is taken"
-	case strikes(s.faults.LostReplies, &s.LostReplies):
+	case s.faults.LosesReply(&s.FaultCounts):
 		panic(http.ErrAbortHandler)
 	}
 	return noObjection, ""
@@ -102,7 +80,7 @@ func (s *Simulator) examine(service ubltr.Kind, sent submission) (objection, str
 		return invalid, "the profile " + sent.Profile + " does not belong to this service"
 	case sent.fate == fateRefused:
 		return invalid, `the document has the note "sandbox: reject"`
-	case float64(crc32.ChecksumIEEE(sent.XML))/(1<<32) < s.faults.Rejections:
+	case s.faults.Rejects(sent.XML):
 		return invalid, "a simulated rejection; amend the document"
 	case sent.Number[3:7] != sent.IssueDate[:4]:
 		return wrongYear, "the number's year differs from the date's"

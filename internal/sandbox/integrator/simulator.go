@@ -29,8 +29,7 @@ const maxBodyBytes = 32 << 20
 // Simulator is one account at a vendor. Its documents outlast a restart; its sessions and settings do not.
 type Simulator struct {
 	http.Handler
-	// These count the faults since Open.
-	LostReplies, Errors, Throttled atomic.Int64
+	sandbox.FaultCounts
 	// Logins counts the attempts to open a session since Open.
 	Logins atomic.Int64
 
@@ -64,7 +63,7 @@ func Open(ctx context.Context, vendor, statePath string, faults sandbox.Faults) 
 	}
 	s.Handler = http.MaxBytesHandler(s.Handler, maxBodyBytes)
 	var err error
-	if s.db, err = openLedger(ctx, statePath); err != nil {
+	if s.db, err = sandbox.OpenState(ctx, statePath, ledgerSchema); err != nil {
 		return nil, fmt.Errorf("opening the simulator's state in %s: %w", statePath, err)
 	}
 	return s, nil
