@@ -2,11 +2,11 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/gapless/gapless/client"
@@ -106,12 +106,13 @@ again. One that is queued, cancelled or failed is queued.`,
 	}).canWait().Command
 }
 
-func (a *app) readPayload(path string) (payload json.RawMessage, err error) {
+func (a *app) readPayload(path string) ([]byte, error) {
 	text, done, err := a.openText(path)
 	if err != nil {
 		return nil, err
 	}
 	defer done()
+	var payload jsontext.Value
 	content, err := io.ReadAll(io.LimitReader(text, client.MaxBatchBytes))
 	if err == nil {
 		err = strictjson.Decode(content, &payload)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -203,7 +202,7 @@ func countDocuments(ctx context.Context, c *client.Client) (total int64, err err
 	return total, nil
 }
 
-func demoPayload(series string, i int, fate string) json.RawMessage {
+func demoPayload(series string, i int, fate string) []byte {
 	if fate != "" && fate != "undeliverable" {
 		fate = "reject"
 	}

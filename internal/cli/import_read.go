@@ -2,13 +2,13 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/compatjson"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/sheet"
@@ -56,7 +56,7 @@ func jsonFormer(value jsonValue, keyName string) *former {
 		// Ids and numbers may be JSON numbers, which are taken as written.
 		if member := members[name]; member.Kind() == '0' {
 			return string(member)
-		} else if member != nil && json.Unmarshal(member, &text) != nil {
+		} else if member != nil && compatjson.Unmarshal(member, &text) != nil {
 			err = cmp.Or[error](err, fault.New(fault.Invalid, "%s must be a string", name))
 		}
 		return text

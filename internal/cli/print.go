@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/compatjson"
 )
 
 // print writes value with --json, and otherwise calls forPeople.
@@ -26,9 +26,7 @@ func (a *app) print(value any, forPeople func()) {
 }
 
 func (a *app) printJSON(value any) {
-	encoder := json.NewEncoder(a.out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) //nolint:errchkjson // a closed pipe ends the process by its signal
+	_ = compatjson.WriteLineUnescaped(a.out, value) // a closed pipe ends the process by its signal
 }
 
 // printable keeps a key, a reason or a target's message from steering the terminal or breaking a table.

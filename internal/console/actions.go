@@ -1,14 +1,15 @@
 package console
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/compatjson"
 )
 
 // action is something that a person does, always through a form that says what will happen.
@@ -60,11 +61,11 @@ func errorOf[T any](_ T, err error) error { return err }
 
 func amend(v *visit, f *actionForm) error {
 	// The editor's indentation must not count against the payload's limit.
-	var payload bytes.Buffer
-	if json.Compact(&payload, []byte(f.Payload)) != nil {
+	payload := jsontext.Value(f.Payload)
+	if payload.Compact() != nil {
 		return syntaxProblem(f.Payload)
 	}
-	amendment := client.Amendment{Payload: payload.Bytes(), Reason: f.Reason}
+	amendment := client.Amendment{Payload: []byte(payload), Reason: f.Reason}
 	if v.r.PostForm.Has("date") {
 		amendment.IssueDate = &f.Date
 	}
@@ -73,7 +74,8 @@ func amend(v *visit, f *actionForm) error {
 
 func syntaxProblem(payload string) error {
 	problem := &client.Problem{Status: http.StatusUnprocessableEntity, Code: "not_json"}
-	if syntax, located := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(payload), new(json.RawMessage))); located {
+	err := compatjson.Unmarshal([]byte(payload), new(jsontext.Value))
+	if syntax, located := errors.AsType[*compatjson.SyntaxError](err); located {
 		line := 1 + strings.Count(payload[:min(int(syntax.Offset), len(payload))], "\n")
 		problem.Detail = "line " + strconv.Itoa(line) + ": " + syntax.Error()
 	}

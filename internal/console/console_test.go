@@ -26,3 +26,13 @@ func TestAnExportStreamsAndIsNotTakenForWholeWhenCutShort(t *testing.T) {
 	_, err := io.ReadAll(reader)
 	Equal(t, "the export was aborted", errors.Is(err, io.ErrUnexpectedEOF), true)
 }
+
+func TestASyntaxProblemNamesItsLine(t *testing.T) {
+	for payload, want := range map[string]string{
+		"{\n\"a\": 1,\n}":           "line 3: invalid character '}' looking for beginning of object key string",
+		"{\"a\": 1, \"a\": 2}\n\nx": "line 3: invalid character 'x' after top-level value",
+		"{\n\"a\":":                 "line 2: unexpected end of JSON input",
+	} {
+		Contains(t, syntaxProblem(payload).Error(), want)
+	}
+}

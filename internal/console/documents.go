@@ -1,10 +1,10 @@
 package console
 
 import (
-	"bytes"
-	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/gapless/gapless/client"
 )
@@ -127,9 +127,9 @@ func (v *visit) payloadOf(d *client.Document) (string, error) {
 	} else if err != nil {
 		return "", err
 	}
-	var indented bytes.Buffer
-	err = json.Indent(&indented, payload, "", "  ")
-	return indented.String(), err
+	indented := jsontext.Value(payload)
+	err = indented.Indent(jsontext.WithIndent("  "))
+	return string(indented), err
 }
 
 type numberPage struct {

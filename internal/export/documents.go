@@ -2,10 +2,10 @@ package export
 
 import (
 	"bufio"
-	"encoding/json"
 	"io"
 	"iter"
 
+	"github.com/gapless/gapless/internal/compatjson"
 	"github.com/gapless/gapless/internal/document"
 )
 
@@ -45,8 +45,6 @@ func DocumentTable(documents Documents) Table {
 // JSONLines writes one object for each row, with null for an empty cell.
 func (t Table) JSONLines(out io.Writer) error {
 	buffered := bufio.NewWriter(out)
-	encoder := json.NewEncoder(buffered)
-	encoder.SetEscapeHTML(false)
 	for row, err := range t.rows {
 		object := make(map[string]any, len(row))
 		for i, cell := range row {
@@ -56,7 +54,7 @@ func (t Table) JSONLines(out io.Writer) error {
 			}
 		}
 		if err == nil {
-			err = encoder.Encode(object)
+			err = compatjson.WriteLineUnescaped(buffered, object)
 		}
 		if err != nil {
 			return err

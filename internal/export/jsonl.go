@@ -4,13 +4,13 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/compatjson"
 	"github.com/gapless/gapless/internal/register"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/strictjson"
@@ -53,7 +53,7 @@ type trailerCounter struct {
 // JSONLines writes one entry a line, then the trailer.
 func JSONLines(out io.Writer, source Source) error {
 	buffered := bufio.NewWriterSize(out, 64<<10)
-	name, err := json.Marshal(source.Rules.Name)
+	name, err := compatjson.Marshal(source.Rules.Name)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func JSONLines(out io.Writer, source Source) error {
 	for _, c := range source.Counters {
 		end.Counters = append(end.Counters, trailerCounter{c.Prefix, c.Period, c.First, c.Last, c.LastDate, append([]int64{}, open[c.CounterID]...)})
 	}
-	return errors.Join(json.NewEncoder(buffered).Encode(end), buffered.Flush())
+	return errors.Join(compatjson.WriteLine(buffered, end), buffered.Flush())
 }
 
 const maxLineBytes = 64 << 20

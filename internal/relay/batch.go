@@ -4,15 +4,16 @@ import (
 	"bytes"
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/gapless/gapless/internal/broker"
+	"github.com/gapless/gapless/internal/compatjson"
 )
 
 // stopGrace is how long a batch may wait for its confirms after a stop, and then again for its commit.
@@ -96,10 +97,10 @@ func (r *relay) message(row row) (message broker.Message, err error) {
 
 // isInteractive leaves whatever is wrong with a message for the consumer to find.
 func isInteractive(body []byte) bool {
-	var members map[string]json.RawMessage
+	var members map[string]jsontext.Value
 	var priority string
-	return json.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), &members) == nil &&
-		json.Unmarshal(members["priority"], &priority) == nil && strings.EqualFold(priority, "interactive")
+	return compatjson.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), &members) == nil &&
+		compatjson.Unmarshal(members["priority"], &priority) == nil && strings.EqualFold(priority, "interactive")
 }
 
 // setAside leaves a poison row pending, and keeps it out of the next batches.

@@ -3,10 +3,11 @@ package sandbox
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"time"
+
+	"github.com/gapless/gapless/internal/compatjson"
 )
 
 // Target is an http.Handler.
@@ -50,7 +51,7 @@ const maxBodyBytes = 32 << 20
 
 func (t *Target) receive(w http.ResponseWriter, r *http.Request) {
 	var s submission
-	if json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBodyBytes)).Decode(&s) != nil || s.UUID == "" || s.Number == "" {
+	if compatjson.UnmarshalFirst(http.MaxBytesReader(w, r.Body, maxBodyBytes), &s) != nil || s.UUID == "" || s.Number == "" {
 		refuse(w, http.StatusUnprocessableEntity, "the body must be JSON with a uuid, a number and a payload object")
 		return
 	}
@@ -108,7 +109,7 @@ func (t *Target) lookUp(w http.ResponseWriter, r *http.Request) {
 
 func (t *Target) revoke(w http.ResponseWriter, r *http.Request) {
 	var s submission
-	_ = json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBodyBytes)).Decode(&s) // an unreadable one names no document
+	_ = compatjson.UnmarshalFirst(http.MaxBytesReader(w, r.Body, maxBodyBytes), &s) // an unreadable one names no document
 	switch revoked, err := t.ledger.revoke(r.Context(), s.UUID, s.Number); {
 	case err != nil:
 		refuse(w, http.StatusInternalServerError, err.Error())
@@ -126,5 +127,5 @@ func refuse(w http.ResponseWriter, status int, reason string) {
 func answer(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) //nolint:errchkjson // if the client has gone, no one is left to tell
+	_ = compatjson.WriteLine(w, body) // if the client has gone, no one is left to tell
 }

@@ -1,7 +1,6 @@
 package sheet
 
 import (
-	"encoding/json"
 	"maps"
 	"regexp"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/compatjson"
 )
 
 // A schema may refer to itself, so the walk is bounded.
@@ -27,7 +27,7 @@ type memberFinder struct {
 
 func knownMembers(settings client.Settings) map[string][]column {
 	finder := memberFinder{members: map[string][]column{}}
-	_ = json.Unmarshal(settings.Schema, &finder.root) // there may be none
+	_ = compatjson.Unmarshal(settings.Schema, &finder.root) // there may be none
 	finder.walk(finder.root, nil, 0)
 	for _, pointer := range settings.Searchable {
 		finder.add(slices.Collect(jsontext.Pointer(pointer).Tokens()), "")

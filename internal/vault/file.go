@@ -6,13 +6,13 @@ import (
 	"crypto/cipher"
 	"crypto/rand"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"os"
 	"slices"
 
+	"github.com/gapless/gapless/internal/compatjson"
 	"github.com/gapless/gapless/internal/durable"
 )
 
@@ -31,14 +31,14 @@ type fileKey struct {
 
 func readFile(path string) (file keyringFile, err error) {
 	content, err := os.ReadFile(path)
-	if err == nil && (json.Unmarshal(content, &file) != nil || len(file.HashKey) != keyBytes || len(file.Keys) == 0) {
+	if err == nil && (compatjson.Unmarshal(content, &file) != nil || len(file.HashKey) != keyBytes || len(file.Keys) == 0) {
 		err = fmt.Errorf("%s is not a gapless keyring", path)
 	}
 	return file, err
 }
 
 func (f keyringFile) encode() []byte {
-	content, _ := json.MarshalIndent(f, "", "  ") //nolint:errchkjson // bytes and numbers always encode
+	content, _ := compatjson.MarshalIndent(f) // bytes and numbers always encode
 	return append(content, '\n')
 }
 

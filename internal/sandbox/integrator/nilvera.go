@@ -2,11 +2,11 @@ package integrator
 
 import (
 	"bytes"
-	"encoding/json"
 	"io"
 	"net/http"
 	"strings"
 
+	"github.com/gapless/gapless/internal/compatjson"
 	"github.com/gapless/gapless/internal/ubltr"
 )
 
@@ -151,5 +151,5 @@ func writeProblem(w http.ResponseWriter, code int, text string) {
 func writeJSON(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) //nolint:errchkjson // only a caller that has gone makes it fail
+	_ = compatjson.WriteLine(w, body) // only a caller that has gone makes it fail
 }

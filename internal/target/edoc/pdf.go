@@ -4,11 +4,11 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/base64"
-	"encoding/json"
 	"io"
 	"path"
 	"strings"
 
+	"github.com/gapless/gapless/internal/compatjson"
 	"github.com/gapless/gapless/internal/target"
 )
 
@@ -34,7 +34,7 @@ func unwrap(content []byte) []byte {
 		return unzip(content)
 	}
 	var text string
-	if json.Unmarshal(content, &text) == nil {
+	if compatjson.Unmarshal(content, &text) == nil {
 		return []byte(text)
 	}
 	decoded, err := base64.StdEncoding.DecodeString(strings.Map(dropSpace, string(content)))

@@ -3,12 +3,11 @@ package httptarget
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"net/http"
 	"net/url"
 	"strings"
 
+	"github.com/gapless/gapless/internal/compatjson"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/target"
 	"github.com/gapless/gapless/internal/target/wire"
@@ -45,7 +44,7 @@ func (r reply) as(outcome target.Outcome) target.Answer {
 	var explained struct {
 		Reason looseText `json:"reason"`
 	}
-	_ = json.Unmarshal(r.Body, &explained) // the reason is optional
+	_ = compatjson.Unmarshal(r.Body, &explained) // the reason is optional
 	r.Outcome, r.Reason = outcome, string(explained.Reason)
 	return r.Answer
 }
@@ -65,7 +64,7 @@ type looseText string
 
 func (l *looseText) UnmarshalJSON(raw []byte) error {
 	var text string
-	if json.Unmarshal(raw, &text) != nil {
+	if compatjson.Unmarshal(raw, &text) != nil {
 		text = string(raw)
 	}
 	*l = looseText(wire.Text(text))
@@ -91,8 +90,8 @@ func (r record) flaw(uuid, number string) string {
 
 // describeUnreadable names the member that has the wrong type, if that is the cause.
 func describeUnreadable(err error) string {
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		return " with the wrong JSON type for " + mismatch.Field
+	if member := compatjson.MismatchedMember(err); member != "" {
+		return " with the wrong JSON type for " + strings.ToLower(member) // as the protocol spells it
 	}
 	return " with a body that is not the JSON object expected"
 }
@@ -112,7 +111,7 @@ func (t *Target) Send(ctx context.Context, document target.Document) target.Answ
 	switch reply.Status {
 	case http.StatusOK, http.StatusCreated, http.StatusAccepted:
 		var stored record
-		if err := json.Unmarshal(reply.Body, &stored); err != nil {
+		if err := compatjson.Unmarshal(reply.Body, &stored); err != nil {
 			reply.Detail += describeUnreadable(err)
 		} else if flaw := stored.flaw(document.UUID, document.Number); flaw != "" {
 			reply.Detail += " with a record " + flaw
@@ -174,7 +173,7 @@ func readLookup(reply reply, query target.Query) target.Answer {
 		Documents []record `json:"documents"`
 	}
 	// A missing or null list is not an empty one: "absent" must be said in so many words.
-	if err := json.Unmarshal(reply.Body, &list); err != nil || list.Documents == nil {
+	if err := compatjson.Unmarshal(reply.Body, &list); err != nil || list.Documents == nil {
 		reply.Detail += describeUnreadable(err)
 		return reply.Answer
 	}
@@ -208,7 +207,7 @@ func (t *Target) Revoke(ctx context.Context, revocation target.Revocation) targe
 }
 
 func mustJSON(texts any) []byte {
-	encoded, err := json.Marshal(texts)
+	encoded, err := compatjson.Marshal(texts)
 	if err != nil {
 		panic(err) // strings always encode
 	}

@@ -45,3 +45,19 @@ func TestRepliesAsAdaptersWriteThem(t *testing.T) {
 	answer := remote.Send(t.Context(), document)
 	Equal(t, "answer", []any{answer.Outcome, answer.Record.UUID, answer.Record.Reference, answer.RetryAfter.Round(time.Hour)}, []any{target.Stored, "abc", "42", time.Hour})
 }
+
+func TestLookupsAreReadLenientlyAndAWrongTypeIsNamed(t *testing.T) {
+	t.Parallel()
+	server := NewTarget()
+	defer server.Close()
+	remote := httptarget.New(server.URL, nil, 1)
+	defer remote.Close()
+	lookUp := func(body string) target.Answer {
+		server.Script(func(Call) *Reply { return &Reply{Status: 200, Body: body} })
+		return remote.Lookup(t.Context(), target.Query{UUID: "abc"})
+	}
+	answer := lookUp(`{"Documents":[{"UUID":"abc","Number":"0","number":"1","Status":"rejected","reason":"a` + "\xfd" + `"}]}`)
+	Equal(t, "answer", []any{answer.Outcome, answer.Record.Number, answer.Reason}, []any{target.Stored, "1", "a\ufffd"})
+	Equal(t, "a null list", lookUp(`{"documents":null}`).Outcome, target.NoAnswer)
+	Contains(t, lookUp(`{"documents":[{"Number":1}]}`).Detail, "with the wrong JSON type for documents.number")
+}

@@ -1,11 +1,11 @@
 package nilvera
 
 import (
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/gapless/gapless/internal/compatjson"
 	"github.com/gapless/gapless/internal/target"
 	"github.com/gapless/gapless/internal/target/edoc"
 	"github.com/gapless/gapless/internal/target/wire"
@@ -45,7 +45,7 @@ func failure(reply wire.Reply) target.Answer {
 			Description, Detail string
 		}
 	}
-	err := json.Unmarshal(reply.Body, &body)
+	err := compatjson.Unmarshal(reply.Body, &body)
 	answer, reasons := edoc.ByStatus(reply), []string{body.Message}
 	// A code proves nothing beside a server's error, and adds nothing to a refusal at the door.
 	coded := err == nil && reply.Status/100 == 4 && answer.Outcome == target.NoAnswer

@@ -3,7 +3,6 @@ package nilvera
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"net/url"
@@ -11,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gapless/gapless/internal/compatjson"
 	"github.com/gapless/gapless/internal/target"
 	"github.com/gapless/gapless/internal/target/edoc"
 	"github.com/gapless/gapless/internal/target/wire"
@@ -98,7 +98,7 @@ func (t *Target) do(ctx context.Context, request wire.Request) ([]byte, target.A
 
 func (t *Target) decode(ctx context.Context, request wire.Request, into any) target.Answer {
 	body, answer := t.do(ctx, request)
-	if answer.Outcome == target.Stored && json.Unmarshal(body, into) != nil {
+	if answer.Outcome == target.Stored && compatjson.Unmarshal(body, into) != nil {
 		return edoc.Unclear("is not the JSON expected")
 	}
 	return answer
