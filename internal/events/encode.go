@@ -2,6 +2,7 @@ package events
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,30 +12,31 @@ import (
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/export"
 	"github.com/gapless/gapless/internal/store"
-	"github.com/gapless/gapless/internal/telemetry"
 )
 
-// outgoing is an event on its way.
-type outgoing struct {
-	*store.Event
-	subject subject
-	at      time.Time
-	body    []byte
-	span    telemetry.Span
-	// The sink sets failure, and then hands the event back. The courier sets the rest.
-	failure         *failure
-	ended, ownFault bool
+// encoder writes events as CloudEvents.
+type encoder struct {
+	store        *store.Store
+	withPayloads bool
+	fieldKeys    []client.FieldKey
 }
 
-func (c *courier) encode(ctx context.Context, wave []*outgoing) error {
-	payloads, err := c.payloads(ctx, wave)
-	for i := 0; err == nil && i < len(wave); i++ {
-		wave[i].body, err = c.cloudEvent(wave[i].Event, wave[i].at, payloads[wave[i].Revision])
+// encode sets the body of each delivery.
+func (c encoder) encode(ctx context.Context, batch []*delivery) error {
+	payloads, err := c.payloads(ctx, batch)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, d := range batch {
+		d.body, err = c.cloudEvent(d.event, d.at, payloads[d.event.Revision])
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (c *courier) cloudEvent(e *store.Event, at time.Time, payload []byte) ([]byte, error) {
+func (c encoder) cloudEvent(e *store.Event, at time.Time, payload []byte) ([]byte, error) {
 	var data any
 	switch {
 	case e.Document != nil:
@@ -51,7 +53,8 @@ func (c *courier) cloudEvent(e *store.Event, at time.Time, payload []byte) ([]by
 		return nil, err
 	}
 	if payload != nil {
-		encoded = append(append(append(encoded[:len(encoded)-1], `,"payload":`...), payload...), '}')
+		unclosed := encoded[:len(encoded)-1]
+		encoded = slices.Concat(unclosed, []byte(`,"payload":`), payload, []byte("}"))
 	}
 	source := "urn:gapless:" + c.store.Installation.String()
 	if e.Series != "" {
@@ -64,26 +67,32 @@ func (c *courier) cloudEvent(e *store.Event, at time.Time, payload []byte) ([]by
 	}, jsontext.PreserveRawStrings(true))
 }
 
-// payloads are read when an event leaves, so that none waits in a parcel after it was erased.
-func (c *courier) payloads(ctx context.Context, events []*outgoing) (map[store.RevisionID][]byte, error) {
-	payloads, keys := map[store.RevisionID][]byte{}, map[string]map[int64]string{}
-	for _, e := range events {
-		if c.Payload && e.Document != nil {
-			if keys[e.Series] == nil {
-				keys[e.Series] = map[int64]string{}
-			}
-			keys[e.Series][e.Revision.DocumentID], payloads[e.Revision] = e.Document.Key, nil
+// payloads are read when an event leaves, so that none waits in the database's queue after it was erased.
+func (c encoder) payloads(ctx context.Context, batch []*delivery) (map[store.RevisionID][]byte, error) {
+	payloads := map[store.RevisionID][]byte{}
+	keysBySeries := map[string]map[int64]string{}
+	for _, d := range batch {
+		e := d.event
+		if !c.withPayloads || e.Document == nil {
+			continue
 		}
+		if keysBySeries[e.Series] == nil {
+			keysBySeries[e.Series] = map[int64]string{}
+		}
+		keysBySeries[e.Series][e.Revision.DocumentID] = e.Document.Key
+		payloads[e.Revision] = nil
 	}
-	for name, byID := range keys {
-		if err := c.read(ctx, name, func(tx *store.Tx) (err error) {
-			tx.EachPayload(byID, func(id store.RevisionID, payload []byte) {
-				if _, wanted := payloads[id]; wanted && err == nil {
+	for name, keys := range keysBySeries {
+		err := read(ctx, c.store, name, func(tx *store.Tx) (err error) {
+			tx.EachPayload(keys, func(id store.RevisionID, payload []byte) {
+				_, wanted := payloads[id]
+				if wanted && err == nil {
 					payloads[id], err = tx.Series.Personal.Seal(payload, c.sealField)
 				}
 			})
 			return err
-		}); err != nil {
+		})
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -93,9 +102,9 @@ func (c *courier) payloads(ctx context.Context, events []*outgoing) (map[store.R
 // withheld stands for a personal field when there is no key to seal it with, as for a series made by API.
 const withheld = "withheld: the node has no field_keys"
 
-func (c *courier) sealField(value []byte) (string, error) {
-	if len(c.options.FieldKeys) == 0 {
+func (c encoder) sealField(value []byte) (string, error) {
+	if len(c.fieldKeys) == 0 {
 		return withheld, nil
 	}
-	return client.SealField(c.options.FieldKeys[0], value)
+	return client.SealField(c.fieldKeys[0], value)
 }

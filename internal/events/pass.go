@@ -9,106 +9,139 @@ import (
 	"github.com/gapless/gapless/internal/store"
 )
 
+const (
+	// maxBlockedSubjects ends a pass early, which bounds its memory.
+	maxBlockedSubjects = 100_000
+	// maxBatchBytes bounds the payloads that are in memory at once.
+	maxBatchBytes = 4 << 20
+)
+
 // subject is what an event is about. Its events are delivered one at a time, in order.
 type subject struct{ series, name string }
 
 // pass goes once through the events that were stored when it began. Stopping there is what keeps the order: an
 // earlier event about the same subject as one of those was committed by then, so it cannot be passed over.
 type pass struct {
-	*courier
-	// blocked are the subjects with an event that has been left behind.
+	worker *worker
+	sent   *sendLog
+	// blocked are the subjects with an event that has been deferred to a later pass.
 	blocked map[subject]bool
 
-	delivered, left int
-	// cause is the latest failure, and reading the time spent on the database.
-	cause   string
-	reading time.Duration
+	delivered, deferred int
+	lastError           string
+	// readTime is the time spent on reading pages.
+	readTime time.Duration
+}
+
+func newPass(w *worker, sent *sendLog) *pass {
+	return &pass{worker: w, sent: sent, blocked: map[subject]bool{}}
 }
 
 func (p *pass) run(ctx context.Context) error {
+	settings := p.worker.settings
 	var after, last int64
-	for len(p.blocked) < maxRemembered {
+	for len(p.blocked) < maxBlockedSubjects {
 		var page []*store.Parcel
 		var sizes map[int64]int
 		began := time.Now()
-		if err := p.read(ctx, "", func(tx *store.Tx) error {
+		err := read(ctx, p.worker.store, "", func(tx *store.Tx) error {
 			if after == 0 {
-				last = tx.LastParcel(p.Name)
+				last = tx.LastParcel(settings.Name)
 			}
 			if last > 0 {
-				page = tx.Parcels(p.Name, after, last)
+				page = tx.Parcels(settings.Name, after, last)
 			}
-			if p.Payload && len(page) > 0 {
+			if settings.Payload && len(page) > 0 {
 				sizes = tx.PayloadSizes(page)
 			}
 			return nil
-		}); err != nil || len(page) == 0 {
+		})
+		if err != nil || len(page) == 0 {
 			return err
 		}
-		p.reading += time.Since(began)
-		if err := errors.Join(p.deliverPage(ctx, page, sizes), p.prune(ctx, page)); err != nil {
+		p.readTime += time.Since(began)
+		deliverErr := p.deliverPage(ctx, page, sizes)
+		pruneErr := p.prune(ctx, page)
+		if err := errors.Join(deliverErr, pruneErr); err != nil {
 			return err
 		}
-		if after = page[len(page)-1].ID; after == last {
+		after = page[len(page)-1].ID
+		if after == last {
 			break
 		}
 	}
 	return nil
 }
 
-// maxWaveBytes bounds the payloads that are in memory at once.
-const maxWaveBytes = 4 << 20
-
-// deliverPage sends waves in which no subject appears twice. sizes are those of payloads, by document.
-func (p *pass) deliverPage(ctx context.Context, page []*store.Parcel, sizes map[int64]int) (err error) {
-	for len(p.results) > 0 {
-		p.absorb(<-p.results)
+// deliverPage sends the page batch by batch. sizes are those of payloads, by document.
+func (p *pass) deliverPage(ctx context.Context, page []*store.Parcel, sizes map[int64]int) error {
+	for len(p.sent.results) > 0 {
+		p.recordResult(<-p.sent.results)
 	}
-	var waiting []*outgoing
-	for _, parcel := range page {
-		for i := range parcel.Events {
-			e := &outgoing{Event: &parcel.Events[i], at: parcel.At}
-			if e.subject = (subject{e.Series, e.Subject}); !p.arrived[e.ID] {
-				waiting = append(waiting, e)
-			}
+	waiting := p.undelivered(page)
+	for {
+		var batch []*delivery
+		batch, waiting = p.nextBatch(waiting, sizes)
+		if len(batch) == 0 {
+			return nil
+		}
+		if err := p.deliverBatch(ctx, batch); err != nil {
+			return err
 		}
 	}
-	for err == nil && len(waiting) > 0 {
-		var wave []*outgoing
-		taken, bytes := map[subject]bool{}, 0
-		waiting = slices.DeleteFunc(waiting, func(e *outgoing) bool {
-			switch {
-			case p.blocked[e.subject] || p.flying[e.subject] || p.resting(e.subject):
-				p.leave(e)
-			case len(wave) < p.sink.width() && bytes < maxWaveBytes && !taken[e.subject]:
-				wave, taken[e.subject], bytes = append(wave, e), true, bytes+sizes[e.Revision.DocumentID]
-			default:
-				return false
-			}
-			return true
-		})
-		if len(wave) > 0 {
-			err = p.deliverWave(ctx, wave)
-		}
-	}
-	return err
 }
 
-func (p *pass) leave(e *outgoing) {
-	p.blocked[e.subject] = true
-	p.left++
+func (p *pass) undelivered(page []*store.Parcel) []*delivery {
+	var waiting []*delivery
+	for _, parcel := range page {
+		for i := range parcel.Events {
+			e := &parcel.Events[i]
+			if !p.sent.delivered[e.ID] {
+				waiting = append(waiting, &delivery{event: e, subject: subject{e.Series, e.Subject}, at: parcel.At})
+			}
+		}
+	}
+	return waiting
+}
+
+// nextBatch has no subject twice, and is empty only if nothing remains. It defers the events that cannot go in this pass.
+func (p *pass) nextBatch(waiting []*delivery, sizes map[int64]int) (batch, remaining []*delivery) {
+	inBatch := map[subject]bool{}
+	bytes := 0
+	remaining = slices.DeleteFunc(waiting, func(d *delivery) bool {
+		mustWait := p.blocked[d.subject] || p.sent.inFlight[d.subject] || p.worker.retries.backingOff(d.subject)
+		if mustWait {
+			p.deferEvent(d)
+			return true
+		}
+		full := len(batch) >= p.worker.sink.maxBatch() || bytes >= maxBatchBytes
+		if full || inBatch[d.subject] {
+			return false
+		}
+		batch = append(batch, d)
+		inBatch[d.subject] = true
+		bytes += sizes[d.event.Revision.DocumentID]
+		return true
+	})
+	return batch, remaining
+}
+
+// deferEvent leaves an event to a later pass, and with it the later ones about its subject.
+func (p *pass) deferEvent(d *delivery) {
+	p.blocked[d.subject] = true
+	p.deferred++
 }
 
 // prune deletes what has been delivered.
 func (p *pass) prune(ctx context.Context, page []*store.Parcel) error {
 	var changed []*store.Parcel
-	var gone []string
+	var pruned []string
 	for _, parcel := range page {
 		// A new slice, since a straggler may still point into the old one.
 		var left []store.Event
 		for _, e := range parcel.Events {
-			if p.arrived[e.ID] {
-				gone = append(gone, e.ID)
+			if p.sent.delivered[e.ID] {
+				pruned = append(pruned, e.ID)
 			} else {
 				left = append(left, e)
 			}
@@ -120,9 +153,15 @@ func (p *pass) prune(ctx context.Context, page []*store.Parcel) error {
 	if len(changed) == 0 {
 		return nil
 	}
-	err := p.store.Write(ctx, "", 0, func(tx *store.Tx) error { tx.SaveParcels(p.Name, changed); return nil })
-	for i := 0; err == nil && i < len(gone); i++ {
-		delete(p.arrived, gone[i])
+	err := p.worker.store.Write(ctx, "", 0, func(tx *store.Tx) error {
+		tx.SaveParcels(p.worker.settings.Name, changed)
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	return err
+	for _, id := range pruned {
+		delete(p.sent.delivered, id)
+	}
+	return nil
 }

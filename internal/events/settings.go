@@ -27,7 +27,7 @@ type Settings struct {
 
 // Check never quotes the URL or the secret.
 func (s Settings) Check(hasBroker bool) error {
-	switch address, err := url.Parse(s.Webhook); {
+	switch {
 	case !series.ValidName(s.Name):
 		return errors.New("name must be 1 to 64 letters, digits, dots, dashes or underscores")
 	case (s.Webhook == "") == (s.Exchange == ""):
@@ -36,13 +36,13 @@ func (s Settings) Check(hasBroker bool) error {
 		return errors.New("an exchange needs rabbitmq.url")
 	case s.Exchange != "" && (s.Secret != "" || len(s.Exchange) > 255):
 		return errors.New("an exchange takes no secret, and its name has at most 255 bytes")
-	case s.Webhook != "" && (err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == ""):
+	case s.Webhook != "" && !isHTTPURL(s.Webhook):
 		return errors.New("webhook must start with http:// or https://")
 	case s.Webhook != "" && s.keys() == nil:
 		return errors.New(`secret must be whsec_ and then base64; make one with: echo "whsec_$(openssl rand -base64 32)"`)
 	}
 	for _, pattern := range s.Types {
-		if !slices.ContainsFunc(client.EventTypes(), func(known string) bool { return store.Subscription{Types: []string{pattern}}.Wants(known, "") }) {
+		if !matchesAnyType(pattern) {
 			return fmt.Errorf("types: %q matches none of %s", pattern, strings.Join(client.EventTypes(), ", "))
 		}
 	}
@@ -52,6 +52,19 @@ func (s Settings) Check(hasBroker bool) error {
 		}
 	}
 	return nil
+}
+
+func isHTTPURL(text string) bool {
+	address, err := url.Parse(text)
+	if err != nil || address.Host == "" {
+		return false
+	}
+	return address.Scheme == "http" || address.Scheme == "https"
+}
+
+func matchesAnyType(pattern string) bool {
+	subscription := store.Subscription{Types: []string{pattern}}
+	return slices.ContainsFunc(client.EventTypes(), func(known string) bool { return subscription.Wants(known, "") })
 }
 
 func (s Settings) subscription() store.Subscription {

@@ -25,11 +25,18 @@ const (
 type sink interface {
 	// connect readies what consumers may want to find before the first event. Its failure shows at that event.
 	connect(ctx context.Context)
-	// width is how many events one send may have.
-	width() int
-	// send hands each event to results when its attempt has ended, which may be after it returns.
-	send(ctx context.Context, events []*outgoing, results chan<- *outgoing)
+	// maxBatch is how many events one send may have.
+	maxBatch() int
+	// send hands each delivery to results when it has ended, which may be after it returns.
+	send(ctx context.Context, batch []*delivery, results chan<- *delivery)
 	close()
+}
+
+func newSink(settings Settings, brokerURL string) sink {
+	if settings.Webhook != "" {
+		return newWebhook(settings)
+	}
+	return newExchange(brokerURL, settings)
 }
 
 // failure is why an event has not arrived, in words that are safe to log.
@@ -58,30 +65,31 @@ func newWebhook(settings Settings) *webhook {
 }
 
 func (w *webhook) connect(context.Context) {}
-func (w *webhook) width() int              { return webhookConcurrency }
+func (w *webhook) maxBatch() int           { return webhookConcurrency }
 func (w *webhook) close()                  { w.client.Close() }
 
-func (w *webhook) send(ctx context.Context, events []*outgoing, results chan<- *outgoing) {
-	for _, e := range events {
+func (w *webhook) send(ctx context.Context, batch []*delivery, results chan<- *delivery) {
+	for _, d := range batch {
 		go func() {
-			e.failure = w.post(ctx, e)
-			results <- e
+			d.failure = w.post(ctx, d)
+			results <- d
 		}()
 	}
 }
 
-func (w *webhook) post(ctx context.Context, e *outgoing) *failure {
+func (w *webhook) post(ctx context.Context, d *delivery) *failure {
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
+	e := d.event
 	now := time.Now()
 	signatures := make([]string, len(w.signers))
 	for i, signer := range w.signers {
-		signatures[i], _ = signer.Sign(e.ID, now, e.body) // it fails only on a key that Check has refused
+		signatures[i], _ = signer.Sign(e.ID, now, d.body) // it fails only on a key that Check has refused
 	}
-	reply := w.client.Do(ctx, wire.Request{Method: http.MethodPost, URL: w.url, Body: e.body, Header: http.Header{
+	reply := w.client.Do(ctx, wire.Request{Method: http.MethodPost, URL: w.url, Body: d.body, Header: http.Header{
 		"Content-Type": {contentType}, "User-Agent": {"gapless"}, "Webhook-Id": {e.ID},
 		"Webhook-Timestamp": {strconv.FormatInt(now.Unix(), 10)}, "Webhook-Signature": {strings.Join(signatures, " ")},
-	}, Trace: target.Trace{CorrelationID: e.CorrelationID, Traceparent: e.span.Traceparent}})
+	}, Trace: target.Trace{CorrelationID: e.CorrelationID, Traceparent: d.span.Traceparent}})
 	if reply.Status >= http.StatusOK && reply.Status < http.StatusMultipleChoices {
 		return nil
 	}
@@ -103,28 +111,35 @@ func newExchange(url string, settings Settings) *exchange {
 }
 
 func (x *exchange) connect(ctx context.Context) { _ = x.publisher.Connect(ctx) }
-func (x *exchange) width() int                  { return 512 }
+func (x *exchange) maxBatch() int               { return 512 }
 func (x *exchange) close()                      { x.publisher.Close() }
 
-func (x *exchange) send(ctx context.Context, events []*outgoing, results chan<- *outgoing) {
+func (x *exchange) send(ctx context.Context, batch []*delivery, results chan<- *delivery) {
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
-	messages := make([]broker.Message, len(events))
-	for i, e := range events {
+	messages := make([]broker.Message, len(batch))
+	for i, d := range batch {
+		e := d.event
 		messages[i] = broker.Message{Exchange: x.name, RoutingKey: e.Type, Publishing: amqp.Publishing{
-			ContentType: contentType, MessageId: e.ID, Type: e.Type, CorrelationId: e.CorrelationID, Body: e.body,
+			ContentType: contentType, MessageId: e.ID, Type: e.Type, CorrelationId: e.CorrelationID, Body: d.body,
 		}}
-		if e.span.Traceparent != "" {
-			messages[i].Headers = amqp.Table{"traceparent": e.span.Traceparent}
+		if d.span.Traceparent != "" {
+			messages[i].Headers = amqp.Table{"traceparent": d.span.Traceparent}
 		}
 	}
 	for i, err := range x.publisher.Publish(ctx, messages) {
-		switch {
-		case errors.Is(err, broker.ErrUnroutable):
-			events[i].failure = &failure{cause: "no queue is bound to " + x.name + " for " + events[i].Type + "; bind one, or leave the type out of the sink's types"}
-		case err != nil:
-			events[i].failure = &failure{cause: err.Error(), unreachable: !errors.Is(err, broker.ErrRefused) && !errors.Is(err, broker.ErrNacked)}
-		}
-		results <- events[i]
+		batch[i].failure = x.failureOf(err, batch[i].event.Type)
+		results <- batch[i]
 	}
+}
+
+func (x *exchange) failureOf(err error, eventType string) *failure {
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, broker.ErrUnroutable) {
+		return &failure{cause: "no queue is bound to " + x.name + " for " + eventType + "; bind one, or leave the type out of the sink's types"}
+	}
+	answered := errors.Is(err, broker.ErrRefused) || errors.Is(err, broker.ErrNacked)
+	return &failure{cause: err.Error(), unreachable: !answered}
 }
