@@ -7,6 +7,7 @@ import (
 	"net"
 	"path"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -19,6 +20,8 @@ type database struct {
 	// url is the contender's, and direct leads past any delay.
 	url, direct string
 	drop        func()
+	// bypass turns the delay off, for setting up.
+	bypass *atomic.Bool
 }
 
 // newDatabase puts a round trip between it and the contender, unless that is 0.
@@ -28,21 +31,22 @@ func (b *bench) newDatabase(roundTrip time.Duration) database {
 		name, _, _ := strings.Cut(path.Base(url), "?")
 		check(testenv.Exec(b.postgres.URL("postgres"), "DROP DATABASE "+name+" WITH (FORCE)"))
 	}
+	bypass := new(atomic.Bool)
 	if roundTrip == 0 {
-		return database{url, url, drop}
+		return database{url, url, drop, bypass}
 	}
 	server := fmt.Sprint("127.0.0.1:", b.postgres.Port)
 	listener := must(new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0"))
 	go func() {
 		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			go delay(near, must(new(net.Dialer).DialContext(context.Background(), "tcp", server)), roundTrip)
+			go delay(near, must(new(net.Dialer).DialContext(context.Background(), "tcp", server)), roundTrip, bypass)
 		}
 	}()
-	return database{strings.Replace(url, server, listener.Addr().String(), 1), url, func() { check(listener.Close()); drop() }}
+	return database{strings.Replace(url, server, listener.Addr().String(), 1), url, func() { check(listener.Close()); drop() }, bypass}
 }
 
 // delay holds back what goes to the server, without limiting how much is on its way.
-func delay(near, far net.Conn, roundTrip time.Duration) {
+func delay(near, far net.Conn, roundTrip time.Duration, bypass *atomic.Bool) {
 	type packet struct {
 		due   time.Time
 		bytes []byte
@@ -51,7 +55,9 @@ func delay(near, far net.Conn, roundTrip time.Duration) {
 	go func() {
 		defer far.Close()
 		for p := range packets {
-			time.Sleep(time.Until(p.due))
+			if !bypass.Load() {
+				time.Sleep(time.Until(p.due))
+			}
 			_, _ = far.Write(p.bytes) // the other direction notices a closed connection
 		}
 	}()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -14,8 +15,9 @@ import (
 )
 
 const (
-	series     = "bench"
-	adminToken = testenv.Token
+	series       = "bench"
+	sharedTarget = "bench"
+	adminToken   = testenv.Token
 )
 
 // setup is one way to run gapless.
@@ -24,6 +26,8 @@ type setup struct {
 	roundTrip   time.Duration
 	concurrency int
 	nodes       int
+	// ownTargets is how many further targets there are, all at the same URL; see issuerName.
+	ownTargets int
 	// webhook sends events to the target, and more is further configuration.
 	webhook bool
 	more    string
@@ -48,9 +52,14 @@ func (b *bench) withCluster(s setup, use func(cluster)) {
 	if s.webhook {
 		s.more += fmt.Sprintf("\nevents: [{name: hook, webhook: %q, secret: %q}]", b.target.URL+"/events", testenv.WebhookSecret)
 	}
+	settings := fmt.Sprintf("{url: %q, concurrency: %d}", b.target.URL, cmp.Or(s.concurrency, 64))
+	targets := []string{sharedTarget + ": " + settings}
+	for i := range s.ownTargets {
+		targets = append(targets, issuerName(i)+": "+settings)
+	}
 	config := filepath.Join(c.folder, "gapless.yaml")
-	check(os.WriteFile(config, fmt.Appendf(nil, "database: %q\ntargets: {bench: {url: %q, concurrency: %d}}\nseries: {%s: {target: bench}}\n%s",
-		c.url, b.target.URL, cmp.Or(s.concurrency, 64), series, s.more), 0o600))
+	check(os.WriteFile(config, fmt.Appendf(nil, "database: %q\ntargets: {%s}\nseries: {%s: {target: %s}}\n%s",
+		c.url, strings.Join(targets, ", "), series, sharedTarget, s.more), 0o600))
 	for range max(1, s.nodes) {
 		node := must(testenv.NewNode(b.program, config))
 		check(node.Start())

@@ -37,6 +37,7 @@ type part struct {
 
 var parts = []part{
 	{"drain", (*bench).drain}, {"remote", (*bench).remoteDatabase}, {"path", (*bench).wholePath}, {"slow", (*bench).slowTarget},
+	{"many", (*bench).manySeries}, {"sick", (*bench).sickSeries},
 	{"idle", (*bench).idleLatency}, {"priority", (*bench).priority}, {"queue", (*bench).queueIntake}, {"claims", (*bench).claims},
 	{"memory", (*bench).memory}, {"overload", (*bench).overload}, {"million", (*bench).million}, {"history", (*bench).history}, {"soak", (*bench).soak},
 }

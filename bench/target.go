@@ -24,15 +24,18 @@ type target struct {
 	events atomic.Int64
 	// watch, if set, hears of each send as it arrives.
 	watch atomic.Pointer[func(body []byte)]
+	// sickness, if set, answers the sends of sickIssuer.
+	sickness atomic.Pointer[http.HandlerFunc]
 
 	mu sync.Mutex
-	// received counts sends by number.
-	received []uint8
+	// received counts sends by issuer and number.
+	received map[string][]uint8
 	distinct int
 }
 
 func startTarget() *target {
 	t := &target{client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}}
+	t.reset()
 	t.Server = httptest.NewServer(t)
 	return t
 }
@@ -53,8 +56,14 @@ func (t *target) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if watch := t.watch.Load(); watch != nil {
 		(*watch)(body)
 	}
+	issuer := member(body, "issuer")
+	sickness := t.sickness.Load()
+	if sickness != nil && issuer == sickIssuer {
+		(*sickness)(w, r)
+		return
+	}
 	number := member(body, "number")
-	t.note(must(strconv.Atoi(number)))
+	t.note(issuer, must(strconv.Atoi(number)))
 	time.Sleep(time.Duration(t.delay.Load()))
 	w.Header().Set("Content-Type", "application/json")
 	_, _ = io.WriteString(w, `{"uuid":"`+member(body, "uuid")+`","number":"`+number+`","status":"accepted"}`)
@@ -66,11 +75,14 @@ func member(body []byte, name string) string {
 	return string(value)
 }
 
-func (t *target) note(number int) {
+func (t *target) note(issuer string, number int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.received = append(t.received, make([]uint8, max(0, number+1-len(t.received)))...)
-	if t.received[number]++; t.received[number] == 1 {
+	sends := t.received[issuer]
+	sends = append(sends, make([]uint8, max(0, number+1-len(sends)))...)
+	sends[number]++
+	t.received[issuer] = sends
+	if sends[number] == 1 {
 		t.distinct++
 	}
 }
@@ -78,7 +90,7 @@ func (t *target) note(number int) {
 func (t *target) reset() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.received, t.distinct = nil, 0
+	t.received, t.distinct = map[string][]uint8{}, 0
 	t.events.Store(0)
 }
 
@@ -98,11 +110,21 @@ func (t *target) slowly(delay time.Duration, work func()) {
 // require demands exactly 1 to last, each sent once, so that no figure comes from work left undone.
 func (t *target) require(last int) { t.requireRun(1, last) }
 
-func (t *target) requireRun(first, last int) {
+func (t *target) requireRun(first, last int) { t.requireRuns([]string{""}, first, last) }
+
+// requireRuns demands the same run of each issuer, and nothing else.
+func (t *target) requireRuns(issuers []string, first, last int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if count := last - first + 1; len(t.received) != last+1 || t.distinct != count || bytes.Count(t.received[first:], []byte{1}) != count {
-		check(fmt.Errorf("the target got %d numbers, and not each of %d to %d once", t.distinct, first, last))
+	count := last - first + 1
+	for _, issuer := range issuers {
+		sends := t.received[issuer]
+		if len(sends) != last+1 || bytes.Count(sends[first:], []byte{1}) != count {
+			check(fmt.Errorf("the target did not get each of %d to %d once from issuer %q", first, last, issuer))
+		}
+	}
+	if t.distinct != count*len(issuers) {
+		check(fmt.Errorf("the target got %d numbers, and not %d", t.distinct, count*len(issuers)))
 	}
 }
 

@@ -28,7 +28,7 @@ func (c cluster) drainBesideIdleSeries(ctx context.Context, documents int) time.
 	const submitters = 8
 	inParallel(ctx, submitters, c.size(1000), func(ctx context.Context, i int64) error {
 		name := fmt.Sprint("idle", i)
-		must(c.PutSeries(ctx, name, client.Settings{Target: "bench", Issuer: name}))
+		must(c.PutSeries(ctx, name, client.Settings{Target: sharedTarget, Issuer: name}))
 		_, _, err := c.Submit(ctx, name, client.Submission{Key: "only", Payload: c.payload}, client.MaxWait)
 		return err
 	})
