@@ -16,17 +16,6 @@ import (
 	"github.com/gapless/gapless/internal/testenv"
 )
 
-// The series.
-const (
-	plain   = "plain"
-	reuse   = "reuse"
-	ordered = "ordered"
-	// dated has documents that ask for their dates, so that a run of minutes spans months.
-	dated = "dated"
-)
-
-var seriesNames = []string{plain, reuse, ordered, dated}
-
 const queueName = "torture"
 
 const configuration = `
@@ -36,13 +25,7 @@ rabbitmq: {url: %q, queue: %s}
 events:
   - {name: sink, webhook: %q, secret: whsec_dG9ydHVyZS10b3J0dXJlLXRvcnR1cmU=}
 targets:
-  remote: {url: %q, timeout: %s, settle: %s, concurrency: 32, poll: 250ms, retry: {min: 100ms, max: 2s, attempts: 4}}
-series:
-  plain: {target: remote, format: "plain-{n}"}
-  reuse: {target: remote, format: "reuse-{n}", on_reject: reuse}
-  ordered: {target: remote, format: "ordered-{n}", ordered: true}
-  dated: {target: remote, format: "dated-{n}", on_reject: reuse, backdate_days: 3660}
-`
+%s`
 
 // cluster is the real parts. Each node reaches the primary through a wire of its own, and the last through PgBouncer
 // before that.
@@ -53,6 +36,7 @@ type cluster struct {
 	nodes            []*node
 	configPath       string
 	losslessFailover bool
+	series           roster
 }
 
 func (t *torture) start(ctx context.Context, program, folder string) error {
@@ -77,7 +61,11 @@ func (t *torture) start(ctx context.Context, program, folder string) error {
 		return err
 	}
 	pooled.databaseURL = databaseURL(t.pooler.Port) + "&default_query_exec_mode=exec"
-	return t.configure(ctx, true)
+	err = t.configure(ctx, true)
+	if err != nil {
+		return err
+	}
+	return t.createSeries(ctx)
 }
 
 func databaseURL(port int) string {
@@ -86,7 +74,7 @@ func databaseURL(port int) string {
 
 // configure starts each node in turn with these settings, after a clean stop if it runs.
 func (t *torture) configure(ctx context.Context, losslessFailover bool) error {
-	settings := fmt.Appendf(nil, configuration, losslessFailover, t.broker.URL(), queueName, t.sink.URL, t.target.URL, timeout, settle)
+	settings := fmt.Appendf(nil, configuration, losslessFailover, t.broker.URL(), queueName, t.sink.URL, t.series.targets(t.target.URL))
 	if err := os.WriteFile(t.configPath, settings, 0o600); err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ func (t *torture) gather(ctx context.Context) (judge.Evidence, error) {
 	for _, o := range t.producers.all() {
 		e.Orders = append(e.Orders, o.outcome())
 	}
-	for _, name := range seriesNames {
+	for _, name := range t.series.names {
 		var s judge.Series
 		err := t.read(ctx, name, &s)
 		if err == nil {

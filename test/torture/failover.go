@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/gapless/gapless/client"
 )
 
@@ -134,11 +136,14 @@ func (t *torture) recoverLost(ctx context.Context, doubtful []*order, replayAfte
 	return err
 }
 
+// toEachSeries does several at once, since all must be paused before the first reconcile ends.
 func (t *torture) toEachSeries(ctx context.Context, what string, try func(name string) error) error {
-	for _, name := range seriesNames {
-		if err := await(ctx, what, func() error { return try(name) }); err != nil {
-			return err
-		}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for _, name := range t.series.names {
+		group.Go(func() error {
+			return await(ctx, what, func() error { return try(name) })
+		})
 	}
-	return nil
+	return group.Wait()
 }

@@ -1,13 +1,14 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
+	"regexp"
 	"syscall"
 	"time"
 
@@ -27,6 +28,8 @@ type node struct {
 	ended   chan struct{}
 	// endedAt may be read once ended is closed.
 	endedAt time.Time
+	// logStart is where this process's output begins in the log.
+	logStart int64
 }
 
 func newNode(program, configPath, logPath string, databasePort int) (*node, error) {
@@ -43,19 +46,29 @@ func newNode(program, configPath, logPath string, databasePort int) (*node, erro
 	return n, nil
 }
 
+// exitFailed is the status of a node that cannot reach its database as it starts. A panic's is 2.
+const exitFailed = 1
+
 // start returns once the node answers.
 func (n *node) start(ctx context.Context) error {
-	return await(ctx, "a node has started", func() error {
-		if n.process == nil || n.hasEnded() {
+	var death error
+	err := await(ctx, "a node has started", func() error {
+		ended := n.process != nil && n.hasEnded()
+		if ended && n.process.ProcessState.ExitCode() != exitFailed {
+			death = n.death()
+			return nil
+		}
+		if n.process == nil || ended {
 			if err := n.launch(); err != nil {
 				return err
 			}
 		}
-		if _, err := n.Series(ctx, plain); err != nil {
+		if _, err := n.ListSeries(ctx, client.Page{Limit: 1}); err != nil {
 			return fmt.Errorf("%w\n%s", err, n.lastWords())
 		}
 		return nil
 	})
+	return errors.Join(err, death)
 }
 
 func (n *node) launch() error {
@@ -64,6 +77,10 @@ func (n *node) launch() error {
 		return err
 	}
 	defer log.Close()
+	n.logStart, err = log.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
 	process := exec.CommandContext(context.Background(), n.program, "serve", "--config", n.configPath, "--listen", n.address, "--log-level", "warn")
 	process.Env, process.Stderr = append(os.Environ(), "GAPLESS_ADMIN_TOKEN="+testenv.Token, "TORTURE_DATABASE="+n.databaseURL), log
 	if err := process.Start(); err != nil {
@@ -92,9 +109,14 @@ func (n *node) signal(signal syscall.Signal) error {
 	err := n.process.Process.Signal(signal)
 	if errors.Is(err, os.ErrProcessDone) {
 		<-n.ended
-		return fmt.Errorf("a node has ended by itself at %s, with %s\n%s", n.endedAt.Format(time.StampMilli), n.process.ProcessState, n.lastWords())
+		return n.death()
 	}
 	return err
+}
+
+// death describes a process that has ended without being told to.
+func (n *node) death() error {
+	return fmt.Errorf("a node has ended by itself at %s, with %s\n%s", n.endedAt.Format(time.StampMilli), n.process.ProcessState, n.lastWords())
 }
 
 // stop ends the node, if it was started. After SIGTERM it must exit with 0.
@@ -109,19 +131,28 @@ func (n *node) stop(signal syscall.Signal) error {
 	case <-time.After(patience):
 		return errors.New("a node does not stop")
 	}
+	defer func() { n.process = nil }()
 	state := n.process.ProcessState
-	if n.process = nil; signal == syscall.SIGTERM && !state.Success() {
+	switch {
+	case signal == syscall.SIGTERM && !state.Success():
 		return fmt.Errorf("a node's clean stop ended with %s\n%s", state, n.lastWords())
+	case signal == syscall.SIGKILL && state.Exited():
+		// It was already on its way out.
+		return n.death()
 	}
 	return nil
 }
 
-// lastWords are the end of the log, or the start of a panic.
+// lastWords are the end of this process's output, or the start of its crash report.
 func (n *node) lastWords() []byte {
 	const most = 2000
 	log, _ := os.ReadFile(n.logPath)
-	if at := bytes.LastIndex(log, []byte("panic: ")); at >= 0 {
-		return log[at:min(at+most, len(log))]
+	log = log[min(int(n.logStart), len(log)):]
+	crash := crashReport.FindIndex(log)
+	if crash != nil {
+		return log[crash[0]:min(crash[0]+most, len(log))]
 	}
 	return log[max(0, len(log)-most):]
 }
+
+var crashReport = regexp.MustCompile(`(?m)^(panic|fatal error): `)

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,9 +26,14 @@ const reason = "the operator says so"
 
 func (op *operator) run(ctx context.Context) {
 	var desks sync.WaitGroup
-	for _, name := range seriesNames {
+	for _, name := range op.series.names {
+		interval := 400 * time.Millisecond
+		if slices.Contains(op.series.shops, name) {
+			// However many shops there are, they cost the nodes 40 visits a second at most.
+			interval = max(interval, time.Duration(len(op.series.shops))*25*time.Millisecond)
+		}
 		desks.Go(func() {
-			for sleep(ctx, 400*time.Millisecond) {
+			for pause := rand.N(interval); sleep(ctx, pause); pause = interval {
 				op.attend(ctx, op.anyNode(), name)
 			}
 		})

@@ -31,17 +31,24 @@ type order struct {
 // operator, by amending that, would rightly undo the cancel.
 const cancelMark = "-c"
 
-func newOrder(random *rand.Rand, index int, firstDay time.Time) *order {
+// sickHeadStart is how many of the first orders are the sick series', so that it has a backlog from the start.
+const sickHeadStart = 100
+
+func newOrder(random *rand.Rand, index int, firstDay time.Time, shops []string) *order {
 	o := &order{series: plain, key: fmt.Sprint("order-", index)}
 	o.priority = []client.Priority{client.Interactive, client.Normal, client.Normal, client.Bulk}[random.IntN(4)]
 	route := random.IntN(10)
 	o.byHTTP, o.byQueue = route < 7, route > 5
 	switch share := random.IntN(100); {
-	case share < 1:
+	case share < 1 || index < sickHeadStart:
+		o.series = sick
+	case share < 2:
 		o.series = ordered
-	case share < 30:
+	case share < 22:
 		o.series = reuse
-	case share < 36:
+	case share < 52:
+		o.series = shops[random.IntN(len(shops))]
+	case share < 58:
 		// A day passes every 500 orders, and some documents are a day late. Only HTTP tells of a refusal at once.
 		day := index / 500
 		if random.IntN(10) == 0 {
@@ -49,7 +56,9 @@ func newOrder(random *rand.Rand, index int, firstDay time.Time) *order {
 		}
 		o.series, o.date, o.byHTTP, o.byQueue = dated, firstDay.AddDate(0, 0, day).Format(time.DateOnly), true, false
 	}
-	if o.cancel = random.IntN(40) == 0 && o.series != dated; o.cancel {
+	// The target would not take a document of the sick series as it is, whatever its mark.
+	o.cancel = random.IntN(40) == 0 && o.series != dated && o.series != sick
+	if o.cancel {
 		o.key += cancelMark
 	}
 	o.told = judge.Order{Key: o.key, CancelAsked: o.cancel}

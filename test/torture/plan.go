@@ -36,13 +36,15 @@ type plan struct {
 	pause time.Duration
 	// rarity is how many documents there are for each that meets a given misbehaviour of the target.
 	rarity int
+	// seriesCount includes the five that have a part of their own.
+	seriesCount int
 }
 
 // deck says how often each fault comes.
 type deck map[fault]int
 
 var shortPlan = plan{
-	pause: 400 * time.Millisecond, rarity: 100,
+	pause: 400 * time.Millisecond, rarity: 100, seriesCount: 40,
 	synchronous: deck{
 		killed: 3, cutBeforeCommit: 3, cutAfterCommit: 9, partitioned: 1, frozenInTransaction: 1, frozenBeforeSend: 1,
 		poolerKilled: 1, databaseCrashed: 1, diskFull: 1, brokerKilled: 1, outage: 1, retryAfter: 1,
@@ -56,7 +58,7 @@ func longPlan(documents, faults int) plan {
 		killed: 12, cutBeforeCommit: 9, cutAfterCommit: 9, partitioned: 3, frozenInTransaction: 2, frozenBeforeSend: 4,
 		poolerKilled: 1, databaseCrashed: 2, diskFull: 1, brokerKilled: 1, outage: 2, retryAfter: 2, outsider: 1,
 	}
-	return plan{documents: documents, faults: faults, synchronous: round, lagging: round, pause: 5 * time.Second, rarity: 400}
+	return plan{documents: documents, faults: faults, synchronous: round, lagging: round, pause: 5 * time.Second, rarity: 400, seriesCount: 200}
 }
 
 // A lane's faults come one after another, and the lanes run side by side. The first nodeCount are the nodes'.

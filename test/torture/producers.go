@@ -22,7 +22,7 @@ const (
 	burst         = 125
 	burstInterval = 250 * time.Millisecond
 	// backlog bounds the orders that the sink has not heard of, so that documents meet the faults and do not just
-	// queue up behind them.
+	// queue up behind them. The sick series' orders do not count.
 	backlog = 3000
 )
 
@@ -43,17 +43,26 @@ type producers struct {
 func (p *producers) run(ctx context.Context, seed uint64, sink *sink) error {
 	random, firstDay := rand.New(rand.NewPCG(seed, 1)), time.Now().AddDate(-9, 0, 0)
 	var group errgroup.Group
-	for placed := 0; !p.enough.Load() && sleep(ctx, burstInterval); {
-		for range min(burst, backlog-(placed-sink.subjects()-int(p.refused.Load()))) {
-			o := newOrder(random, placed, firstDay)
+	placed, healthy := 0, 0
+	for !p.enough.Load() && sleep(ctx, burstInterval) {
+		outstanding := healthy - sink.healthySubjects() - int(p.refused.Load())
+		for range min(burst, backlog-outstanding) {
+			o := newOrder(random, placed, firstDay, p.series.shops)
 			placed++
-			p.mu.Lock()
-			p.orders = append(p.orders, o)
-			p.mu.Unlock()
+			if o.series != sick {
+				healthy++
+			}
+			p.add(o)
 			group.Go(func() error { return p.fulfil(ctx, o) })
 		}
 	}
 	return group.Wait()
+}
+
+func (p *producers) add(o *order) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.orders = append(p.orders, o)
 }
 
 func (p *producers) all() []*order {

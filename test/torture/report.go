@@ -30,17 +30,42 @@ func (r *report) print() {
 	}
 	fmt.Printf("The operator: %s\n", counts(r.operator.actions))
 	stored := 0
+	shopStatuses, shopsReleased := map[string]int{}, 0
 	for _, s := range r.evidence.Series {
-		statuses := map[string]int{}
-		for _, d := range s.Documents {
-			statuses[d.Status]++
-		}
 		stored += len(s.Documents)
+		if slices.Contains(r.series.shops, s.Name) {
+			countStatuses(shopStatuses, s)
+			shopsReleased += s.Released
+			continue
+		}
+		statuses := map[string]int{}
+		countStatuses(statuses, s)
 		fmt.Printf("Series %s: %s; %d released numbers left\n", s.Name, counts(statuses), s.Released)
 	}
+	fmt.Printf("%d shops: %s; %d released numbers left\n", len(r.series.shops), counts(shopStatuses), shopsReleased)
+	r.printIsolation()
 	fmt.Printf("%d keys, %d documents and %d records at the target, in %s\n",
 		len(r.evidence.Orders), stored, len(r.evidence.Ledger), time.Since(r.began).Round(time.Second))
 	r.printViolations()
+}
+
+func countStatuses(statuses map[string]int, s judge.Series) {
+	for _, d := range s.Documents {
+		statuses[d.Status]++
+	}
+}
+
+func (r *report) printIsolation() {
+	isolation := r.evidence.Isolation
+	var submitted, issued int
+	var longest time.Duration
+	for _, progress := range isolation.Others {
+		submitted += progress.Submitted
+		issued += progress.Issued
+		longest = max(longest, progress.Took)
+	}
+	fmt.Printf("Beside a sick series with a backlog of %d, the others issued %d of %d new documents in %s\n",
+		isolation.SickBacklog, issued, submitted, longest.Round(100*time.Millisecond))
 }
 
 func (r *report) printViolations() {

@@ -20,6 +20,8 @@ type sink struct {
 	mu sync.Mutex
 	// events are by subject, which is a key, or empty for a halt.
 	events map[string][]judge.Event
+	// healthy counts the subjects outside the sick series.
+	healthy int
 }
 
 func newSink(tally *tally) *sink {
@@ -40,6 +42,9 @@ func (s *sink) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if len(s.events[event.Subject]) == 0 && event.Data.Series != sick {
+		s.healthy++
+	}
 	s.events[event.Subject] = append(s.events[event.Subject], event)
 }
 
@@ -49,10 +54,10 @@ func (s *sink) answeredCancel(key string) bool {
 	return slices.ContainsFunc(s.events[key], judge.Event.AnswersCancel)
 }
 
-func (s *sink) subjects() int {
+func (s *sink) healthySubjects() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.events)
+	return s.healthy
 }
 
 func (s *sink) snapshot() map[string][]judge.Event {

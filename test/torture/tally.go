@@ -22,6 +22,9 @@ const (
 	outage
 	retryAfter
 	outsider
+	sickUnpaid
+	sickFailing
+	sickHanging
 	throttled
 	lostReply
 	serverError
@@ -60,6 +63,9 @@ func (f fault) String() string {
 		outage:              "outage",
 		retryAfter:          "429 with Retry-After",
 		outsider:            "outsider took a number",
+		sickUnpaid:          "sick issuer answered 402",
+		sickFailing:         "sick issuer answered 500",
+		sickHanging:         "sick issuer left hanging",
 		throttled:           "429",
 		lostReply:           "lost reply",
 		serverError:         "5xx",

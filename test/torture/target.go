@@ -19,9 +19,10 @@ import (
 // and never says that it stored nothing when it did.
 type target struct {
 	*testenv.Target
-	seed   uint64
-	rarity int
-	tally  *tally
+	seed     uint64
+	rarity   int
+	tally    *tally
+	sickness sickness
 
 	calm, down                   atomic.Bool
 	owesRetryAfter, owesOutsider atomic.Bool
@@ -54,6 +55,9 @@ func (t *target) answer(call testenv.Call) *testenv.Reply {
 		return []*testenv.Reply{hangUp, status(http.StatusServiceUnavailable)}[rand.IntN(2)]
 	} else if call.Kind != testenv.Send {
 		return t.lookUp(call)
+	}
+	if t.sickness.strikes(call) {
+		return t.failSick()
 	}
 	// So that a fault finds calls under way.
 	time.Sleep(rand.N(10 * time.Millisecond))

@@ -31,6 +31,7 @@ type torture struct {
 
 func newTorture(o options) *torture {
 	t := &torture{options: o, began: time.Now()}
+	t.series = newRoster(o.seriesCount)
 	t.target, t.sink = newTarget(o.seed, o.rarity, &t.tally), newSink(&t.tally)
 	t.producers.cluster, t.producers.requests = &t.cluster, make(chan struct{}, ordersInFlight)
 	t.operator = operator{cluster: &t.cluster, target: t.target, seed: o.seed, actions: map[string]int{}}
@@ -56,7 +57,11 @@ func (t *torture) run(ctx context.Context) (*report, error) {
 	log.Print("the faults stop")
 	t.producers.enough.Store(true)
 	t.target.calm.Store(true)
-	err = errors.Join(err, producing.Wait(), t.recovery.Wait(), await(working, "all is at rest", func() error { return t.atRest(working) }))
+	err = errors.Join(err, producing.Wait(), t.recovery.Wait())
+	isolation, unanswered := t.checkIsolation(working)
+	log.Print("the sick series is cured")
+	t.target.sickness.cured.Store(true)
+	err = errors.Join(err, unanswered, await(working, "all is at rest", func() error { return t.atRest(working) }))
 	stop()
 	if helpers.Wait(); ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -64,8 +69,9 @@ func (t *torture) run(ctx context.Context) (*report, error) {
 
 	evidence, unread := t.gather(ctx)
 	if unread != nil {
-		return nil, errors.Join(err, unread)
+		return nil, errors.Join(err, unread, t.stopNodes())
 	}
+	evidence.Isolation = isolation
 	return &report{t, evidence, judge.Check(evidence)}, errors.Join(err, t.stopNodes())
 }
 
@@ -134,7 +140,7 @@ func (t *torture) atRest(ctx context.Context) error {
 			return fmt.Errorf("the cancel of %s has had no answer", o.key)
 		}
 	}
-	for _, name := range seriesNames {
+	for _, name := range t.series.names {
 		s, err := t.anyNode().Series(ctx, name)
 		if err != nil {
 			return err

@@ -15,9 +15,27 @@ type Evidence struct {
 	// Events are by subject.
 	Events map[string][]Event
 	Series []Series
+	// Isolation alone is from before the rest, while one series was still sick.
+	Isolation Isolation
 
 	LossyFailovers int
 	Began, Ended   time.Time
+}
+
+// Isolation is how the other series fared with new documents while the target failed every send of one.
+type Isolation struct {
+	Sick string
+	// SickBacklog counts the sick series' documents that still waited to be sent at the end.
+	SickBacklog int
+	Limit       time.Duration
+	// Others are by the series' name.
+	Others map[string]Progress
+}
+
+// Progress is what became of one series' new documents. Took runs until all were seen issued, or the wait was given up.
+type Progress struct {
+	Submitted, Issued int
+	Took              time.Duration
 }
 
 // Order is what a producer asked for, and was told. Keys are unique over all series.

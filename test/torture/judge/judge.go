@@ -15,6 +15,7 @@ const (
 	DatesFollow   Rule = "6. Dates follow numbers"
 	ServerDecides Rule = "7. The server decides"
 	NothingStuck  Rule = "8. Nothing is silently stuck"
+	FailsAlone    Rule = "9. A series fails alone"
 	EventsArrive  Rule = "Every final status reaches the sink"
 	NoFalseAlarm  Rule = "Halts and audits raise no false alarm"
 	InOrder       Rule = "An ordered series arrives in order"
@@ -63,5 +64,6 @@ func Check(e Evidence) []Violation {
 	}
 	t.checkLedger()
 	t.checkHalts()
+	t.checkIsolation()
 	return t.violations
 }

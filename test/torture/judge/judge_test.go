@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// sound is a series in which a and b are issued, and c is cancelled.
+// sound is a series in which a and b are issued, and c is cancelled, beside one that was sick.
 func sound() Evidence {
 	began := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	e := Evidence{Began: began, Ended: began.Add(time.Hour), Events: map[string][]Event{}}
@@ -26,7 +26,10 @@ func sound() Evidence {
 			s.Register = append(s.Register, Entry{Seq: i + 1, Kind: "issued", Number: d.Number, Key: d.Key, UUID: d.UUID, At: began.Add(time.Minute)})
 		}
 	}
-	e.Series = []Series{s}
+	sick := Series{Name: "sick", State: "active"}
+	sick.Audit.OK = true
+	e.Series = []Series{s, sick}
+	e.Isolation = Isolation{Sick: "sick", SickBacklog: 1, Limit: time.Minute, Others: map[string]Progress{"s": {2, 2, time.Second}}}
 	return e
 }
 
@@ -60,6 +63,10 @@ func TestEveryRuleCanBeBroken(t *testing.T) {
 		"a cancel undone":       {ServerDecides, func(_ *Evidence, s *Series) { s.Documents[2].Status = "failed" }},
 		"time goes back":        {ServerDecides, func(e *Evidence, s *Series) { s.Register[1].At = e.Began }},
 		"stuck":                 {NothingStuck, func(_ *Evidence, s *Series) { s.Documents[0].Status = "uncertain" }},
+		"held up by the sick":   {FailsAlone, func(e *Evidence, _ *Series) { e.Isolation.Others["s"] = Progress{2, 1, time.Minute} }},
+		"slowed by the sick":    {FailsAlone, func(e *Evidence, _ *Series) { e.Isolation.Others["s"] = Progress{2, 2, time.Hour} }},
+		"a series not tried":    {FailsAlone, func(e *Evidence, _ *Series) { delete(e.Isolation.Others, "s") }},
+		"no sick backlog":       {FailsAlone, func(e *Evidence, _ *Series) { e.Isolation.SickBacklog = 0 }},
 		"no event":              {EventsArrive, func(e *Evidence, _ *Series) { delete(e.Events, "a") }},
 		"out of order":          {InOrder, func(e *Evidence, _ *Series) { slices.Reverse(e.Ledger) }},
 		"an unexplained halt":   {NoFalseAlarm, func(e *Evidence, _ *Series) { e.Events[""] = halt("the database was rewound") }},
