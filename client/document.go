@@ -68,6 +68,8 @@ type Document struct {
 	Reference     string         `json:"reference" nullable:"true" doc:"The target's id."`
 	Error         *DocumentError `json:"error"`
 	BlockedBy     string         `json:"blocked_by" nullable:"true" doc:"What a waiting document waits for, other than its turn."`
+	BlockedCode   string         `json:"blocked_code" nullable:"true" doc:"A stable code beside blocked_by."`
+	Actions       Actions        `json:"actions" doc:"Those that its state allows now. Voiding an undecidable document takes force."`
 	Attempts      int            `json:"attempts" doc:"Sends, not lookups."`
 	Version       int            `json:"version" doc:"Rises with every change."`
 	CorrelationID string         `json:"correlation_id" nullable:"true"`
@@ -104,12 +106,13 @@ func (d Document) MarshalJSON() ([]byte, error) {
 		IssueDate     *string `json:"issue_date"`
 		Reference     *string `json:"reference"`
 		BlockedBy     *string `json:"blocked_by"`
+		BlockedCode   *string `json:"blocked_code"`
 		CorrelationID *string `json:"correlation_id"`
 		Kind          *string `json:"kind"`
 		Currency      *string `json:"currency"`
 	}{
 		plain(d), orNull(d.Number), prefix, period, orNull(d.Ordinal), orNull(d.IssueDate),
-		orNull(d.Reference), orNull(d.BlockedBy), orNull(d.CorrelationID), orNull(d.Kind), orNull(d.Currency),
+		orNull(d.Reference), orNull(d.BlockedBy), orNull(d.BlockedCode), orNull(d.CorrelationID), orNull(d.Kind), orNull(d.Currency),
 	})
 }
 

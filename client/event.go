@@ -42,9 +42,10 @@ type Event struct {
 
 // SeriesHalted is the data of EventHalted.
 type SeriesHalted struct {
-	Series string `json:"series"`
-	State  string `json:"state"`
-	Reason string `json:"reason"`
+	Series   string `json:"series"`
+	State    string `json:"state"`
+	Reason   string `json:"reason"`
+	HaltCode string `json:"halt_code,omitempty"`
 }
 
 // ClaimWon is the data of EventWon.

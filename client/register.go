@@ -83,6 +83,7 @@ type Number struct {
 	Ordinal  int64     `json:"ordinal"`
 	Fate     string    `json:"fate" enum:"issued,revoked,voided,external,open,released,unused,inherited,missing" doc:"unused: beyond its counter. inherited: up to continue_from."`
 	Document *Document `json:"document,omitempty"`
+	Actions  Actions   `json:"actions" doc:"void, for a released number that may be given up now."`
 	Entries  []Entry   `json:"entries" doc:"The register's entries about the number, but for an ordinary issue."`
 }
 

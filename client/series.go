@@ -47,6 +47,8 @@ type Series struct {
 	Settings
 	State          string           `json:"state" enum:"active,paused,halted"`
 	Reason         *string          `json:"reason" doc:"Why it is paused or halted."`
+	HaltCode       *string          `json:"halt_code" doc:"A stable code beside reason, if it is halted: exhausted, diverged or damaged."`
+	Actions        Actions          `json:"actions" doc:"Those of pause, resume and reconcile that are of use now."`
 	Counts         map[Status]int64 `json:"counts"`
 	Counters       []Counter        `json:"counters" doc:"Those in use that a document may still get a number from."`
 	Warnings       []string         `json:"warnings"`

@@ -1,4 +1,4 @@
-// Package api is the HTTP interface. It parses, calls the engine and prints.
+// Package api is the HTTP interface. It parses, calls a service and prints.
 package api
 
 import (
@@ -13,13 +13,22 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/access"
+	"github.com/gapless/gapless/internal/audit"
+	"github.com/gapless/gapless/internal/catalog"
 	"github.com/gapless/gapless/internal/claims"
 	"github.com/gapless/gapless/internal/document"
-	"github.com/gapless/gapless/internal/engine"
 	"github.com/gapless/gapless/internal/events"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/httpserve"
+	"github.com/gapless/gapless/internal/importer"
+	"github.com/gapless/gapless/internal/inbox"
+	"github.com/gapless/gapless/internal/intake"
 	"github.com/gapless/gapless/internal/keys"
+	"github.com/gapless/gapless/internal/query"
+	"github.com/gapless/gapless/internal/reconcile"
+	"github.com/gapless/gapless/internal/repair"
 	"github.com/gapless/gapless/internal/telemetry"
 	"github.com/gapless/gapless/internal/tokens"
 )
@@ -31,7 +40,15 @@ const (
 
 // Services are what the routes call.
 type Services struct {
-	Engine *engine.Engine
+	Intake    *intake.Service
+	Repair    *repair.Service
+	Reconcile *reconcile.Service
+	Importer  *importer.Service
+	Catalog   *catalog.Service
+	Inbox     *inbox.Service
+	Query     *query.Service
+	Audit     *audit.Service
+
 	Tokens *tokens.Service
 	Keys   *keys.Service
 	Events *events.Service
@@ -66,6 +83,7 @@ func New(services Services) *Handler {
 	config.CreateHooks, config.DocsPath, config.SchemasPath = nil, "", ""
 	config.RejectUnknownQueryParameters = true
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[client.Actions](), reflect.TypeFor[[]string]())
 	h.api = humago.New(h.mux, config)
 
 	h.addHealthRoutes()
@@ -101,7 +119,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		// A route that reads the body moves this. Otherwise it bounds the server's own wait for the body's end.
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyGrace))
 	}
-	if w = (impatientWriter{w}); needsToken(r.URL.Path) {
+	w = httpserve.WithWriteTimeout(w)
+	if needsToken(r.URL.Path) {
 		h.admit(w, r)
 	} else {
 		h.route(w, r)
@@ -237,7 +256,7 @@ func (h *Handler) addHealthRoutes() {
 		func(context.Context, *struct{}) (*reply[health], error) { return &reply[health]{health{"ok"}}, nil })
 	add(h, route{method: http.MethodGet, path: "/readyz", id: "ready", summary: "Whether the database answers"},
 		func(ctx context.Context, _ *struct{}) (*reply[health], error) {
-			return &reply[health]{health{"ok"}}, h.Engine.Ready(ctx)
+			return &reply[health]{health{"ok"}}, h.Inbox.Ready(ctx)
 		})
 }
 

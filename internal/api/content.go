@@ -8,8 +8,8 @@ import (
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/access"
 	"github.com/gapless/gapless/internal/document"
-	"github.com/gapless/gapless/internal/engine"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/protocol"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/ubltr"
 )
@@ -22,9 +22,9 @@ func (h *Handler) addContentRoutes() {
 		name, summary, schemaType, mediaType string
 		read                                 func(ctx context.Context, seriesName, key string) ([]byte, error)
 	}{
-		{"payload", "Get the payload, as it was given; 410 once it is erased", "object", "application/json", h.Engine.Payload},
-		{"xml", "Get a numbered document's UBL-TR, as it is sent", "string", xmlType, h.Engine.XML},
-		{"pdf", "Get the integrator's PDF", "string", "application/pdf", h.Engine.PDF},
+		{"payload", "Get the payload, as it was given; 410 once it is erased", "object", "application/json", h.Query.Payload},
+		{"xml", "Get a numbered document's UBL-TR, as it is sent", "string", xmlType, h.Query.XML},
+		{"pdf", "Get the integrator's PDF", "string", "application/pdf", h.Query.PDF},
 	} {
 		answersWith(add(h, route{method: http.MethodGet, path: documentPath + "/" + part.name, id: "get-" + part.name, scope: access.Payloads, summary: part.summary},
 			func(ctx context.Context, in *InDocument) (*bytesReply, error) {
@@ -66,15 +66,15 @@ func (h *Handler) search(ctx context.Context, in *searchInput) (*reply[client.Do
 	} else if !scalar {
 		return nil, fault.New(fault.Invalid, "equals must be a string, a number, true or false")
 	}
-	views, err := h.Engine.Search(ctx, in.Series, series.Term{Field: body.Field, Text: text}, after, in.Limit+1)
-	return documentPage(page(views, in.Limit, func(last *engine.View) string { return strconv.FormatInt(last.ID, 10) })), err
+	views, err := h.Query.Search(ctx, in.Series, series.Term{Field: body.Field, Text: text}, after, in.Limit+1)
+	return documentPage(page(views, in.Limit, func(last *protocol.View) string { return strconv.FormatInt(last.ID, 10) })), err
 }
 
 func (h *Handler) render(ctx context.Context, in *seriesInput[client.Rendering]) (*bytesReply, error) {
-	body, err := in.decodeWithPayload(h.Engine.MaxPayloadBytes())
+	body, err := in.decodeWithPayload(h.Intake.MaxPayloadBytes())
 	if err != nil {
 		return nil, err
 	}
-	xml, err := h.Engine.Render(ctx, in.Series, document.Submission{Payload: body.Payload, UUID: body.UUID, Request: series.NumberRequest{Date: body.IssueDate}}, body.Number)
+	xml, err := h.Query.Render(ctx, in.Series, document.Submission{Payload: body.Payload, UUID: body.UUID, Request: series.NumberRequest{Date: body.IssueDate}}, body.Number)
 	return &bytesReply{xmlType, xml}, err
 }

@@ -4,15 +4,15 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"net/http"
 
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/access"
+	"github.com/gapless/gapless/internal/compatjson"
 	"github.com/gapless/gapless/internal/document"
-	"github.com/gapless/gapless/internal/engine"
 	"github.com/gapless/gapless/internal/export"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/protocol"
 	"github.com/gapless/gapless/internal/store"
 )
 
@@ -23,20 +23,25 @@ func (h *Handler) addDocumentRoutes() {
 	add(h, route{method: http.MethodGet, path: documentPath + "/history", id: "get-history", scope: access.Read, summary: "List every attempt and action"}, h.getHistory)
 }
 
-func wireDocument(v *engine.View) *client.Document {
+func wireDocument(v *protocol.View) *client.Document {
 	if v == nil {
 		return nil
 	}
-	d := export.Document(v.Series, v.Snapshot())
-	d.BlockedBy = v.BlockedBy
+	snapshot := v.Snapshot()
+	snapshot.Actions = v.Actions
+	d := export.Document(v.Series, snapshot)
+	if v.Blocked != nil {
+		d.BlockedBy = v.Blocked.Message
+		d.BlockedCode = string(v.Blocked.Code)
+	}
 	return &d
 }
 
-func documentReply(view *engine.View, err error) (*reply[*client.Document], error) {
+func documentReply(view *protocol.View, err error) (*reply[*client.Document], error) {
 	return &reply[*client.Document]{wireDocument(view)}, err
 }
 
-func documentPage(views []*engine.View, next *string) *reply[client.DocumentPage] {
+func documentPage(views []*protocol.View, next *string) *reply[client.DocumentPage] {
 	documents := make([]client.Document, len(views))
 	for i, view := range views {
 		documents[i] = *wireDocument(view)
@@ -50,15 +55,15 @@ type getInput struct {
 }
 
 func (h *Handler) getDocument(ctx context.Context, in *getInput) (*reply[*client.Document], error) {
-	patience, err := in.patience()
+	timeout, err := in.timeout()
 	if err != nil {
 		return nil, err
 	}
-	view, err := h.Engine.Get(ctx, in.Series, in.key())
+	view, err := h.Query.Get(ctx, in.Series, in.key())
 	if err != nil {
 		return nil, err
 	}
-	return documentReply(h.await(ctx, []*engine.View{view}, patience)[0], nil)
+	return documentReply(h.await(ctx, []*protocol.View{view}, timeout)[0], nil)
 }
 
 type getManyInput struct {
@@ -68,18 +73,18 @@ type getManyInput struct {
 }
 
 func (h *Handler) getDocuments(ctx context.Context, in *getManyInput) (*reply[client.DocumentPage], error) {
-	patience, badWait := in.patience()
+	timeout, badWait := in.timeout()
 	body, badBody := in.decode()
 	if err := cmp.Or(badWait, badBody); err != nil {
 		return nil, err
 	} else if len(body.Keys) > client.MaxPageSize {
 		return nil, fault.New(fault.Invalid, "keys has %d entries; the limit is %d", len(body.Keys), client.MaxPageSize)
 	}
-	views, err := h.Engine.GetMany(ctx, in.Series, body.Keys)
+	views, err := h.Query.GetMany(ctx, in.Series, body.Keys)
 	if err != nil {
 		return nil, err
 	}
-	return documentPage(h.await(ctx, views, patience), nil), nil
+	return documentPage(h.await(ctx, views, timeout), nil), nil
 }
 
 type listInput struct {
@@ -103,7 +108,7 @@ func (h *Handler) listDocuments(ctx context.Context, in *listInput) (*reply[clie
 	if in.After != "" {
 		var cursor documentCursor
 		encoded, err := base64.RawURLEncoding.DecodeString(in.After)
-		if err != nil || json.Unmarshal(encoded, &cursor) != nil || document.CheckKey("c"+cursor.Prefix+cursor.Period) != nil {
+		if err != nil || compatjson.Unmarshal(encoded, &cursor) != nil || document.CheckKey("c"+cursor.Prefix+cursor.Period) != nil {
 			return nil, badCursor()
 		}
 		listing.AfterID, listing.AfterSlot.Prefix, listing.AfterSlot.Period, listing.AfterSlot.Ordinal = cursor.ID, cursor.Prefix, cursor.Period, cursor.Ordinal
@@ -111,15 +116,15 @@ func (h *Handler) listDocuments(ctx context.Context, in *listInput) (*reply[clie
 	if in.Number != "" && document.CheckKey(in.Number) != nil {
 		return nil, fault.New(fault.Invalid, "number is too long, or has control characters")
 	}
-	views, err := h.Engine.List(ctx, in.Series, listing)
-	return documentPage(page(views, in.Limit, func(last *engine.View) string {
-		encoded, _ := json.Marshal(documentCursor{last.ID, last.Prefix, last.Period, last.Ordinal}) // texts and numbers always encode
+	views, err := h.Query.List(ctx, in.Series, listing)
+	return documentPage(page(views, in.Limit, func(last *protocol.View) string {
+		encoded, _ := compatjson.Marshal(documentCursor{last.ID, last.Prefix, last.Period, last.Ordinal}) // texts and numbers always encode
 		return base64.RawURLEncoding.EncodeToString(encoded)
 	})), err
 }
 
 func (h *Handler) getHistory(ctx context.Context, in *InDocument) (*reply[client.History], error) {
-	notes, err := h.Engine.History(ctx, in.Series, in.key())
+	notes, err := h.Query.History(ctx, in.Series, in.key())
 	events := make([]client.HistoryEvent, len(notes))
 	for i, n := range notes {
 		events[i] = client.HistoryEvent{

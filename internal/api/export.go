@@ -37,7 +37,7 @@ type InExport struct {
 }
 
 func (h *Handler) exportRegister(ctx context.Context, in *InExport) (*huma.StreamResponse, error) {
-	snapshot, err := h.Engine.Snapshot(ctx, in.Series)
+	snapshot, err := h.Query.Snapshot(ctx, in.Series)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ type documentsExportInput struct {
 }
 
 func (h *Handler) exportDocuments(ctx context.Context, in *documentsExportInput) (*huma.StreamResponse, error) {
-	documents, err := h.Engine.Dated(ctx, in.Series, in.From, in.To)
+	documents, err := h.Query.Dated(ctx, in.Series, in.From, in.To)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func (h *Handler) stream(in InExport, what string, table export.Table, jsonLines
 func (h *Handler) entriesUpTo(ctx context.Context, seriesName string, last int64) iter.Seq2[*register.Entry, error] {
 	return func(yield func(*register.Entry, error) bool) {
 		for after := int64(0); after < last; {
-			entries, err := h.Engine.Entries(ctx, seriesName, after, client.MaxPageSize)
+			entries, err := h.Query.Entries(ctx, seriesName, after, client.MaxPageSize)
 			if err != nil {
 				yield(nil, err)
 			}

@@ -30,8 +30,6 @@ const (
 	// A body must start within bodyGrace, and then keep up minBodyRate bytes a second.
 	bodyGrace   = 5 * time.Second
 	minBodyRate = 64 << 10
-	// writeTimeout is how long a client may leave one part of an answer unread.
-	writeTimeout = 30 * time.Second
 )
 
 var errOverloaded = fault.New(fault.Overloaded, "the node has as many requests as it can hold; repeat this one shortly")
@@ -126,13 +124,3 @@ func (r route) allow(rights access.Rights, seriesName string) error {
 	}
 	return rights.Allow(r.scope, seriesName)
 }
-
-// impatientWriter drops a client that has stopped reading, however long the answer as a whole may take.
-type impatientWriter struct{ http.ResponseWriter }
-
-func (w impatientWriter) Write(part []byte) (int, error) {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(writeTimeout)) // not every writer has one
-	return w.ResponseWriter.Write(part)
-}
-
-func (w impatientWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -5,8 +5,9 @@ import (
 	"net/http"
 
 	"github.com/gapless/gapless/client"
-	"github.com/gapless/gapless/internal/engine"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/importer"
+	"github.com/gapless/gapless/internal/intake"
 )
 
 func (h *Handler) importDocuments(ctx context.Context, seriesName string, body client.Import) (*reply[client.ImportResult], error) {
@@ -15,17 +16,17 @@ func (h *Handler) importDocuments(ctx context.Context, seriesName string, body c
 	} else if body.Documents == nil {
 		return nil, fault.New(fault.Invalid, "documents is required")
 	}
-	report, err := h.Engine.Import(ctx, seriesName, visitOf(ctx).Name, converted(body.Documents, func(d client.FormerDocument) engine.Former {
-		return engine.Former{Key: d.Key, Number: d.Number, UUID: d.UUID, Date: d.IssueDate}
+	report, err := h.Importer.Import(ctx, seriesName, visitOf(ctx).Name, converted(body.Documents, func(d client.FormerDocument) importer.Former {
+		return importer.Former{Key: d.Key, Number: d.Number, UUID: d.UUID, Date: d.IssueDate}
 	}))
 	return &reply[client.ImportResult]{client.ImportResult{
-		Results: converted(report.Receipts, func(receipt engine.Receipt) client.Result {
+		Results: converted(report.Receipts, func(receipt intake.Receipt) client.Result {
 			result := h.result(ctx, receipt)
 			if receipt.Created {
 				result.Status = http.StatusCreated
 			}
 			return result
 		}),
-		Holes: converted(report.Holes, func(hole engine.Hole) client.Hole { return client.Hole(hole) }), Notes: append([]string{}, report.Notes...),
+		Holes: converted(report.Holes, func(hole importer.Hole) client.Hole { return client.Hole(hole) }), Notes: append([]string{}, report.Notes...),
 	}}, err
 }

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/gapless/gapless/client"
-	"github.com/gapless/gapless/internal/engine"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/protocol"
 )
 
 // The types that inputs embed are exported because huma fills only those.
@@ -86,23 +86,23 @@ type Waiting struct {
 	Wait string `query:"wait" example:"5s" doc:"Answer once the document is not queued, sending, uncertain or revoking, or after this long. At most 60s."`
 }
 
-func (w Waiting) patience() (time.Duration, error) {
+func (w Waiting) timeout() (time.Duration, error) {
 	if w.Wait == "" {
 		return 0, nil
 	}
-	patience, err := time.ParseDuration(w.Wait)
-	if err != nil || patience < 0 || patience > client.MaxWait {
+	timeout, err := time.ParseDuration(w.Wait)
+	if err != nil || timeout < 0 || timeout > client.MaxWait {
 		return 0, fault.New(fault.Invalid, "wait must be a duration such as 5s or 500ms; the limit is 60s")
 	}
-	return patience, nil
+	return timeout, nil
 }
 
-func (h *Handler) await(ctx context.Context, views []*engine.View, patience time.Duration) []*engine.View {
-	if patience == 0 {
+func (h *Handler) await(ctx context.Context, views []*protocol.View, timeout time.Duration) []*protocol.View {
+	if timeout == 0 {
 		return views
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(h.waits, cancel)()
-	return h.Engine.Await(ctx, views, patience)
+	return h.Query.Await(ctx, views, timeout)
 }

@@ -23,7 +23,7 @@ func (h *Handler) addLetterRoutes() {
 		method: http.MethodGet, path: letterPath + "/message", id: "get-dead-letter-message", scope: access.Payloads, filters: true,
 		summary: "Get a dead letter's message, as it arrived",
 	}, func(ctx context.Context, in *letterInput) (*bytesReply, error) {
-		letter, err := h.Engine.DeadLetter(ctx, in.ID, visitOf(ctx).Sees)
+		letter, err := h.Inbox.Letter(ctx, in.ID, visitOf(ctx).Sees)
 		if err != nil {
 			return nil, err
 		}
@@ -31,14 +31,14 @@ func (h *Handler) addLetterRoutes() {
 	}), "string", "application/octet-stream")
 	h.addLetterAction(route{
 		method: http.MethodPost, path: letterPath + "/replay", id: "replay-dead-letter", summary: "Carry out a dead letter and drop it; if it is refused again, it stays",
-	}, h.Engine.Replay)
-	h.addLetterAction(route{method: http.MethodDelete, path: letterPath, id: "drop-dead-letter", summary: "Delete a dead letter"}, h.Engine.Drop)
+	}, h.Inbox.Replay)
+	h.addLetterAction(route{method: http.MethodDelete, path: letterPath, id: "drop-dead-letter", summary: "Delete a dead letter"}, h.Inbox.Drop)
 }
 
 func (h *Handler) addLetterAction(r route, act func(context.Context, *store.Letter, string) error) {
 	r.scope, r.filters = access.Operate, true
 	add(h, r, func(ctx context.Context, in *letterInput) (*reply[client.DeadLetter], error) {
-		letter, err := h.Engine.DeadLetter(ctx, in.ID, visitOf(ctx).Sees)
+		letter, err := h.Inbox.Letter(ctx, in.ID, visitOf(ctx).Sees)
 		if err != nil {
 			return nil, err
 		}
@@ -60,7 +60,7 @@ func (h *Handler) listLetters(ctx context.Context, in *lettersInput) (*reply[cli
 	if in.Kept {
 		state = store.Kept
 	}
-	letters, err := h.Engine.DeadLetters(ctx, state, visitOf(ctx).Series, after, in.Limit+1)
+	letters, err := h.Inbox.Letters(ctx, state, visitOf(ctx).Series, after, in.Limit+1)
 	letters, next := page(letters, in.Limit, func(last *store.Letter) string { return strconv.FormatInt(last.ID, 10) })
 	return &reply[client.DeadLetterPage]{client.DeadLetterPage{DeadLetters: converted(letters, export.DeadLetter), Next: next}}, err
 }

@@ -11,7 +11,8 @@ import (
 
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/access"
-	"github.com/gapless/gapless/internal/engine"
+	"github.com/gapless/gapless/internal/dispatch"
+	"github.com/gapless/gapless/internal/query"
 )
 
 const metricsPath = "/metrics"
@@ -19,7 +20,7 @@ const metricsPath = "/metrics"
 // metrics answers with this node's own figures even when the database does not answer, since that is when they matter.
 func (h *Handler) metrics(ctx context.Context, _ *struct{}) (*bytesReply, error) {
 	rights := visitOf(ctx).Rights
-	overview, failure := h.Engine.Overview(ctx, rights.Series)
+	overview, failure := h.Query.Overview(ctx, rights.Series)
 	stored := prometheus.NewRegistry()
 	stored.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 		if gauges(out).set("database_up", "Whether the database answered this scrape.", truth(failure == nil)); failure == nil {
@@ -68,7 +69,7 @@ func truth(holds bool) float64 {
 	return 0
 }
 
-func (out gauges) describe(o engine.Overview) {
+func (out gauges) describe(o query.Overview) {
 	// A message may name any series, and only those that exist become labels.
 	var stray int64
 	for _, count := range o.DeadLetters {
@@ -97,7 +98,7 @@ func (out gauges) describe(o engine.Overview) {
 	}
 	out.set("dead_letters", "Messages that could not be carried out.", float64(stray), "series", "")
 	for _, t := range o.Targets {
-		out.set("breaker_open", "Whether this node's circuit breaker is open or half open.", truth(t.Breaker != "closed"), "target", t.Name)
+		out.set("breaker_open", "Whether this node's circuit breaker for the target, or for one of its series, is open or half open.", truth(t.Breaker != dispatch.Closed), "target", t.Name)
 		out.set("target_calls_in_flight", "This node's calls under way.", float64(t.InFlight), "target", t.Name)
 	}
 	for _, sink := range wireSinks(o.Sinks, o.Now) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/access"
-	"github.com/gapless/gapless/internal/engine"
+	"github.com/gapless/gapless/internal/register"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 )
@@ -30,7 +30,7 @@ func (h *Handler) listCounters(ctx context.Context, in *seriesPageInput) (*reply
 	} else if in.After != "" {
 		return nil, badCursor()
 	}
-	s, counters, err := h.Engine.Counters(ctx, in.Series, after, in.Limit+1)
+	s, counters, err := h.Query.Counters(ctx, in.Series, after, in.Limit+1)
 	counters, next := page(counters, in.Limit, func(last series.Counter) string { return last.Period + "/" + last.Prefix })
 	wire := converted(counters, func(c series.Counter) client.Counter { return wireCounter(s, c) })
 	return &reply[client.CounterPage]{client.CounterPage{Counters: wire, Next: next}}, err
@@ -53,7 +53,7 @@ type mapInput struct {
 }
 
 func (h *Handler) getMap(ctx context.Context, in *mapInput) (*reply[client.NumberMap], error) {
-	m, err := h.Engine.Map(ctx, in.Series, store.Span{CounterID: series.CounterID{Prefix: in.Prefix, Period: in.Period}, From: in.From, To: in.To})
+	m, err := h.Query.Map(ctx, in.Series, store.Span{CounterID: series.CounterID{Prefix: in.Prefix, Period: in.Period}, From: in.From, To: in.To})
 	if err != nil {
 		return nil, err
 	}
@@ -62,14 +62,14 @@ func (h *Handler) getMap(ctx context.Context, in *mapInput) (*reply[client.Numbe
 		worst := cell.Worst()
 		wire.Cells = append(wire.Cells, client.MapCell{First: cell.First, Last: cell.Last, Fate: worst.String(), Count: cell.Counts[worst], Number: cell.Number})
 		for fate, count := range cell.Counts {
-			wire.Counts[engine.Fate(fate).String()] += count
+			wire.Counts[register.Fate(fate).String()] += count
 		}
 	}
 	return &reply[client.NumberMap]{wire}, nil
 }
 
 func (h *Handler) listReleased(ctx context.Context, in *seriesPageInput) (*reply[client.ReleasedPage], error) {
-	numbers, err := h.Engine.Released(ctx, in.Series, in.After, in.Limit+1)
+	numbers, err := h.Query.Released(ctx, in.Series, in.After, in.Limit+1)
 	numbers, next := page(numbers, in.Limit, func(last string) string { return last })
 	return &reply[client.ReleasedPage]{client.ReleasedPage{Numbers: append([]string{}, numbers...), Next: next}}, err
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/access"
-	"github.com/gapless/gapless/internal/engine"
+	"github.com/gapless/gapless/internal/query"
 	"github.com/gapless/gapless/internal/store"
 )
 
@@ -53,11 +53,11 @@ func (h *Handler) listSinks(ctx context.Context, _ *struct{}) (*reply[client.Sin
 }
 
 func (h *Handler) overview(ctx context.Context, _ *struct{}) (*reply[client.Overview], error) {
-	o, err := h.Engine.Overview(ctx, visitOf(ctx).Series)
+	o, err := h.Query.Overview(ctx, visitOf(ctx).Series)
 	overview := client.Overview{
 		Now: o.Now, Series: converted(o.Series, wireSeries), Sinks: wireSinks(o.Sinks, o.Now),
-		Targets: converted(o.Targets, func(t engine.TargetView) client.Target {
-			return client.Target{Name: t.Name, Breaker: t.Breaker, Cause: optional(t.Cause), InFlight: t.InFlight, Concurrency: t.Concurrency}
+		Targets: converted(o.Targets, func(t *query.TargetView) client.Target {
+			return client.Target{Name: t.Name, Breaker: t.Breaker.String(), Cause: optional(t.Cause), InFlight: t.InFlight, Concurrency: t.Concurrency}
 		}),
 	}
 	for _, count := range o.DeadLetters {

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"maps"
@@ -12,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/compatjson"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/store"
 )
@@ -93,7 +93,7 @@ func (h *Handler) problemFor(ctx context.Context, operation string, err error) *
 	if !ok {
 		refusal = &fault.Error{Code: fault.Internal, Message: "the server failed; its log has the cause"}
 	}
-	if (!ok || errors.Is(err, store.ErrUnavailable)) && ctx.Err() == nil {
+	if failed := refusal.Code == fault.Internal || errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrContention); failed && ctx.Err() == nil {
 		h.Log.Error("request failed", "operation", operation, "error", err)
 	}
 	return newProblem(refusal.Code, refusal.Message)
@@ -107,5 +107,5 @@ func writeProblem(w http.ResponseWriter, p *problemResponse) {
 }
 
 func writeJSON(w io.Writer, value any) {
-	_ = json.NewEncoder(w).Encode(value) //nolint:errchkjson // if the client has gone, no one is left to tell
+	_ = compatjson.WriteLine(w, value) // if the client has gone, no one is left to tell
 }

@@ -13,7 +13,7 @@ import (
 
 func (h *Handler) addRegisterRoutes() {
 	add(h, route{method: http.MethodGet, path: seriesPath + "/register", id: "list-entries", scope: access.Read, summary: "List the register, in chain order"}, h.listEntries)
-	add(h, route{method: http.MethodGet, path: seriesPath + "/audit", id: "audit", scope: access.Read, summary: "Account for every number"}, h.audit)
+	add(h, route{method: http.MethodGet, path: seriesPath + "/audit", id: "audit", scope: access.Read, summary: "Account for every number"}, h.getAudit)
 	add(h, route{method: http.MethodGet, path: seriesPath + "/numbers/{number}", id: "get-number", scope: access.Read, summary: "Say what became of one number"}, h.getNumber)
 }
 
@@ -22,7 +22,7 @@ func (h *Handler) listEntries(ctx context.Context, in *seriesPageInput) (*reply[
 	if err != nil {
 		return nil, err
 	}
-	entries, err := h.Engine.Entries(ctx, in.Series, after, in.Limit+1)
+	entries, err := h.Query.Entries(ctx, in.Series, after, in.Limit+1)
 	entries, next := page(entries, in.Limit, func(last *register.Entry) string { return strconv.FormatInt(last.Seq, 10) })
 	return &reply[client.EntryPage]{client.EntryPage{Entries: converted(entries, export.Entry), Next: next}}, err
 }
@@ -33,18 +33,18 @@ type auditInput struct {
 	Head   string `query:"head" doc:"An earlier head hash that the chain must still contain."`
 }
 
-func (h *Handler) audit(ctx context.Context, in *auditInput) (*reply[client.Audit], error) {
+func (h *Handler) getAudit(ctx context.Context, in *auditInput) (*reply[client.Audit], error) {
 	head, err := export.ParseHead(in.Head)
 	if err != nil {
 		return nil, err
 	}
-	report, err := h.Engine.Audit(ctx, in.Series, head)
+	report, err := h.Audit.Audit(ctx, in.Series, head)
 	if err != nil {
 		return nil, err
 	}
 	var remote *client.RemoteAudit
 	if in.Remote {
-		lookups, err := h.Engine.AuditRemote(ctx, in.Series, report)
+		lookups, err := h.Audit.Remote(ctx, in.Series, report)
 		if err != nil {
 			return nil, err
 		}
@@ -61,9 +61,13 @@ type numberInput struct {
 }
 
 func (h *Handler) getNumber(ctx context.Context, in *numberInput) (*reply[client.Number], error) {
-	where, err := h.Engine.Where(ctx, in.Series, in.Number)
+	view, err := h.Query.Number(ctx, in.Series, in.Number)
+	var actions client.Actions
+	if view.Voidable {
+		actions = client.NewActions("void")
+	}
 	return &reply[client.Number]{client.Number{
-		Number: where.Number, Prefix: where.Prefix, Period: where.Period, Ordinal: where.Ordinal,
-		Fate: where.Fate, Document: wireDocument(where.Document), Entries: converted(where.Acts, export.Entry),
+		Number: view.Number, Prefix: view.Prefix, Period: view.Period, Ordinal: view.Ordinal,
+		Fate: view.Fate.String(), Actions: actions, Document: wireDocument(view.Document), Entries: converted(view.Acts, export.Entry),
 	}}, err
 }

@@ -2,14 +2,16 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/access"
-	"github.com/gapless/gapless/internal/engine"
+	"github.com/gapless/gapless/internal/compatjson"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/format/formats"
+	"github.com/gapless/gapless/internal/protocol"
+	"github.com/gapless/gapless/internal/query"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/strictjson"
 )
@@ -28,15 +30,15 @@ func (h *Handler) addSeriesRoutes() {
 	add(h, route{method: http.MethodPost, path: seriesPath + "/check", id: "check-target", scope: access.Operate, summary: "Try the credentials, prefixes and lookups at the target"}, h.checkTarget)
 	addSeriesAction(h, route{path: "/pause", id: "pause", summary: "Stop numbering and sending"},
 		func(ctx context.Context, name string, body client.Reason) (*reply[client.Series], error) {
-			return h.seriesAfter(ctx, name, h.Engine.Pause(ctx, name, actOf(ctx, body.Reason)))
+			return h.seriesAfter(ctx, name, h.Repair.Pause(ctx, name, actOf(ctx, body.Reason)))
 		})
 	addSeriesAction(h, route{path: "/resume", id: "resume", summary: "End a pause, or a halt for exhaustion"},
 		func(ctx context.Context, name string, body client.Reason) (*reply[client.Series], error) {
-			return h.seriesAfter(ctx, name, h.Engine.Resume(ctx, name, actOf(ctx, body.Reason)))
+			return h.seriesAfter(ctx, name, h.Repair.Resume(ctx, name, actOf(ctx, body.Reason)))
 		})
 	addSeriesAction(h, route{path: "/reconcile", id: "reconcile", status: http.StatusAccepted, summary: "Halt, compare with the target, mend and resume"},
 		func(ctx context.Context, name string, body client.ReconcileRequest) (*reply[client.Series], error) {
-			return h.seriesAfter(ctx, name, h.Engine.Reconcile(ctx, name, series.ReconcileRequest{
+			return h.seriesAfter(ctx, name, h.Reconcile.Request(ctx, name, series.ReconcileRequest{
 				Actor: visitOf(ctx).Name, Window: body.Window, Since: body.Since, LastNumbers: body.LastNumbers,
 			}))
 		})
@@ -47,7 +49,7 @@ func (h *Handler) seriesAfter(ctx context.Context, name string, err error) (*rep
 	if err != nil {
 		return nil, err
 	}
-	view, err := h.Engine.Series(ctx, name)
+	view, err := h.Query.Series(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -58,13 +60,13 @@ func (h *Handler) listSeries(ctx context.Context, in *Paging) (*reply[client.Ser
 	if in.After != "" && !series.ValidName(in.After) {
 		return nil, badCursor()
 	}
-	views, err := h.Engine.ListSeries(ctx, visitOf(ctx).Series, in.After, in.Limit+1)
-	views, next := page(views, in.Limit, func(last *engine.SeriesView) string { return last.Name })
+	views, err := h.Query.ListSeries(ctx, visitOf(ctx).Series, in.After, in.Limit+1)
+	views, next := page(views, in.Limit, func(last *query.SeriesView) string { return last.Name })
 	return &reply[client.SeriesPage]{client.SeriesPage{Series: converted(views, wireSeries), Next: next}}, err
 }
 
 func (h *Handler) checkTarget(ctx context.Context, in *InSeries) (*reply[client.TargetCheck], error) {
-	findings, err := h.Engine.CheckTarget(ctx, in.Series)
+	findings, err := h.Audit.CheckTarget(ctx, in.Series)
 	check := client.TargetCheck{OK: true}
 	for _, finding := range findings {
 		check.OK, check.Findings = check.OK && finding.OK, append(check.Findings, client.Finding(finding))
@@ -82,14 +84,14 @@ func (h *Handler) putSeries(ctx context.Context, in *seriesInput[client.Settings
 	if err := strictjson.Decode(body, &given); err != nil {
 		return nil, err
 	}
-	rules, err := series.Compile(in.Series, sameJSON[series.Settings](given.Settings))
+	rules, err := formats.Compile(in.Series, sameJSON[formats.Settings](given.Settings))
 	if err != nil {
 		return nil, err
 	}
 	if err := h.checkAccount(ctx, rules); err != nil {
 		return nil, err
 	}
-	created, err := h.Engine.PutSeries(ctx, rules)
+	created, err := h.Catalog.Put(ctx, rules)
 	if overlap, clashes := errors.AsType[series.Overlap](err); clashes && !visitOf(ctx).Sees(overlap.Sibling) {
 		err = fault.New(fault.Invalid, "series %s could print the same number as another series with its target and issuer", in.Series)
 	}
@@ -106,7 +108,7 @@ func (h *Handler) checkAccount(ctx context.Context, rules *series.Rules) error {
 	if !rights.Limited() || rules.Local() && rules.Issuer == "" {
 		return nil
 	}
-	stored, err := h.Engine.Series(ctx, rules.Name)
+	stored, err := h.Query.Series(ctx, rules.Name)
 	if err != nil && fault.CodeOf(err) != fault.NotFound {
 		return err
 	} else if err != nil || stored.Account() != rules.Account() {
@@ -117,9 +119,9 @@ func (h *Handler) checkAccount(ctx context.Context, rules *series.Rules) error {
 
 // sameJSON converts between the two types of settings, which have the same JSON.
 func sameJSON[To any](from any) (to To) {
-	encoded, err := json.Marshal(from)
+	encoded, err := compatjson.Marshal(from)
 	if err == nil {
-		err = json.Unmarshal(encoded, &to)
+		err = compatjson.Unmarshal(encoded, &to)
 	}
 	if err != nil {
 		panic(err) // the only raw member has been parsed before
@@ -128,23 +130,32 @@ func sameJSON[To any](from any) (to To) {
 }
 
 // WireSettings are a series' settings as users see them.
-func WireSettings(s series.Settings) client.Settings {
+func WireSettings(s formats.Settings) client.Settings {
 	schema := s.Schema
 	s.Schema = nil // a file's has not been parsed yet
 	settings := sameJSON[client.Settings](s)
-	settings.Schema = schema
+	settings.Schema = []byte(schema)
 	return settings
 }
 
-func wireSeries(v *engine.SeriesView) client.Series {
+// storedSettings has only the target and the issuer of a series whose settings cannot be read.
+func storedSettings(rules *series.Rules) client.Settings {
+	settings := client.Settings{Target: rules.Target, Issuer: rules.Issuer, Prefixes: []string{}, ContinueFrom: []client.Start{}, Searchable: []string{}}
+	_ = compatjson.Unmarshal(rules.JSON, &settings)
+	return settings
+}
+
+func wireSeries(v *query.SeriesView) client.Series {
 	s := client.Series{
-		Name: v.Name, Settings: WireSettings(v.Settings), State: string(v.State), Reason: optional(v.Reason),
+		Name: v.Name, Settings: storedSettings(v.Rules), Actions: client.NewActions(protocol.SeriesActions(v.Condition)...),
+		State: string(v.State), Reason: optional(v.Reason),
 		Counts: map[client.Status]int64{}, Counters: []client.Counter{}, Warnings: append([]string{}, v.Warnings...),
 		Reconciliation: wireReconciliation(v),
 		QueuedSince:    optional(v.QueuedSince), OpenSince: optional(v.OpenSince), Released: v.Released, Undelivered: v.Undelivered, Entries: v.Entries,
 	}
 	if v.State.Halted() {
 		s.State = client.Halted
+		s.HaltCode = new(string(v.State))
 	}
 	for status, count := range v.Counts {
 		s.Counts[client.Status(status)] = count
@@ -155,7 +166,7 @@ func wireSeries(v *engine.SeriesView) client.Series {
 	return s
 }
 
-func wireReconciliation(v *engine.SeriesView) *client.Reconciliation {
+func wireReconciliation(v *query.SeriesView) *client.Reconciliation {
 	record := v.Reconciliation
 	if record == nil {
 		return nil

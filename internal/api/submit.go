@@ -10,8 +10,9 @@ import (
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/access"
 	"github.com/gapless/gapless/internal/document"
-	"github.com/gapless/gapless/internal/engine"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/intake"
+	"github.com/gapless/gapless/internal/protocol"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/strictjson"
 )
@@ -31,21 +32,21 @@ type submitInput struct {
 }
 
 func (h *Handler) submit(ctx context.Context, in *submitInput) (*replyWithStatus[*client.Document], error) {
-	patience, err := in.patience()
+	timeout, err := in.timeout()
 	if err != nil {
 		return nil, err
 	}
-	submission, err := in.decodeWithPayload(h.Engine.MaxPayloadBytes())
+	submission, err := in.decodeWithPayload(h.Intake.MaxPayloadBytes())
 	if err != nil {
 		return nil, err
 	}
-	receipts, err := h.Engine.Submit(ctx, in.Series, []document.Submission{fromWire(ctx, submission)})
+	receipts, err := h.Intake.Submit(ctx, in.Series, []document.Submission{fromWire(ctx, submission)})
 	if err != nil {
 		return nil, err
 	}
 	receipt := receipts[0]
 	if receipt.Err == nil {
-		receipt.View = h.await(ctx, []*engine.View{receipt.View}, patience)[0]
+		receipt.View = h.await(ctx, []*protocol.View{receipt.View}, timeout)[0]
 	}
 	result := h.result(ctx, receipt)
 	if result.Error != nil {
@@ -103,14 +104,14 @@ func (h *Handler) submitBatch(ctx context.Context, in *batchInput) (*reply[clien
 	for i, item := range batch.Documents {
 		var submission client.Submission
 		if err := strictjson.Decode(item, &submission); err != nil {
-			results[i] = h.result(ctx, engine.Receipt{Err: fault.New(fault.Invalid, "%v", err)})
+			results[i] = h.result(ctx, intake.Receipt{Err: fault.New(fault.Invalid, "%v", err)})
 			continue
 		}
 		submissions, places = append(submissions, fromWire(ctx, submission)), append(places, i)
 	}
-	submit := h.Engine.Submit
+	submit := h.Intake.Submit
 	if in.DryRun {
-		submit = h.Engine.Rehearse
+		submit = h.Intake.DryRun
 	}
 	receipts, err := submit(ctx, in.Series, submissions)
 	if err != nil {
@@ -129,7 +130,7 @@ func fromWire(ctx context.Context, s client.Submission) document.Submission {
 	}
 }
 
-func (h *Handler) result(ctx context.Context, receipt engine.Receipt) client.Result {
+func (h *Handler) result(ctx context.Context, receipt intake.Receipt) client.Result {
 	result := client.Result{Status: http.StatusOK, Document: wireDocument(receipt.View)}
 	if receipt.Err != nil {
 		result.Error = &h.problemFor(ctx, "submit", receipt.Err).Problem

@@ -3,19 +3,16 @@ package batch
 
 import "sync"
 
-// Batcher hands items to Flush, one batch at a time for each name. Unless Gather waits, a batch is whatever
-// arrived while the last one was being flushed.
+// Batcher hands items to Flush, one batch at a time for each name. A batch is whatever arrived
+// while the last one was being flushed.
 type Batcher[T any] struct {
 	Flush func(name string, batch []T)
 	// Fits says how many of the waiting items go into the next batch, at least one.
 	Fits func(waiting []T) int
-	// Gather, if set, may hold back a batch that starts with the given item, so that more can join it.
-	Gather func(first T)
 
 	mu sync.Mutex
 	// waiting has an entry for each name that a goroutine is flushing.
 	waiting map[string][]T
-	running sync.WaitGroup
 }
 
 // AtMost is a Fits that counts items.
@@ -23,24 +20,29 @@ func AtMost[T any](limit int) func([]T) int {
 	return func(waiting []T) int { return min(len(waiting), limit) }
 }
 
-// Wait returns once nothing is being flushed.
-func (b *Batcher[T]) Wait() { b.running.Wait() }
+// Busy reports whether a name has items that wait or are being flushed.
+func (b *Batcher[T]) Busy(name string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	_, flushing := b.waiting[name]
+	return flushing
+}
 
 // Add never blocks.
-func (b *Batcher[T]) Add(name string, item T) {
+func (b *Batcher[T]) Add(name string, items ...T) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.waiting == nil {
 		b.waiting = map[string][]T{}
 	}
 	waiting, flushing := b.waiting[name]
-	b.waiting[name] = append(waiting, item)
+	b.waiting[name] = append(waiting, items...)
 	if !flushing {
-		b.running.Go(func() {
+		go func() {
 			for batch := b.next(name); batch != nil; batch = b.next(name) {
 				b.Flush(name, batch)
 			}
-		})
+		}()
 	}
 }
 
@@ -51,12 +53,6 @@ func (b *Batcher[T]) next(name string) []T {
 	if len(waiting) == 0 {
 		delete(b.waiting, name)
 		return nil
-	}
-	if b.Gather != nil {
-		b.mu.Unlock()
-		b.Gather(waiting[0])
-		b.mu.Lock()
-		waiting = b.waiting[name]
 	}
 	size := b.Fits(waiting)
 	b.waiting[name] = append([]T(nil), waiting[size:]...)

@@ -19,7 +19,6 @@ const (
 	maxTextBytes = 200
 	// maxCapacity keeps a rank exact in any JSON reader.
 	maxCapacity = 1 << 53
-	readTimeout = 10 * time.Second
 )
 
 // Outcome is the answer to a claim.
@@ -94,14 +93,14 @@ func (c *Service) decide(name string, asked []*claim) {
 		claimants[i] = one.Claimant
 	}
 	err := c.store.Write(context.Background(), "", 0, func(tx *store.Tx) error {
-		resource, earlier := tx.LockResource(name, claimants)
+		resource, earlier := tx.Claims().LockResource(name, claimants)
 		if resource == nil {
 			return unknown(name)
 		}
 		wins := award(resource, earlier, asked, tx.Now)
 		if len(wins) > 0 {
-			tx.SaveResource(resource, wins)
-			tx.PublishWins(resource, wins)
+			tx.Claims().SaveResource(resource, wins)
+			tx.Claims().PublishWins(resource, wins)
 		}
 		return nil
 	})
@@ -139,15 +138,15 @@ func (c *Service) Put(ctx context.Context, name string, capacity int64) (created
 		return false, fault.New(fault.Invalid, "capacity is %d; use 1 to %d", capacity, int64(maxCapacity))
 	}
 	err = c.store.Write(ctx, "", 0, func(tx *store.Tx) error {
-		created = tx.AddResource(name, capacity)
-		switch resource, _ := tx.LockResource(name, nil); {
+		created = tx.Claims().AddResource(name, capacity)
+		switch resource, _ := tx.Claims().LockResource(name, nil); {
 		case resource == nil:
 			return unknown(name)
 		case capacity < resource.Winners:
 			return fault.New(fault.Invalid, "capacity cannot be %d, because %d have won", capacity, resource.Winners)
 		default:
 			resource.Capacity = capacity
-			tx.SaveResource(resource, nil)
+			tx.Claims().SaveResource(resource, nil)
 			return nil
 		}
 	})
@@ -155,7 +154,7 @@ func (c *Service) Put(ctx context.Context, name string, capacity int64) (created
 }
 
 func (c *Service) read(ctx context.Context, look func(*store.Tx) error) error {
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	ctx, cancel := context.WithTimeout(ctx, store.ReadTimeout)
 	defer cancel()
 	return c.store.Read(ctx, "", look)
 }
@@ -166,7 +165,7 @@ func (c *Service) Get(ctx context.Context, name string, afterRank int64, limit i
 		return nil, nil, err
 	}
 	err = c.read(ctx, func(tx *store.Tx) error {
-		if resource, wins = tx.Resource(name), tx.Wins(name, afterRank, limit); resource == nil {
+		if resource, wins = tx.Claims().Resource(name), tx.Claims().Wins(name, afterRank, limit); resource == nil {
 			return unknown(name)
 		}
 		return nil
@@ -177,7 +176,7 @@ func (c *Service) Get(ctx context.Context, name string, afterRank int64, limit i
 // List returns a page in order of name: of the open resources, the taken ones, or with nil all.
 func (c *Service) List(ctx context.Context, open *bool, after string, limit int) (resources []*store.Resource, err error) {
 	err = c.read(ctx, func(tx *store.Tx) error {
-		resources = tx.Resources(open, after, limit)
+		resources = tx.Claims().Resources(open, after, limit)
 		return nil
 	})
 	return resources, err

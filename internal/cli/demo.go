@@ -14,7 +14,7 @@ import (
 
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/document"
-	"github.com/gapless/gapless/internal/nap"
+	"github.com/gapless/gapless/internal/sleep"
 )
 
 const (
@@ -156,7 +156,7 @@ func giveUp(ctx context.Context, c *client.Client, series, key, fate string) (er
 		if problem, refused := errors.AsType[*client.Problem](err); !refused || problem.Code != client.CodeNotClear {
 			return err
 		}
-		nap.For(ctx, 500*time.Millisecond)
+		sleep.For(ctx, 500*time.Millisecond)
 	}
 }
 
@@ -168,7 +168,7 @@ func trickle(ctx context.Context, c *client.Client) error {
 		return err
 	}
 	for tick := 0; time.Since(began) < trickleFor; tick++ {
-		nap.For(ctx, time.Second)
+		sleep.For(ctx, time.Second)
 		if found, err := countDocuments(ctx, c); err != nil || found != expected {
 			return err
 		}

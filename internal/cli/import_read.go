@@ -74,7 +74,7 @@ func numberRules(s *client.Series) (*series.Rules, error) {
 	if s.UBLTR != nil {
 		prefixes = slices.Concat(prefixes, s.UBLTR.EArchivePrefixes, s.UBLTR.InternetPrefixes)
 	}
-	return series.Compile(s.Name, series.Settings{Format: s.Format, Prefixes: prefixes, Reset: s.Reset, Timezone: s.Timezone, YearStarts: s.YearStarts})
+	return series.Compile(s.Name, series.Settings{Format: s.Format, Prefixes: prefixes, Reset: s.Reset, Timezone: s.Timezone, YearStarts: s.YearStarts}, nil)
 }
 
 // inOrderOfNumber returns those that could be read. Of two with one number, the file's first stays first.

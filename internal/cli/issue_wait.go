@@ -11,7 +11,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/gapless/gapless/client"
-	"github.com/gapless/gapless/internal/nap"
+	"github.com/gapless/gapless/internal/sleep"
 )
 
 // await returns the lines' documents once none will move by itself.
@@ -37,25 +37,29 @@ func (r *issuing) await(ctx context.Context, lines []fileLine, advanced func(res
 		var waiting []string
 		var blocker string
 		for _, d := range found {
-			if documents[d.Key] = &d; unsettled(&d) {
-				waiting, blocker = append(waiting, d.Key), cmp.Or(blocker, d.BlockedBy)
+			documents[d.Key] = &d
+			if unsettled(&d) {
+				waiting = append(waiting, d.Key)
+				blocker = cmp.Or(blocker, d.BlockedBy)
 			}
 		}
 		if r.stopped != "" {
 			break
 		}
-		if advanced(len(lines) - len(waiting)); len(waiting) < len(keys) {
+		advanced(len(lines) - len(waiting))
+		if len(waiting) < len(keys) {
 			lastProgress = time.Now()
 		} else if err := r.checkProspects(ctx, found); err != nil {
 			return nil, err
 		} else {
 			// A pending document does not make the server wait.
-			nap.For(ctx, watchInterval-time.Since(began))
+			sleep.For(ctx, watchInterval-time.Since(began))
 		}
 		if !r.deadline.IsZero() && time.Now().After(r.deadline) && len(waiting) > 0 {
 			r.stopped = "--timeout has passed"
 		}
-		if keys = waiting; time.Since(lastProgress) > 2*time.Second && blocker != "" && blocker != told {
+		keys = waiting
+		if time.Since(lastProgress) > 2*time.Second && blocker != "" && blocker != told {
 			_ = progress.Clear()
 			fmt.Fprintf(r.errOut, "waiting: %s\n", printable(blocker))
 			lastProgress, told = time.Now(), blocker
@@ -70,8 +74,8 @@ func unsettled(d *client.Document) bool {
 
 // checkProspects sets stopped if the documents wait for a person.
 func (r *issuing) checkProspects(ctx context.Context, waiting []client.Document) error {
-	// Without blocked_by, a document is under way or waits only for its turn.
-	if slices.ContainsFunc(waiting, func(d client.Document) bool { return d.BlockedBy == "" }) {
+	// Without a blocked_code, a document is under way or waits only for its turn.
+	if slices.ContainsFunc(waiting, func(d client.Document) bool { return d.BlockedCode == "" }) {
 		return nil
 	}
 	s, err := patiently(ctx, func() (*client.Series, error) { return r.session.Series(ctx, r.session.series) })
@@ -87,8 +91,7 @@ func (r *issuing) checkProspects(ctx context.Context, waiting []client.Document)
 		s.Counts[client.Sending]+s.Counts[client.Uncertain]+s.Counts[client.Pending] > 0 {
 		return nil
 	}
-	if slices.ContainsFunc(s.Counters, func(c client.Counter) bool { return c.Remaining == 0 && c.Prefix == waiting[0].Prefix }) &&
-		!slices.ContainsFunc(waiting, func(d client.Document) bool { return d.BlockedBy != waiting[0].BlockedBy }) {
+	if !slices.ContainsFunc(waiting, func(d client.Document) bool { return d.BlockedCode != client.BlockedCounterExhausted }) {
 		r.stopped = waiting[0].BlockedBy
 	}
 	if !s.Ordered || s.Counts[client.Held] == 0 {

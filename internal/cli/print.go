@@ -97,6 +97,7 @@ func (a *app) printDocument(d *client.Document) {
 		}
 		t.field("error", errorOf(d))
 		t.field("blocked by", d.BlockedBy)
+		t.field("actions", strings.Join(d.Actions.List(), ", "))
 		t.field("series", d.Series)
 		t.field("uuid", d.UUID)
 		t.field("reference", d.Reference)

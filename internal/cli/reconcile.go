@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gapless/gapless/client"
-	"github.com/gapless/gapless/internal/nap"
+	"github.com/gapless/gapless/internal/sleep"
 )
 
 func (a *app) reconcileCommand() *cobra.Command {
@@ -55,7 +55,7 @@ func (a *app) followReconcile(ctx context.Context, s *session, series *client.Se
 			fmt.Fprintln(a.errOut, printable(news))
 		}
 		told = news
-		nap.For(ctx, watchInterval)
+		sleep.For(ctx, watchInterval)
 		if series, err = patiently(ctx, func() (*client.Series, error) { return s.Series(ctx, s.series) }); ctx.Err() != nil {
 			return errors.New("interrupted; the series stays halted until a running node, or this command, finishes the reconcile")
 		} else if err != nil {

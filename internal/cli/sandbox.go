@@ -14,6 +14,7 @@ import (
 	"github.com/gapless/gapless/internal/sandbox"
 	"github.com/gapless/gapless/internal/sandbox/integrator"
 	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/target/targets"
 )
 
 func (a *app) sandboxCommand() *cobra.Command {
@@ -38,7 +39,7 @@ with a 10-digit tax id is an e-Fatura user, and a document with the note "sandbo
 			if min(faults.Latency, faults.Pending, faults.RetryAfter) < 0 {
 				return wrongCallf("a duration must not be negative")
 			}
-			if kind != config.HTTP && kind != config.Nilvera && kind != config.Izibiz {
+			if kind != targets.HTTP && kind != targets.Nilvera && kind != targets.Izibiz {
 				return wrongCallf("--as is %q; use http, nilvera or izibiz", kind)
 			}
 			return a.runSandbox(command.Context(), address, kind, cmp.Or(state, filepath.Join(sandboxFolder, "standalone-"+kind+".db")), faults)
@@ -46,7 +47,7 @@ with a 10-digit tax id is an e-Fatura user, and a document with the note "sandbo
 	}
 	flags := command.Flags()
 	flags.StringVar(&address, "listen", "127.0.0.1:8421", "`host:port`")
-	flags.StringVar(&kind, "as", config.HTTP, "the `kind` of target: http, nilvera or izibiz")
+	flags.StringVar(&kind, "as", targets.HTTP, "the `kind` of target: http, nilvera or izibiz")
 	flags.StringVar(&state, "state", "", "`file` for the target's documents (default: one in "+sandboxFolder+")")
 	flags.DurationVar(&faults.Latency, "latency", 0, "mean time that a send takes")
 	flags.Float64Var(&faults.LostReplies, "lost-replies", 0, "`share` of sends that are stored and never answered")
@@ -67,7 +68,7 @@ func (a *app) runSandbox(ctx context.Context, address, kind, state string, fault
 		io.Closer
 	}
 	var err error
-	if kind == config.HTTP {
+	if kind == targets.HTTP {
 		t, err = sandbox.Open(ctx, state, faults)
 	} else {
 		t, err = a.openSimulator(ctx, kind, state, faults)

@@ -16,7 +16,9 @@ import (
 	"github.com/gapless/gapless/internal/broker"
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/events"
+	"github.com/gapless/gapless/internal/format/formats"
 	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/target/targets"
 )
 
 // DefaultFile is read if it exists and no other is named.
@@ -24,18 +26,18 @@ const DefaultFile = "gapless.yaml"
 
 // Config is a node's settings. Its paths are ready to open.
 type Config struct {
-	Listen           string            `yaml:"listen"`
-	DataDir          string            `yaml:"data_dir"`
-	Database         string            `yaml:"database"`
-	LosslessFailover bool              `yaml:"lossless_failover"`
-	Keyring          string            `yaml:"keyring"`
-	MaxPayloadBytes  int               `yaml:"max_payload_bytes"`
-	Targets          map[string]Target `yaml:"targets"`
-	Series           map[string]Series `yaml:"series"`
-	RabbitMQ         broker.Settings   `yaml:"rabbitmq"`
-	Events           []events.Settings `yaml:"events"`
-	FieldKeys        []FieldKey        `yaml:"field_keys"`
-	TLS              TLS               `yaml:"tls"`
+	Listen           string                      `yaml:"listen"`
+	DataDir          string                      `yaml:"data_dir"`
+	Database         string                      `yaml:"database"`
+	LosslessFailover bool                        `yaml:"lossless_failover"`
+	Keyring          string                      `yaml:"keyring"`
+	MaxPayloadBytes  int                         `yaml:"max_payload_bytes"`
+	Targets          map[string]targets.Settings `yaml:"targets"`
+	Series           map[string]Series           `yaml:"series"`
+	RabbitMQ         broker.Settings             `yaml:"rabbitmq"`
+	Events           []events.Settings           `yaml:"events"`
+	FieldKeys        []FieldKey                  `yaml:"field_keys"`
+	TLS              TLS                         `yaml:"tls"`
 
 	// Keys are the decoded FieldKeys.
 	Keys []client.FieldKey `yaml:"-"`
@@ -47,8 +49,8 @@ type Config struct {
 
 // Series is a series' settings, with its schema as a file.
 type Series struct {
-	series.Settings `yaml:",inline"`
-	SchemaFile      string `yaml:"schema"`
+	formats.Settings `yaml:",inline"`
+	SchemaFile       string `yaml:"schema"`
 }
 
 // Locate returns the file to read: the one named, or else GAPLESS_CONFIG's, the default if it exists, or "".
@@ -89,10 +91,10 @@ func Parse(content []byte, folder string) (*Config, error) {
 }
 
 // LoadSeries reads one series' settings from a file of their own.
-func LoadSeries(path string) (series.Settings, error) {
+func LoadSeries(path string) (formats.Settings, error) {
 	var s Series
 	if err := decodeFile(path, &s); err != nil {
-		return series.Settings{}, err
+		return formats.Settings{}, err
 	}
 	return s.withSchema(filepath.Dir(path))
 }
@@ -118,7 +120,7 @@ func (c *Config) Complete(folder string) error {
 		return fmt.Errorf("rabbitmq: %w", err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Targets)) {
-		if err := c.Targets[name].check(name); err != nil {
+		if err := c.Targets[name].Check(name); err != nil {
 			return fmt.Errorf("targets.%s: %w", name, err)
 		}
 	}
@@ -135,7 +137,7 @@ func (c *Config) addRules(name, folder string) error {
 	if err != nil {
 		return fmt.Errorf("series %s: %w", name, err)
 	}
-	rules, err := series.Compile(name, settings)
+	rules, err := formats.Compile(name, settings)
 	if err != nil {
 		return err
 	}
@@ -156,7 +158,7 @@ func (c *Config) addRules(name, folder string) error {
 // SQLitePath is the database file, where Database is empty.
 func (c *Config) SQLitePath() string { return filepath.Join(c.DataDir, "gapless.db") }
 
-func (s Series) withSchema(folder string) (settings series.Settings, err error) {
+func (s Series) withSchema(folder string) (settings formats.Settings, err error) {
 	if s.SchemaFile != "" {
 		if s.Schema, err = os.ReadFile(within(folder, s.SchemaFile)); err != nil {
 			return settings, fmt.Errorf("schema: %w", err)

@@ -15,26 +15,26 @@ const (
 	perSeries = 20
 )
 
-// choreKinds are the sections of the attention list, in order.
-var choreKinds = []string{"halted", "held", "stuck", "released", "undelivered", "letters"}
+// sectionKinds are the sections of the attention list, in order.
+var sectionKinds = []string{"halted", "held", "stuck", "released", "undelivered", "letters"}
 
-// choresOf counts what awaits a person's decision. Stuck documents take a search, and are left out.
-func choresOf(o *client.Overview) map[string]int64 {
-	chores := map[string]int64{"letters": o.DeadLetters}
+// attentionCounts counts what awaits a person's decision. Stuck documents take a search, and are left out.
+func attentionCounts(o *client.Overview) map[string]int64 {
+	counts := map[string]int64{"letters": o.DeadLetters}
 	for _, s := range o.Series {
 		if s.State == client.Halted {
-			chores["halted"]++
+			counts["halted"]++
 		}
-		chores["held"] += s.Counts[client.Held]
-		chores["released"] += s.Released
-		chores["undelivered"] += s.Undelivered
+		counts["held"] += s.Counts[client.Held]
+		counts["released"] += s.Released
+		counts["undelivered"] += s.Undelivered
 	}
-	return chores
+	return counts
 }
 
-// Chores is the figure beside the attention list's name.
-func (v *visit) Chores() (total int64) {
-	for _, count := range choresOf(v.Overview) {
+// AttentionCount is the figure beside the attention list's name.
+func (v *visit) AttentionCount() (total int64) {
+	for _, count := range attentionCounts(v.Overview) {
 		total += count
 	}
 	return total
@@ -43,7 +43,7 @@ func (v *visit) Chores() (total int64) {
 type section struct {
 	Kind  string
 	Total int64
-	Items []chore
+	Items []attentionItem
 	// More leads to what did not fit.
 	More []anchor
 }
@@ -53,8 +53,8 @@ type anchor struct {
 	Current     bool
 }
 
-// chore is one thing that needs a person. Detail is the API's or the target's own message.
-type chore struct {
+// attentionItem is one thing that needs a person. Detail is the API's or the target's own message.
+type attentionItem struct {
 	Title, Link, Series, Key string
 	Cause, Detail            string
 	Since                    time.Time
@@ -63,9 +63,9 @@ type chore struct {
 }
 
 func showAttention(v *visit) error {
-	totals := choresOf(v.Overview)
+	totals := attentionCounts(v.Overview)
 	var sections []*section
-	for _, kind := range choreKinds {
+	for _, kind := range sectionKinds {
 		sec := &section{Kind: kind, Total: totals[kind]}
 		if err := v.fill(sec); err != nil {
 			return err
@@ -85,7 +85,7 @@ func (v *visit) fill(sec *section) error {
 		var err error
 		switch s := &v.Overview.Series[i]; {
 		case sec.Kind == "halted" && s.State == client.Halted:
-			sec.Items = append(sec.Items, chore{
+			sec.Items = append(sec.Items, attentionItem{
 				Title: s.Name, Link: seriesLink(s.Name, ""), Cause: v.SeriesCause(s), Detail: text(s.Reason), Reconciliation: s.Reconciliation, Offers: v.SeriesOffers(s),
 			})
 		case sec.Kind == "held" && s.Counts[client.Held] > 0:
@@ -98,7 +98,7 @@ func (v *visit) fill(sec *section) error {
 			var stuck []client.Document
 			stuck, err = v.stuckIn(s)
 			for _, d := range stuck {
-				sec.Items = append(sec.Items, v.choreOf(s, &d, false))
+				sec.Items = append(sec.Items, v.itemOf(s, &d))
 			}
 		}
 		if err != nil {
@@ -122,18 +122,19 @@ func (v *visit) addDocuments(sec *section, s *client.Series, total int64) error 
 		return err
 	}
 	for _, d := range page.Documents {
-		sec.Items = append(sec.Items, v.choreOf(s, &d, options.Undelivered))
+		sec.Items = append(sec.Items, v.itemOf(s, &d))
 	}
 	return nil
 }
 
-func (v *visit) choreOf(s *client.Series, d *client.Document, undelivered bool) chore {
-	c := chore{Title: d.Number, Link: documentLink(s.Name, d.Key), Series: s.Name, Key: d.Key, Since: d.UpdatedAt}
+func (v *visit) itemOf(s *client.Series, d *client.Document) attentionItem {
+	c := attentionItem{Title: d.Number, Link: documentLink(s.Name, d.Key), Series: s.Name, Key: d.Key, Since: d.UpdatedAt}
 	if d.Number == "" {
 		c.Title, c.Key = d.Key, ""
 	}
-	c.Cause, c.Detail = v.causeOf(s, d, undelivered)
-	c.Offers = v.offers(subject{series: s.Name, key: d.Key}, remedies(s, d, undelivered)...)
+	c.Cause, c.Detail = v.causeOf(s, d)
+	remedies, _ := actionsOn(d)
+	c.Offers = v.offers(subject{series: s.Name, key: d.Key}, remedies...)
 	return c
 }
 
@@ -143,8 +144,12 @@ func (v *visit) addReleased(sec *section, s *client.Series) error {
 		return err
 	}
 	for _, number := range page.Numbers {
-		sec.Items = append(sec.Items, chore{
-			Title: number, Link: numberLink(s.Name, number), Series: s.Name, Cause: v.Language.say("meaning.released"), Offers: v.releasedOffers(s, number),
+		found, err := v.api.Number(v.ctx(), s.Name, number)
+		if err != nil {
+			return err
+		}
+		sec.Items = append(sec.Items, attentionItem{
+			Title: number, Link: numberLink(s.Name, number), Series: s.Name, Cause: v.Language.say("meaning.released"), Offers: v.numberOffers(s.Name, found),
 		})
 	}
 	if page.Next != nil {
@@ -166,7 +171,7 @@ func (v *visit) addLetters(sec *section) error {
 		if !v.Language.has(cause) {
 			cause = "letter.other"
 		}
-		c := chore{
+		c := attentionItem{
 			Title: letter.Queue + " #" + id, Series: text(letter.Series), Key: text(letter.Key), Cause: v.Language.say(cause), Detail: letter.Cause,
 			Since: letter.ReceivedAt, Offers: v.offers(subject{letter: id}, "replay", "drop"),
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/httpserve"
 	"github.com/gapless/gapless/internal/inprocess"
 )
 
@@ -22,9 +23,8 @@ const (
 	contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-	// readTimeout bounds the arrival of a form, and writeTimeout how long a browser may leave one part of an answer unread.
-	readTimeout  = 30 * time.Second
-	writeTimeout = 30 * time.Second
+	// readTimeout bounds the arrival of a form.
+	readTimeout = 30 * time.Second
 )
 
 // Handler serves the console, and passes every other path on to the API.
@@ -102,7 +102,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.ContentLength != 0 {
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(readTimeout)) // not every writer has one
 	}
-	h.pages.ServeHTTP(impatientWriter{w}, r)
+	h.pages.ServeHTTP(httpserve.WithWriteTimeout(w), r)
 }
 
 // referrerPolicy never lets an address leave the console. Over plain HTTP to another machine, browsers send no
@@ -120,13 +120,3 @@ func (h *Handler) Client(token string) *client.Client {
 	c.HTTPClient = h.inProcess
 	return c
 }
-
-// impatientWriter drops a browser that has stopped reading, however long an export as a whole may take.
-type impatientWriter struct{ http.ResponseWriter }
-
-func (w impatientWriter) Write(part []byte) (int, error) {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(writeTimeout)) // not every writer has one
-	return w.ResponseWriter.Write(part)
-}
-
-func (w impatientWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -85,12 +85,12 @@ func showDocument(v *visit) error {
 		return err
 	}
 	about := subject{series: d.Series, key: d.Key}
-	undelivered := deliveryFailed(d) && !slices.ContainsFunc(history.History, func(e client.HistoryEvent) bool { return e.Event == "acknowledge" })
+	remedies, lastResorts := actionsOn(d)
 	page := documentPage{
-		Document: d, Remedies: v.offers(about, remedies(v.Series, d, undelivered)...), LastResorts: v.offers(about, lastResorts(v.Series, d)...),
+		Document: d, Remedies: v.offers(about, remedies...), LastResorts: v.offers(about, lastResorts...),
 		Moving: slices.Contains([]client.Status{client.Queued, client.Sending, client.Uncertain, client.Pending, client.Revoking}, d.Status) || d.Delivery != nil && !d.Delivery.Final,
 	}
-	page.Cause, page.Detail = v.causeOf(v.Series, d, undelivered)
+	page.Cause, page.Detail = v.causeOf(v.Series, d)
 	for _, event := range history.History {
 		page.Timeline = append(page.Timeline, v.inPlainWords(event))
 	}
@@ -100,9 +100,6 @@ func showDocument(v *visit) error {
 	return v.render("document", page)
 }
 
-func deliveryFailed(d *client.Document) bool {
-	return d.Status == client.Issued && d.Delivery != nil && d.Delivery.Final && d.Delivery.Stage == "failed"
-}
 
 func (v *visit) inPlainWords(event client.HistoryEvent) client.HistoryEvent {
 	if stage, code, _ := strings.Cut(event.Outcome, " "); event.Event == "delivery" {
@@ -149,9 +146,5 @@ func showNumber(v *visit) error {
 	if d := number.Document; d != nil && !slices.ContainsFunc(number.Entries, func(e client.Entry) bool { return e.Key != d.Key }) {
 		return v.redirect(documentLink(d.Series, d.Key))
 	}
-	page := numberPage{Number: number}
-	if number.Fate == "released" {
-		page.Offers = v.releasedOffers(v.Series, number.Number)
-	}
-	return v.render("number", page)
+	return v.render("number", numberPage{Number: number, Offers: v.numberOffers(v.Series.Name, number)})
 }

@@ -72,7 +72,7 @@ func openForm(v *visit) (*actionForm, error) {
 	}
 	if f.Document, err = v.document(f.key); err == nil {
 		f.Title = cmp.Or(f.Document.Number, f.key)
-		f.Cause, f.Detail = v.causeOf(v.Series, f.Document, f.Name == "acknowledge" && deliveryFailed(f.Document))
+		f.Cause, f.Detail = v.causeOf(v.Series, f.Document)
 	}
 	return f, err
 }

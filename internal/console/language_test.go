@@ -36,7 +36,7 @@ func TestEveryLanguageHasEveryWord(t *testing.T) {
 	find("outcome.", `Outcome = "(\w+)"`, "../target/target.go")
 	find("stage.", `Stage = "(\w+)"`, "../target/integrator.go")
 	find("fate.", `Kind = "(\w+)"`, "../register/entry.go")
-	for kinds, values := range map[string][]string{"action effect done": slices.Collect(maps.Keys(actions)), "fate meaning": fates, "section finding": choreKinds} {
+	for kinds, values := range map[string][]string{"action effect done": slices.Collect(maps.Keys(actions)), "fate meaning": fates, "section finding": sectionKinds} {
 		for kind := range strings.FieldsSeq(kinds) {
 			for _, value := range values {
 				needed[kind+"."+value] = true

@@ -95,11 +95,11 @@ func (p *overviewPage) judge(v *visit, stuck, missing int64) {
 			bad = append(bad, finding{"bad", say("finding.breaker", t.Name), "#targets"})
 		}
 	}
-	chores := choresOf(v.Overview)
-	chores["stuck"] = stuck
-	for _, kind := range choreKinds {
-		if kind != "halted" && chores[kind] > 0 {
-			warn = append(warn, finding{"warn", say("finding."+kind, chores[kind]), attention + kind})
+	counts := attentionCounts(v.Overview)
+	counts["stuck"] = stuck
+	for _, kind := range sectionKinds {
+		if kind != "halted" && counts[kind] > 0 {
+			warn = append(warn, finding{"warn", say("finding."+kind, counts[kind]), attention + kind})
 		}
 	}
 	for _, s := range v.Overview.Series {

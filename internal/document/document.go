@@ -1,4 +1,4 @@
-// Package document holds a document's life as pure transitions. It decides; the store applies.
+// Package document describes a document, its content and its history. Package protocol changes it.
 package document
 
 import (
@@ -40,6 +40,9 @@ func (s Status) Moving() bool { return s == Queued || s == Sending || s == Uncer
 // Open reports whether the document has a number whose fate is not final.
 func (s Status) Open() bool { return s == Sending || s == Uncertain || s == Pending || s == Held }
 
+// WasIssued reports whether the number is the document's for good.
+func (s Status) WasIssued() bool { return s == Issued || s == Revoking || s == Revoked }
+
 // Priority orders documents before they are numbered.
 type Priority string
 
@@ -79,7 +82,7 @@ type Document struct {
 	Revision    int
 	ContentHash []byte
 	Request     series.NumberRequest
-	// Summary is set in a Turkish series.
+	// Summary is set if the payload's format has one.
 	Summary *Summary
 	// Erased means that no payload is stored any more, or for an imported document ever was.
 	Erased bool
@@ -92,7 +95,7 @@ type Document struct {
 	series.Slot
 	// NumberedAt is kept only while the document is live.
 	NumberedAt time.Time
-	// IssueTime is the time of day of the reservation, in a Turkish series.
+	// IssueTime is the time of day of the reservation, if the format shows one.
 	IssueTime string
 	Reference string
 	// CallID is the random id of the call under way, or 0. Every other change resets it, which fences off that call's result.
@@ -107,9 +110,11 @@ type Document struct {
 	Recovery
 	// Delivery is set once an integrator has accepted the document.
 	Delivery target.Delivery
+	// Unacknowledged means that the delivery has failed, and awaits a person.
+	Unacknowledged bool
 }
 
-// Recovery is what only an unusual life needs. It is stored sealed, since Message may quote the payload.
+// Recovery is what has gone wrong with a document, and what getting past that needs. It is stored sealed, since Message may quote the payload.
 type Recovery struct {
 	Cause   Cause  `json:"cause,omitempty"`
 	Message string `json:"message,omitempty"`
@@ -150,17 +155,17 @@ type Act struct {
 // Numbered reports whether the document has a number.
 func (d *Document) Numbered() bool { return d.Ordinal > 0 }
 
-// CallKind is a kind of call.
-type CallKind int
+// CallKind is a kind of call to the target.
+type CallKind string
 
-// The errands.
+// The kinds of call.
 const (
-	Send CallKind = iota
-	LookUp
-	Revoke
+	Send   CallKind = "send"
+	LookUp CallKind = "lookup"
+	Revoke CallKind = "revoke"
 )
 
-// CallKind is the call that a numbered, live document needs next.
+// NextCall is the call that a numbered, live document needs next.
 func (d *Document) NextCall() CallKind {
 	switch d.Status {
 	case Sending:
@@ -170,6 +175,37 @@ func (d *Document) NextCall() CallKind {
 	default:
 		return LookUp
 	}
+}
+
+// Imported reports whether a former system issued the document.
+func (d *Document) Imported() bool { return d.Revision > 0 && len(d.ContentHash) == 0 }
+
+// Unprepared reports whether the recipient check has yet to decide the document's kind.
+func (d *Document) Unprepared() bool { return d.Request.Kind == series.Undecided }
+
+// KindIn is the kind of a numbered document: its prefix's, or its own if that has left the settings. It may be unknown.
+func (d *Document) KindIn(rules *series.Rules) series.Kind {
+	if kind := rules.KindOf(d.Prefix); kind != "" || d.Unprepared() {
+		return kind
+	}
+	return d.Request.Kind
+}
+
+// Query asks the target for a numbered document by its UUID.
+func (d *Document) Query(rules *series.Rules) target.Query {
+	query := target.Query{Issuer: rules.Issuer, UUID: d.UUID, Kinds: rules.Kinds()}
+	if kind := d.KindIn(rules); kind != "" {
+		query.Kinds = []series.Kind{kind}
+	}
+	return query
+}
+
+// Tracking is when an issued document's delivery is next looked at.
+type Tracking struct {
+	DocumentID int64
+	// Due is zero for a failed delivery that awaits a person.
+	Due     time.Time
+	Lookups int
 }
 
 // Revision is one version of a document's content.

@@ -21,27 +21,16 @@ type Note struct {
 	Act
 }
 
-const attemptEvent = "attempt"
+// The events that History must tell apart.
+const (
+	AttemptEvent     = "attempt"
+	CancelAheadEvent = "cancel_ahead"
+	ImportEvent      = "import"
+)
 
-func (c *Change) note(d *Document, note Note) {
-	if note.At.IsZero() {
-		note.At, note.Status = c.Now, d.Status
-	}
-	if note.Number == "" {
-		note.Number = d.Number
-	}
-	d.NoteCount++
-	note.DocumentID, note.Seq = d.ID, d.NoteCount
-	c.Notes = append(c.Notes, note)
-}
-
-func (c *Change) noteAttempt(d *Document, outcome, detail string) {
-	c.note(d, Note{At: d.SentAt, Event: attemptEvent, Status: d.Status, Attempt: d.Attempts, Outcome: outcome, Detail: detail})
-}
-
-// implied is the part of the history that the document's own fields tell, and that no stored note does.
-func (d *Document) implied(stored []Note) []Note {
-	attempt := Note{At: d.SentAt, Event: attemptEvent, Status: d.Status, Number: d.Number, Attempt: d.Attempts}
+// ImpliedNotes are the part of the history that the document's own fields tell, and that no stored note does.
+func (d *Document) ImpliedNotes(stored []Note) []Note {
+	attempt := Note{At: d.SentAt, Event: AttemptEvent, Status: d.Status, Number: d.Number, Attempt: d.Attempts}
 	switch {
 	case d.Status == Sending && d.CallID != 0:
 		attempt.Outcome = "under_way"
@@ -56,18 +45,11 @@ func (d *Document) implied(stored []Note) []Note {
 	}
 }
 
-// spellOut stores the implied notes, before a change makes the document's fields tell of something else.
-func (c *Change) spellOut(d *Document, stored []Note) {
-	for _, note := range d.implied(stored) {
-		c.note(d, note)
-	}
-}
-
 // History is the document's whole life, given its stored notes.
 func (d *Document) History(stored []Note) []Note {
 	var submitted []Note
-	if len(stored) == 0 || stored[0].Event != cancelAheadEvent && stored[0].Event != importEvent {
+	if len(stored) == 0 || stored[0].Event != CancelAheadEvent && stored[0].Event != ImportEvent {
 		submitted = []Note{{At: d.CreatedAt, Event: "submitted", Status: Queued}}
 	}
-	return slices.Concat(submitted, stored, d.implied(stored))
+	return slices.Concat(submitted, stored, d.ImpliedNotes(stored))
 }

@@ -3,8 +3,8 @@ package document
 import (
 	"time"
 
+	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/target"
-	"github.com/gapless/gapless/internal/ubltr"
 )
 
 // Snapshot is what users see of a document at one moment. Undelivered events store it, so its JSON only grows.
@@ -28,40 +28,41 @@ type Snapshot struct {
 	CreatedAt     time.Time       `json:"created_at"`
 	UpdatedAt     time.Time       `json:"updated_at"`
 	Erased        bool            `json:"erased,omitzero"`
-	Kind          ubltr.Kind      `json:"kind,omitempty"`
+	Kind          series.Kind     `json:"kind,omitempty"`
 	Currency      string          `json:"currency,omitempty"`
-	Totals        *ubltr.Totals   `json:"totals,omitempty"`
+	Totals        *Totals         `json:"totals,omitempty"`
 	Delivery      target.Delivery `json:"delivery,omitzero"`
+	Actions       []Action        `json:"actions,omitempty"`
 }
 
-// Snapshot shows what a document without a number wishes for in the place of what it has.
+// Snapshot shows what a document without a number asks for in the place of what it has.
 func (d *Document) Snapshot() Snapshot {
-	f := Snapshot{
+	s := Snapshot{
 		Key: d.Key, UUID: d.UUID, Status: d.Status, Priority: d.Priority, Number: d.Number, Prefix: d.Prefix, Period: d.Period,
 		Ordinal: d.Ordinal, IssueDate: d.Date, Reference: d.Reference, Cause: d.Cause, Message: d.Message, NumberUsed: d.NumberUsed,
 		Attempts: d.Attempts, Version: d.Version, CorrelationID: d.CorrelationID, CreatedAt: d.CreatedAt, UpdatedAt: d.UpdatedAt,
 		Erased: d.Erased, Delivery: d.Delivery,
 	}
 	if !d.Numbered() {
-		f.Prefix, f.IssueDate = d.Request.Prefix, d.Request.Date
+		s.Prefix, s.IssueDate = d.Request.Prefix, d.Request.Date
 	}
 	if !d.Unprepared() {
-		f.Kind = d.Request.Kind
+		s.Kind = d.Request.Kind
 	}
 	if d.Summary != nil {
-		f.Currency, f.Totals = d.Summary.Currency, d.Summary.Totals
+		s.Currency, s.Totals = d.Summary.Currency, d.Summary.Totals
 	}
-	return f
+	return s
 }
 
-// Withheld is the face without the target's own words, which may quote personal data.
-func (f Snapshot) Withheld() Snapshot {
+// Withheld is the snapshot without the target's own words, which may quote personal data.
+func (s Snapshot) Withheld() Snapshot {
 	const withheld = "left out, since it may quote personal data; the document has it"
-	if ours := f.Cause == Impossible || f.Cause == Conflict || f.Cause == Undecidable; f.Message != "" && !ours {
-		f.Message = withheld
+	if ours := s.Cause == Impossible || s.Cause == Conflict || s.Cause == Undecidable; s.Message != "" && !ours {
+		s.Message = withheld
 	}
-	if f.Delivery.Message != "" {
-		f.Delivery.Message = withheld
+	if s.Delivery.Message != "" {
+		s.Delivery.Message = withheld
 	}
-	return f
+	return s
 }

@@ -77,8 +77,10 @@ func (i Identifier) Identify(seriesName string, s Submission) (Content, error) {
 	if err != nil {
 		return Content{}, err
 	}
-	s.Priority, s.Traceparent = cmp.Or(s.Priority, Normal), Traceparent(s.Traceparent)
-	if s.UUID = strings.ToLower(s.UUID); s.UUID == "" {
+	s.Priority = cmp.Or(s.Priority, Normal)
+	s.Traceparent = Traceparent(s.Traceparent)
+	s.UUID = strings.ToLower(s.UUID)
+	if s.UUID == "" {
 		s.UUID = i.DerivedUUID(seriesName, s.Key)
 	}
 	content := Content{Submission: s, ContentHash: i.Keyring.Hash(canonical, "content", seriesName, s.Key)}
@@ -170,4 +172,18 @@ func tooDeep(payload []byte) bool {
 		}
 	}
 	return true
+}
+
+// SearchToken is a term's entry in the blind index.
+func (i Identifier) SearchToken(seriesName string, term series.Term) []byte {
+	const tokenBytes = 16
+	return i.Keyring.Hash([]byte(term.Text), "search", seriesName, term.Field)[:tokenBytes]
+}
+
+// SearchTokens are a payload's entries in the blind index.
+func (i Identifier) SearchTokens(rules *series.Rules, payload []byte) (tokens [][]byte) {
+	for _, term := range rules.Terms(payload) {
+		tokens = append(tokens, i.SearchToken(rules.Name, term))
+	}
+	return tokens
 }

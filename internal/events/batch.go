@@ -3,9 +3,10 @@ package events
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
-	"github.com/gapless/gapless/internal/nap"
+	"github.com/gapless/gapless/internal/sleep"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/telemetry"
 )
@@ -45,6 +46,13 @@ func (p *pass) deliverBatch(ctx context.Context, batch []*delivery) error {
 	if err := w.encoder.encode(ctx, batch); err != nil {
 		return err
 	}
+	batch = slices.DeleteFunc(batch, func(d *delivery) bool {
+		if d.failure != nil {
+			p.lastError = d.failure.cause
+			p.deferEvent(d)
+		}
+		return d.failure != nil
+	})
 	for _, d := range batch {
 		e := d.event
 		d.span = w.tracer.Start("deliver "+e.Type, telemetry.Producer, e.Traceparent, "gapless.sink", w.settings.Name, "gapless.series", e.Series)
@@ -63,13 +71,13 @@ func (p *pass) deliverBatch(ctx context.Context, batch []*delivery) error {
 	worst := worstSinkFailure(batch)
 	switch {
 	case progressed || worst == nil || ctx.Err() != nil:
-		nap.For(ctx, w.retries.retryAfter())
+		sleep.For(ctx, w.retries.retryAfter())
 	case worst.unreachable:
 		return errors.New(worst.cause)
 	default:
 		// Whatever the answer was, the fault may be these events' own, so the next try is of those behind them.
 		w.health.setLastError(p.lastError)
-		nap.For(ctx, w.retries.nextSinkBackoff())
+		sleep.For(ctx, w.retries.nextSinkBackoff())
 	}
 	return ctx.Err()
 }

@@ -21,13 +21,17 @@ type encoder struct {
 	fieldKeys    []client.FieldKey
 }
 
-// encode sets the body of each delivery.
+// encode sets the body of each delivery, or else its failure if the payloads of its series are damaged.
 func (c encoder) encode(ctx context.Context, batch []*delivery) error {
-	payloads, err := c.payloads(ctx, batch)
+	payloads, damaged, err := c.payloads(ctx, batch)
 	if err != nil {
 		return err
 	}
 	for _, d := range batch {
+		if damage := damaged[d.event.Series]; damage != nil && d.event.Document != nil {
+			d.failure = &failure{cause: "series " + d.event.Series + " is damaged: " + damage.Error()}
+			continue
+		}
 		d.body, err = c.cloudEvent(d.event, d.at, payloads[d.event.Revision])
 		if err != nil {
 			return err
@@ -42,11 +46,11 @@ func (c encoder) cloudEvent(e *store.Event, at time.Time, payload []byte) ([]byt
 	case e.Document != nil:
 		data = export.Document(e.Series, *e.Document)
 	case e.Letter != nil:
-		data = export.DeadLetter(&store.Letter{ID: e.Letter.ID, Series: e.Series, ReceivedAt: at, Cover: e.Letter.Cover})
+		data = export.DeadLetter(&store.Letter{ID: e.Letter.ID, Series: e.Series, ReceivedAt: at, LetterHeader: e.Letter.LetterHeader})
 	case e.Win != nil:
 		data = client.ClaimWon{Resource: e.Win.Resource, Capacity: e.Win.Capacity, Winner: client.Winner(e.Win.Win)}
 	default:
-		data = client.SeriesHalted{Series: e.Series, State: client.Halted, Reason: e.Halt}
+		data = client.SeriesHalted{Series: e.Series, State: client.Halted, Reason: e.Halt, HaltCode: string(e.HaltCode)}
 	}
 	encoded, err := json.Marshal(data)
 	if err != nil {
@@ -68,8 +72,9 @@ func (c encoder) cloudEvent(e *store.Event, at time.Time, payload []byte) ([]byt
 }
 
 // payloads are read when an event leaves, so that none waits in the database's queue after it was erased.
-func (c encoder) payloads(ctx context.Context, batch []*delivery) (map[store.RevisionID][]byte, error) {
+func (c encoder) payloads(ctx context.Context, batch []*delivery) (map[store.RevisionID][]byte, map[string]*store.Damage, error) {
 	payloads := map[store.RevisionID][]byte{}
+	damaged := map[string]*store.Damage{}
 	keysBySeries := map[string]map[int64]string{}
 	for _, d := range batch {
 		e := d.event
@@ -84,7 +89,7 @@ func (c encoder) payloads(ctx context.Context, batch []*delivery) (map[store.Rev
 	}
 	for name, keys := range keysBySeries {
 		err := read(ctx, c.store, name, func(tx *store.Tx) (err error) {
-			tx.EachPayload(keys, func(id store.RevisionID, payload []byte) {
+			tx.Documents().EachPayload(keys, func(id store.RevisionID, payload []byte) {
 				_, wanted := payloads[id]
 				if wanted && err == nil {
 					payloads[id], err = tx.Series.Personal.Seal(payload, c.sealField)
@@ -92,11 +97,12 @@ func (c encoder) payloads(ctx context.Context, batch []*delivery) (map[store.Rev
 			})
 			return err
 		})
-		if err != nil {
-			return nil, err
+		damaged[name] = store.AsDamage(err)
+		if err != nil && damaged[name] == nil {
+			return nil, nil, err
 		}
 	}
-	return payloads, nil
+	return payloads, damaged, nil
 }
 
 // withheld stands for a personal field when there is no key to seal it with, as for a series made by API.

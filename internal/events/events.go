@@ -14,8 +14,6 @@ import (
 	"github.com/gapless/gapless/internal/telemetry"
 )
 
-const readTimeout = 10 * time.Second
-
 // Options configure a node's deliveries.
 type Options struct {
 	Sinks []Settings
@@ -40,7 +38,7 @@ func New(ctx context.Context, s *store.Store, options Options) (*Service, error)
 	for _, settings := range options.Sinks {
 		// One at a time, so that nodes which list them in different orders cannot deadlock.
 		err := s.Write(ctx, "", 0, func(tx *store.Tx) error {
-			tx.Subscribe(settings.subscription())
+			tx.Sinks().Subscribe(settings.subscription())
 			return nil
 		})
 		if err != nil {
@@ -61,7 +59,7 @@ func (s *Service) Run(ctx context.Context) {
 }
 
 func read(ctx context.Context, s *store.Store, seriesName string, look func(*store.Tx) error) error {
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	ctx, cancel := context.WithTimeout(ctx, store.ReadTimeout)
 	defer cancel()
 	return s.Read(ctx, seriesName, look)
 }
@@ -69,7 +67,7 @@ func read(ctx context.Context, s *store.Store, seriesName string, look func(*sto
 // Sinks returns every stored one, and the database's time.
 func (s *Service) Sinks(ctx context.Context) (sinks []store.Sink, now time.Time, err error) {
 	err = read(ctx, s.store, "", func(tx *store.Tx) error {
-		sinks = tx.Sinks()
+		sinks = tx.Sinks().List()
 		now = tx.Now
 		return nil
 	})
@@ -101,7 +99,7 @@ func (s *Service) Drop(ctx context.Context, name, actor string) error {
 	}
 	for more := true; more; {
 		err := s.store.Write(ctx, "", 0, func(tx *store.Tx) error {
-			more = tx.Unsubscribe(name)
+			more = tx.Sinks().Unsubscribe(name)
 			return nil
 		})
 		if err != nil {

@@ -41,18 +41,18 @@ func (p *pass) run(ctx context.Context) error {
 	settings := p.worker.settings
 	var after, last int64
 	for len(p.blocked) < maxBlockedSubjects {
-		var page []*store.Parcel
+		var page []*store.EventBatch
 		var sizes map[int64]int
 		began := time.Now()
 		err := read(ctx, p.worker.store, "", func(tx *store.Tx) error {
 			if after == 0 {
-				last = tx.LastParcel(settings.Name)
+				last = tx.Events().LastBatch(settings.Name)
 			}
 			if last > 0 {
-				page = tx.Parcels(settings.Name, after, last)
+				page = tx.Events().Batches(settings.Name, after, last)
 			}
 			if settings.Payload && len(page) > 0 {
-				sizes = tx.PayloadSizes(page)
+				sizes = tx.Events().PayloadSizes(page)
 			}
 			return nil
 		})
@@ -74,7 +74,7 @@ func (p *pass) run(ctx context.Context) error {
 }
 
 // deliverPage sends the page batch by batch. sizes are those of payloads, by document.
-func (p *pass) deliverPage(ctx context.Context, page []*store.Parcel, sizes map[int64]int) error {
+func (p *pass) deliverPage(ctx context.Context, page []*store.EventBatch, sizes map[int64]int) error {
 	for len(p.sent.results) > 0 {
 		p.recordResult(<-p.sent.results)
 	}
@@ -91,13 +91,13 @@ func (p *pass) deliverPage(ctx context.Context, page []*store.Parcel, sizes map[
 	}
 }
 
-func (p *pass) undelivered(page []*store.Parcel) []*delivery {
+func (p *pass) undelivered(page []*store.EventBatch) []*delivery {
 	var waiting []*delivery
-	for _, parcel := range page {
-		for i := range parcel.Events {
-			e := &parcel.Events[i]
+	for _, stored := range page {
+		for i := range stored.Events {
+			e := &stored.Events[i]
 			if !p.sent.delivered[e.ID] {
-				waiting = append(waiting, &delivery{event: e, subject: subject{e.Series, e.Subject}, at: parcel.At})
+				waiting = append(waiting, &delivery{event: e, subject: subject{e.Series, e.Subject}, at: stored.At})
 			}
 		}
 	}
@@ -133,28 +133,28 @@ func (p *pass) deferEvent(d *delivery) {
 }
 
 // prune deletes what has been delivered.
-func (p *pass) prune(ctx context.Context, page []*store.Parcel) error {
-	var changed []*store.Parcel
+func (p *pass) prune(ctx context.Context, page []*store.EventBatch) error {
+	var changed []*store.EventBatch
 	var pruned []string
-	for _, parcel := range page {
+	for _, stored := range page {
 		// A new slice, since a straggler may still point into the old one.
 		var left []store.Event
-		for _, e := range parcel.Events {
+		for _, e := range stored.Events {
 			if p.sent.delivered[e.ID] {
 				pruned = append(pruned, e.ID)
 			} else {
 				left = append(left, e)
 			}
 		}
-		if len(left) < len(parcel.Events) {
-			changed = append(changed, &store.Parcel{ID: parcel.ID, At: parcel.At, Events: left})
+		if len(left) < len(stored.Events) {
+			changed = append(changed, &store.EventBatch{ID: stored.ID, At: stored.At, Events: left})
 		}
 	}
 	if len(changed) == 0 {
 		return nil
 	}
 	err := p.worker.store.Write(ctx, "", 0, func(tx *store.Tx) error {
-		tx.SaveParcels(p.worker.settings.Name, changed)
+		tx.Events().SaveBatches(p.worker.settings.Name, changed)
 		return nil
 	})
 	if err != nil {

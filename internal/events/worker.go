@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gapless/gapless/internal/nap"
+	"github.com/gapless/gapless/internal/sleep"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/telemetry"
 )
@@ -52,7 +52,7 @@ func (w *worker) run(ctx context.Context) {
 		if w.renewLease(ctx, lease) {
 			w.deliverWhileLeased(ctx)
 		}
-		if !nap.For(ctx, lease/6) {
+		if !sleep.For(ctx, lease/6) {
 			break
 		}
 	}
@@ -63,7 +63,7 @@ func (w *worker) run(ctx context.Context) {
 func (w *worker) renewLease(ctx context.Context, duration time.Duration) bool {
 	var held bool
 	err := w.store.Write(ctx, "", 0, func(tx *store.Tx) error {
-		held = tx.Lease(w.settings.subscription(), w.id, tx.Now.Add(duration), w.health.lastError())
+		held = tx.Sinks().Lease(w.settings.subscription(), w.id, tx.Now.Add(duration), w.health.lastError())
 		if !held {
 			tx.Discard()
 		}
@@ -76,7 +76,7 @@ func (w *worker) deliverWhileLeased(ctx context.Context) {
 	leased, cancel := context.WithCancel(ctx)
 	var delivering sync.WaitGroup
 	delivering.Go(func() { w.deliver(leased) })
-	for nap.For(ctx, lease/3) {
+	for sleep.For(ctx, lease/3) {
 		if !w.renewLease(ctx, lease) {
 			break
 		}
@@ -101,10 +101,10 @@ func (w *worker) deliver(ctx context.Context) {
 		}
 		switch {
 		case err != nil:
-			nap.For(ctx, w.retries.nextSinkBackoff())
+			sleep.For(ctx, w.retries.nextSinkBackoff())
 		case p.deferred > 0:
 			// Every pass reads what is left again, so they take a tenth of the time at most.
-			nap.For(ctx, max(idleInterval, 9*p.readTime))
+			sleep.For(ctx, max(idleInterval, 9*p.readTime))
 		case p.delivered == 0:
 			select {
 			case <-ctx.Done():
@@ -124,13 +124,13 @@ func (w *worker) flush(ctx context.Context) error {
 	for w.health.lastError() == "" && ctx.Err() == nil {
 		var pending bool
 		err := read(ctx, w.store, "", func(tx *store.Tx) error {
-			pending = tx.LastParcel(w.settings.Name) != 0
+			pending = tx.Events().LastBatch(w.settings.Name) != 0
 			return nil
 		})
 		if err != nil || !pending {
 			return err
 		}
-		nap.For(ctx, idleInterval/5)
+		sleep.For(ctx, idleInterval/5)
 	}
 	return nil
 }

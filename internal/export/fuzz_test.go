@@ -13,7 +13,7 @@ import (
 )
 
 func FuzzNoOtherRegisterVerifiesUnderTheSameHead(f *testing.F) {
-	rules, err := series.Compile("s", series.Settings{})
+	rules, err := series.Compile("s", series.Settings{}, nil)
 	if err != nil {
 		f.Fatal(err)
 	}

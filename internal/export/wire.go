@@ -31,6 +31,11 @@ func Document(seriesName string, f document.Snapshot) client.Document {
 		Attempts: f.Attempts, Version: f.Version, CorrelationID: f.CorrelationID, CreatedAt: f.CreatedAt, UpdatedAt: f.UpdatedAt,
 		Erased: f.Erased, Kind: string(f.Kind), Currency: f.Currency,
 	}
+	actions := make([]string, len(f.Actions))
+	for i, action := range f.Actions {
+		actions[i] = string(action)
+	}
+	d.Actions = client.NewActions(actions...)
 	if f.Cause != "" {
 		d.Error = &client.DocumentError{Code: string(f.Cause), Message: f.Message, NumberUsed: f.NumberUsed}
 	}

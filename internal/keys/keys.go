@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/gapless/gapless/internal/fault"
-	"github.com/gapless/gapless/internal/nap"
+	"github.com/gapless/gapless/internal/sleep"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/vault"
 )
@@ -38,7 +38,7 @@ func New(s *store.Store, log *slog.Logger) *Service {
 
 // Run tells the other nodes which keys this one has, until ctx ends.
 func (k *Service) Run(ctx context.Context) {
-	for failing, running := false, true; running; running = nap.For(ctx, heartbeat) {
+	for failing, running := false, true; running; running = sleep.For(ctx, heartbeat) {
 		err := k.store.Keyring.Reload()
 		if err != nil && !failing {
 			k.log.Error("the keyring cannot be read; the keys read before stay in use", "error", err)
@@ -48,10 +48,10 @@ func (k *Service) Run(ctx context.Context) {
 		for _, key := range k.store.Keyring.Keys() {
 			node.Keys = append(node.Keys, key.Fingerprint)
 		}
-		// The engine reports a database that fails.
-		_ = k.store.Write(ctx, "", 0, func(tx *store.Tx) error { tx.SaveNode(node); return nil })
+		// The dispatcher's poll reports a database that fails.
+		_ = k.store.Write(ctx, "", 0, func(tx *store.Tx) error { tx.Keys().SaveNode(node); return nil })
 	}
-	_ = k.store.Write(ctx, "", 0, func(tx *store.Tx) error { tx.DeleteNode(k.node.ID); return nil })
+	_ = k.store.Write(ctx, "", 0, func(tx *store.Tx) error { tx.Keys().DeleteNode(k.node.ID); return nil })
 }
 
 // Key is one in this node's keyring.
@@ -77,7 +77,7 @@ func (k *Service) List(ctx context.Context) (list []Key, err error) {
 }
 
 func (k *Service) describe(tx *store.Tx) (list []Key) {
-	inUse, nodes := tx.KeysInUse(), tx.Nodes()
+	inUse, nodes := tx.Keys().InUse(), tx.Keys().Nodes()
 	for _, key := range k.store.Keyring.Keys() {
 		described := Key{ID: int(key.ID), State: "unused"}
 		if i := slices.IndexFunc(inUse, func(used store.KeyInUse) bool { return used.Fingerprint == key.Fingerprint }); i >= 0 {
@@ -102,7 +102,7 @@ func (k *Service) Rotate(ctx context.Context, actor string) error {
 	if err := k.store.Write(ctx, "", store.Installation, func(tx *store.Tx) error {
 		err := k.store.Keyring.Reload()
 		if err == nil {
-			err = tx.CheckKeys()
+			err = tx.Keys().Check()
 		}
 		if err == nil && k.describe(tx)[0].State != "unused" {
 			err = k.store.Keyring.AddKey()
@@ -118,7 +118,7 @@ func (k *Service) Rotate(ctx context.Context, actor string) error {
 		var lacking []string
 		err := k.store.Write(ctx, "", store.Installation, func(tx *store.Tx) error {
 			if lacking = k.describe(tx)[0].LackedBy; len(lacking) == 0 {
-				tx.ActivateKey(next)
+				tx.Keys().Activate(next)
 			}
 			return nil
 		})
@@ -128,7 +128,7 @@ func (k *Service) Rotate(ctx context.Context, actor string) error {
 		case len(lacking) == 0:
 			k.log.Info("key rotated", "key", next.ID, "actor", actor)
 			return nil
-		case time.Since(began) > patience || !nap.For(ctx, heartbeat/5):
+		case time.Since(began) > patience || !sleep.For(ctx, heartbeat/5):
 			return fault.New(fault.WrongStatus, "key %d is in the keyring, but is not in use yet, because these nodes lack it: %s. Copy the keyring to them, and rotate again",
 				next.ID, strings.Join(lacking, ", "))
 		}
@@ -149,7 +149,7 @@ func (k *Service) Retire(ctx context.Context, id int, actor string) error {
 		case keys[i].State == "sealing" || i == 0:
 			return fault.New(fault.WrongStatus, "key %d is the newest; rotate first", id)
 		}
-		if count := tx.SealedWith(byte(id)); count > 0 { //nolint:gosec // it is among the keyring's ids
+		if count := tx.Keys().SealedWith(byte(id)); count > 0 { //nolint:gosec // it is among the keyring's ids
 			return fault.New(fault.WrongStatus, "%d stored values still need key %d; reseal first", count, id)
 		}
 		return nil
@@ -158,7 +158,7 @@ func (k *Service) Retire(ctx context.Context, id int, actor string) error {
 	}
 	// In this order, a crash in between leaves a keyring that still starts a node.
 	for _, step := range []func(*store.Tx, byte) error{
-		func(tx *store.Tx, id byte) error { tx.RetireKey(id); return nil },
+		func(tx *store.Tx, id byte) error { tx.Keys().Retire(id); return nil },
 		func(_ *store.Tx, id byte) error { return k.store.Keyring.RemoveKey(id) },
 	} {
 		if err := k.store.Write(ctx, "", store.Installation, func(tx *store.Tx) error { return step(tx, byte(id)) }); err != nil { //nolint:gosec // as above
@@ -173,13 +173,13 @@ func (k *Service) Retire(ctx context.Context, id int, actor string) error {
 func (k *Service) awaitLateWriters(ctx context.Context) error {
 	var wait time.Duration
 	if err := k.store.Read(ctx, "", func(tx *store.Tx) error {
-		for _, key := range tx.KeysInUse() {
+		for _, key := range tx.Keys().InUse() {
 			wait = key.ActivatedAt.Add(k.store.WriteWindow()).Sub(tx.Now)
 		}
 		return nil
 	}); err != nil {
 		return err
 	}
-	nap.For(ctx, min(wait, k.store.WriteWindow()))
+	sleep.For(ctx, min(wait, k.store.WriteWindow()))
 	return ctx.Err()
 }

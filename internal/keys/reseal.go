@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/gapless/gapless/internal/fault"
-	"github.com/gapless/gapless/internal/nap"
 	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/sleep"
 	"github.com/gapless/gapless/internal/store"
 )
 
@@ -39,7 +39,7 @@ func (k *Service) Reseal(ctx context.Context, cursor string) (next string, resea
 			return "", resealed, err
 		}
 		// Issuing gets the locks for as long as this had them.
-		if !nap.For(ctx, time.Since(stepBegan)) {
+		if !sleep.For(ctx, time.Since(stepBegan)) {
 			return "", resealed, ctx.Err()
 		}
 	}
@@ -47,21 +47,27 @@ func (k *Service) Reseal(ctx context.Context, cursor string) (next string, resea
 }
 
 func (k *Service) step(ctx context.Context, at *place) (count int, done bool, err error) {
-	locks, reseal := store.WholeSeries, (*store.Tx).ResealDocuments
+	locks, reseal := store.WholeSeries|store.EvenIfDamaged, (*store.Keys).ResealDocuments
 	if at.series == "" {
-		locks, reseal = 0, (*store.Tx).ResealAside
+		locks, reseal = 0, (*store.Keys).ResealAside
 	}
+	var next place
 	err = k.store.Write(ctx, at.series, locks, func(tx *store.Tx) error {
-		if at.after, count = reseal(tx, at.after); count == 0 {
+		next = place{series: at.series}
+		next.after, count = reseal(tx.Keys(), at.after)
+		if count == 0 {
 			tx.Discard()
 		}
-		if at.after == 0 {
-			following := tx.ListSeries(nil, at.series, 1)
-			if done = len(following) == 0; !done {
-				at.series = following[0].Name
-			}
+		if next.after != 0 {
+			return nil
+		}
+		following := tx.Catalog().List(nil, at.series, 1)
+		done = len(following) == 0
+		if !done {
+			next.series = following[0].Name
 		}
 		return nil
 	})
+	*at = next
 	return count, done, err
 }

@@ -1,4 +1,4 @@
-// Package node puts the parts of one process together from its configuration.
+// Package node puts the parts of one process together from its configuration, and runs their workers.
 package node
 
 import (
@@ -8,18 +8,20 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/api"
 	"github.com/gapless/gapless/internal/claims"
 	"github.com/gapless/gapless/internal/config"
-	"github.com/gapless/gapless/internal/engine"
 	"github.com/gapless/gapless/internal/events"
+	"github.com/gapless/gapless/internal/format/formats"
 	"github.com/gapless/gapless/internal/keys"
+	"github.com/gapless/gapless/internal/outbound"
 	"github.com/gapless/gapless/internal/rabbit"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/target/wire"
 	"github.com/gapless/gapless/internal/telemetry"
 	"github.com/gapless/gapless/internal/tokens"
+	"github.com/gapless/gapless/internal/worker"
 )
 
 // Options are what the configuration does not say.
@@ -42,12 +44,14 @@ type Node struct {
 
 	config   *config.Config
 	services api.Services
+	core     *core
+	calls    *worker.Pool
 	closers  []func()
 }
 
 // Open migrates the database, and applies the configuration's series and sinks.
 func Open(ctx context.Context, c *config.Config, options Options) (*Node, error) {
-	n := &Node{config: c, services: api.Services{Metrics: telemetry.NewMetrics(), Version: options.Version, Log: options.Log}}
+	n := &Node{config: c, calls: worker.NewPool(), services: api.Services{Metrics: telemetry.NewMetrics(), Version: options.Version, Log: options.Log}}
 	if err := n.open(ctx, options); err != nil {
 		n.Close()
 		return nil, err
@@ -57,94 +61,138 @@ func Open(ctx context.Context, c *config.Config, options Options) (*Node, error)
 }
 
 func (n *Node) open(ctx context.Context, options Options) error {
-	c, parts := n.config, &n.services
-	s, err := store.Open(ctx, store.Options{PostgresURL: c.Database, SQLitePath: c.SQLitePath(), KeyringPath: c.Keyring, Clock: options.Clock})
+	c, services, env := n.config, &n.services, worker.System()
+	s, err := store.Open(ctx, store.Options{
+		PostgresURL: c.Database, SQLitePath: c.SQLitePath(), KeyringPath: c.Keyring, Clock: options.Clock, Compile: formats.CompileJSON, Random: env.Random,
+	})
 	if err != nil {
 		return err
 	}
 	n.closers = append(n.closers, s.Close)
-	if parts.Tracer, err = telemetry.NewTracer(ctx, options.Version, options.Log); err != nil {
+	services.Tracer, err = telemetry.NewTracer(ctx, options.Version, options.Log)
+	if err != nil {
 		return err
 	}
-	n.closers = append(n.closers, parts.Tracer.Close)
+	n.closers = append(n.closers, services.Tracer.Close)
 	sinks := c.Events
 	if options.OnlyLooks {
 		sinks = nil
 	}
-	// Before the engine, which may halt a restored database's series, and that is news.
-	if parts.Events, err = events.New(ctx, s, events.Options{
-		Sinks: sinks, BrokerURL: c.RabbitMQ.URL, FieldKeys: c.Keys, Tracer: parts.Tracer, Log: options.Log,
-	}); err != nil {
+	// Before the series, since halting those of a restored database makes events.
+	services.Events, err = events.New(ctx, s, events.Options{
+		Sinks: sinks, BrokerURL: c.RabbitMQ.URL, FieldKeys: c.Keys, Tracer: services.Tracer, Log: options.Log,
+	})
+	if err != nil {
 		return err
 	}
-	parts.Tokens, parts.Keys, parts.Claims = tokens.New(s, options.AdminSecret, options.AdminName, options.Log), keys.New(s, options.Log), claims.New(s)
-	parts.Engine, err = n.newEngine(ctx, s, options.OnlyLooks)
-	return err
+	services.Tokens = tokens.New(s, options.AdminSecret, options.AdminName, options.Log)
+	services.Keys = keys.New(s, options.Log)
+	services.Claims = claims.New(s)
+	n.core = newCore(c, s, n.openTargets(s, env), env, n.calls.Go, services)
+	return n.applySeries(ctx, s, options.OnlyLooks)
 }
 
-func (n *Node) newEngine(ctx context.Context, s *store.Store, onlyLooks bool) (*engine.Engine, error) {
-	c := n.config
-	rules, err := n.seriesToApply(ctx, s, onlyLooks)
-	if err != nil {
-		return nil, err
+// openTargets gives all targets one pool of connections, since thousands may be accounts at one host.
+func (n *Node) openTargets(s *store.Store, env worker.Env) *outbound.Targets {
+	senders := 0
+	for _, settings := range n.config.Targets {
+		senders += settings.Concurrency
 	}
-	options := engine.Options{
-		Targets: map[string]engine.Destination{}, Series: rules, MaxPayloadBytes: c.MaxPayloadBytes, LosslessFailover: c.LosslessFailover,
-		OpenField: func(sealed string) ([]byte, error) { return client.OpenField(c.Keys, sealed) },
-		Metrics:   n.services.Metrics, Tracer: n.services.Tracer, Log: n.services.Log,
+	client := wire.NewClient(senders)
+	n.closers = append(n.closers, client.Close)
+	targets := outbound.NewTargets(s, env, n.services.Log)
+	for name, settings := range n.config.Targets {
+		targets.Add(name, settings.Open(client), settings.Policy, settings.Encoding())
 	}
-	for name, settings := range c.Targets {
-		t := settings.Open()
-		n.closers = append(n.closers, t.Close)
-		options.Targets[name] = engine.Destination{Target: t, Policy: settings.Policy}
-	}
-	return engine.New(ctx, s, options)
+	return targets
 }
 
-func (n *Node) seriesToApply(ctx context.Context, s *store.Store, onlyLooks bool) (rules []*series.Rules, err error) {
-	err = s.Read(ctx, "", func(tx *store.Tx) error {
-		// The series "default" is for a first try. It must not join a database that was set up with a file.
-		if n.config.Implicit && len(tx.ListSeries(nil, "", 1)) > 0 {
-			return nil
+func (n *Node) applySeries(ctx context.Context, s *store.Store, onlyLooks bool) error {
+	var wanted []*series.Rules
+	err := s.Read(ctx, "", func(tx *store.Tx) error {
+		wanted = n.seriesToApply(tx, onlyLooks)
+		for _, name := range tx.Catalog().SharedTargets() {
+			if t := n.core.targets.Get(name); t != nil {
+				t.MarkShared()
+			}
 		}
-		rules = slices.DeleteFunc(slices.Clone(n.config.Rules), func(wanted *series.Rules) bool {
-			if !onlyLooks {
-				return false
-			}
-			stored := tx.ListSeries([]string{wanted.Name}, "", 1)
-			kept := len(stored) == 1 && !stored[0].Equal(wanted) && tx.HasDocuments(stored[0])
-			if kept {
-				n.Unapplied = append(n.Unapplied, wanted.Name)
-			}
-			return kept
-		})
 		return nil
 	})
-	return rules, err
+	if err != nil {
+		return err
+	}
+	// First, so that a series which is younger than a restored backup is halted too.
+	for _, rules := range wanted {
+		if _, err := n.services.Catalog.Put(ctx, rules); err != nil {
+			return err
+		}
+	}
+	return n.core.runner.CheckLineage(ctx)
+}
+
+func (n *Node) seriesToApply(tx *store.Tx, onlyLooks bool) (wanted []*series.Rules) {
+	// The series "default" is for a first try. It must not join a database that was set up with a file.
+	if n.config.Implicit && len(tx.Catalog().List(nil, "", 1)) > 0 {
+		return nil
+	}
+	if !onlyLooks {
+		return n.config.Rules
+	}
+	for _, rules := range n.config.Rules {
+		stored := tx.Catalog().List([]string{rules.Name}, "", 1)
+		if len(stored) == 1 && !stored[0].Equal(rules) && tx.For(stored[0]).Documents().Any() {
+			n.Unapplied = append(n.Unapplied, rules.Name)
+		} else {
+			wanted = append(wanted, rules)
+		}
+	}
+	return wanted
 }
 
 // flushFor is how long a node that is stopping goes on delivering its last events.
 const flushFor = 3 * time.Second
 
-// Work issues documents and delivers events until ctx ends, and returns once the calls under way are recorded.
+// Work issues documents and delivers events until ctx ends, and returns once the calls under way are recorded. It may be
+// called once.
 func (n *Node) Work(ctx context.Context) {
-	// These outlast the engine, whose last results are news too.
-	late, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var helpers sync.WaitGroup
-	helpers.Go(func() { n.services.Events.Run(late) })
-	helpers.Go(func() { n.services.Keys.Run(late) })
-	n.services.Engine.Run(ctx)
+	// Recording outlasts the calls, and events outlast the recording.
+	late := context.WithoutCancel(ctx)
+	stopServices := start(late, n.services.Events.Run, n.services.Keys.Run)
+	stopRecording := start(late, n.core.dispatcher.Recorder().Run)
+
+	var workers sync.WaitGroup
+	for _, w := range n.core.workers {
+		workers.Go(func() { w.Run(ctx) })
+	}
+	workers.Wait()
+	n.services.Reconcile.Close()
+	n.calls.Close()
+	stopRecording()
+	n.core.dispatcher.Drain(late)
+
 	flushing, cancel := context.WithTimeout(late, flushFor)
+	defer cancel()
 	n.services.Events.Flush(flushing)
-	cancel()
-	stop()
-	helpers.Wait()
+	stopServices()
+}
+
+// start returns a function that ends the loops and waits for them.
+func start(ctx context.Context, loops ...func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	for _, loop := range loops {
+		running.Go(func() { loop(ctx) })
+	}
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
 // Consume takes messages from the broker, if there is one, until ctx ends.
 func (n *Node) Consume(ctx context.Context) {
 	if n.config.RabbitMQ.URL != "" {
-		rabbit.Run(ctx, n.services.Engine, rabbit.Options{Settings: n.config.RabbitMQ, Metrics: n.services.Metrics, Tracer: n.services.Tracer, Log: n.services.Log})
+		rabbit.Run(ctx, n.services.Inbox, rabbit.Options{Settings: n.config.RabbitMQ, Metrics: n.services.Metrics, Tracer: n.services.Tracer, Log: n.services.Log})
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 func marksOf(schema string) (*personal.Marks, error) {
-	rules, err := series.Compile("s", series.Settings{Schema: []byte(strings.ReplaceAll(schema, "MARK", `{"x-gdpr-sensitive": true}`))})
+	rules, err := series.Compile("s", series.Settings{Schema: []byte(strings.ReplaceAll(schema, "MARK", `{"x-gdpr-sensitive": true}`))}, nil)
 	if err != nil {
 		return nil, err
 	}

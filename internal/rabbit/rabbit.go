@@ -11,9 +11,9 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/gapless/gapless/internal/broker"
-	"github.com/gapless/gapless/internal/engine"
+	"github.com/gapless/gapless/internal/inbox"
 	"github.com/gapless/gapless/internal/message"
-	"github.com/gapless/gapless/internal/nap"
+	"github.com/gapless/gapless/internal/sleep"
 	"github.com/gapless/gapless/internal/telemetry"
 )
 
@@ -38,10 +38,10 @@ type Options struct {
 
 // Run consumes until ctx ends, whatever happens to the broker or the database meanwhile. Each queue has a connection
 // of its own, so that a click never waits behind prefetched bulk work.
-func Run(ctx context.Context, e *engine.Engine, options Options) {
+func Run(ctx context.Context, messages *inbox.Service, options Options) {
 	var consumers sync.WaitGroup
 	for _, queue := range []string{options.Queue, options.InteractiveQueue()} {
-		c := &consumer{Options: options, engine: e, queue: queue}
+		c := &consumer{Options: options, inbox: messages, queue: queue}
 		c.Log = c.Log.With("queue", queue)
 		c.Metrics.Consuming.WithLabelValues(queue).Set(0)
 		consumers.Go(func() { c.run(ctx) })
@@ -51,16 +51,16 @@ func Run(ctx context.Context, e *engine.Engine, options Options) {
 
 type consumer struct {
 	Options
-	engine *engine.Engine
-	queue  string
+	inbox *inbox.Service
+	queue string
 	// failing means that the present outage has been logged.
 	failing bool
 }
 
 func (c *consumer) run(ctx context.Context) {
-	for running := true; running; running = nap.For(ctx, retryInterval) {
+	for running := true; running; running = sleep.For(ctx, retryInterval) {
 		// Deliveries taken now could only be held, and each lost connection counts against a queue's delivery limit.
-		if c.engine.Ready(ctx) != nil {
+		if c.inbox.Ready(ctx) != nil {
 			continue
 		}
 		if err := c.consume(ctx); ctx.Err() == nil && !c.failing {
@@ -154,7 +154,7 @@ func (c *consumer) receive(ctx context.Context, batch []amqp.Delivery) (err erro
 	}
 	for tries := 1; ; tries++ {
 		// A batch that has begun is finished even if the node is stopping, so that it is not delivered again.
-		if err = c.engine.Receive(context.WithoutCancel(ctx), messages); err == nil || !nap.For(ctx, retryInterval) {
+		if err = c.inbox.Receive(context.WithoutCancel(ctx), messages); err == nil || !sleep.For(ctx, retryInterval) {
 			break
 		} else if tries == 1 {
 			c.Log.Warn("messages are held until they can be stored", "messages", len(batch), "error", err)

@@ -3,6 +3,7 @@ package register
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/gapless/gapless/internal/series"
@@ -40,7 +41,8 @@ func (r *Report) OK() bool {
 
 // Problem adds a finding.
 func (r *Report) Problem(format string, args ...any) {
-	if r.ProblemCount++; r.ProblemCount <= MaxListed {
+	r.ProblemCount++
+	if r.ProblemCount <= MaxListed {
 		r.Problems = append(r.Problems, fmt.Sprintf(format, args...))
 	}
 }
@@ -84,9 +86,10 @@ func (a *Auditor) Entry(entry *Entry) {
 	current := a.fate(entry.CounterID, entry.Ordinal)
 	next, allowed := current.after(entry.Kind)
 	if !allowed {
-		a.Problem("entry %d makes number %s %s, but it was %s", entry.Seq, entry.Number, entry.Kind, *current)
+		a.Problem("entry %d makes number %s %s, but it was %s", entry.Seq, entry.Number, entry.Kind, current.inRegister())
 	}
-	if *current = next; entry.Kind == Issued && entry.Reason == ImportReason {
+	*current = next
+	if entry.Kind == Issued && entry.Reason == ImportReason {
 		a.imports[entry.CounterID] = true
 	}
 }
@@ -95,17 +98,17 @@ func (a *Auditor) Entry(entry *Entry) {
 func (a *Auditor) Open(slot series.Slot) {
 	current := a.fate(slot.CounterID, slot.Ordinal)
 	// A replayed request holds an external number until the target confirms it.
-	if *current != unknown && *current != external {
+	if *current != FateMissing && *current != FateExternal {
 		a.Problem("number %s is open, but the register has it as %s", slot.Number, *current)
 		return
 	}
-	*current = open
+	*current = FateOpen
 }
 
-// Expect checks that the register's last word on a number is kind. Call it after the last entry.
-func (a *Auditor) Expect(slot series.Slot, kind Kind) {
-	if current := *a.fate(slot.CounterID, slot.Ordinal); current != fateOf[kind] {
-		a.Problem("number %s is stored as %s, but the register has it as %s", slot.Number, kind, current)
+// Expect checks that the register's last word on a number is the stored one. Call it after the last entry.
+func (a *Auditor) Expect(slot series.Slot, stored Fate) {
+	if current := *a.fate(slot.CounterID, slot.Ordinal); current != stored {
+		a.Problem("number %s is stored as %s, but the register has it as %s", slot.Number, stored, current.inRegister())
 	}
 }
 
@@ -123,7 +126,7 @@ func (a *Auditor) Finish(recorded Head, counters []series.Counter, spell func(se
 		a.Counters = append(a.Counters, a.account(counter, spell))
 		delete(a.fates, counter.CounterID)
 	}
-	for id := range a.fates {
+	for _, id := range slices.SortedFunc(maps.Keys(a.fates), series.CounterID.Compare) {
 		a.Problem("the register has numbers of %s, which is not stored", id)
 	}
 	slices.SortFunc(a.Counters, func(x, y CounterReport) int { return x.Compare(y.CounterID) })
@@ -131,11 +134,11 @@ func (a *Auditor) Finish(recorded Head, counters []series.Counter, spell func(se
 }
 
 func (a *Auditor) account(counter series.Counter, spell func(series.Counter, int64) string) CounterReport {
-	var counts [fateCount]int64
+	var counts [FateCount]int64
 	known := a.fatesOf(counter.CounterID)
 	var inherited int64
 	for ordinal, found := range known.all() {
-		if ordinal < counter.First && a.imports[counter.CounterID] && (found == issued || found == revoked) {
+		if ordinal < counter.First && a.imports[counter.CounterID] && (found == FateIssued || found == FateRevoked) {
 			inherited++
 			continue
 		}
@@ -146,12 +149,12 @@ func (a *Auditor) account(counter series.Counter, spell func(series.Counter, int
 		counts[found]++
 	}
 	report := CounterReport{
-		Counter: counter, Issued: counts[issued] + counts[revoked], Revoked: counts[revoked],
-		Voided: counts[voided], External: counts[external], Open: counts[open], Inherited: inherited,
+		Counter: counter, Issued: counts[FateIssued] + counts[FateRevoked], Revoked: counts[FateRevoked],
+		Voided: counts[FateVoided], External: counts[FateExternal], Open: counts[FateOpen], Inherited: inherited,
 	}
 	report.MissingCount = counter.Last - counter.First + 1 - report.Issued - report.Voided - report.External - report.Open
 	for ordinal := counter.First; int64(len(report.Missing)) < min(report.MissingCount, MaxListed); ordinal++ {
-		if *known.at(ordinal) == unknown {
+		if *known.at(ordinal) == FateMissing {
 			report.Missing = append(report.Missing, spell(counter, ordinal))
 		}
 	}
@@ -164,7 +167,7 @@ func (a *Auditor) Broken(format string, args ...any) {
 	a.Problem(format, args...)
 }
 
-func (a *Auditor) fate(id series.CounterID, ordinal int64) *fate { return a.fatesOf(id).at(ordinal) }
+func (a *Auditor) fate(id series.CounterID, ordinal int64) *Fate { return a.fatesOf(id).at(ordinal) }
 
 func (a *Auditor) fatesOf(id series.CounterID) *fates {
 	if a.fates[id] == nil {

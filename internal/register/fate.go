@@ -2,37 +2,56 @@ package register
 
 import "iter"
 
-// fate is the register's last word on a number.
-type fate uint8
+// Fate is what became of a number.
+type Fate uint8
 
+// The fates of a number that a counter has passed, from worst to best. Held and released ones are open too; the chain
+// alone cannot tell them apart.
 const (
-	unknown fate = iota
-	open
-	issued
-	revoked
-	voided
-	external
-	fateCount
+	FateMissing Fate = iota
+	FateHeld
+	FateReleased
+	FateOpen
+	FateVoided
+	FateExternal
+	FateRevoked
+	FateIssued
+	// FateCount is how many of those there are.
+	FateCount
 )
 
-// A release settles nothing: the number must turn up again, as open or in a later entry.
-var fateOf = map[Kind]fate{Issued: issued, Revoked: revoked, Voided: voided, External: external, Released: unknown}
+// The fates of a number above its counter, and of one below its counter's first.
+const (
+	FateUnused = FateCount + iota
+	FateInherited
+)
 
-func (f fate) String() string {
-	return [fateCount]string{"not recorded", "open", "issued", "revoked", "voided", "external"}[f]
+func (f Fate) String() string {
+	return [...]string{"missing", "held", "released", "open", "voided", "external", "revoked", "issued", "unused", "inherited"}[f]
 }
 
+// inRegister says what the register has about a number.
+func (f Fate) inRegister() string {
+	if f == FateMissing {
+		return "not recorded"
+	}
+	return f.String()
+}
+
+// A release settles nothing: the number must turn up again, as open or in a later entry.
+var fateAfter = map[Kind]Fate{Issued: FateIssued, Revoked: FateRevoked, Voided: FateVoided, External: FateExternal, Released: FateMissing}
+
 // after is the fate that an entry leaves, and whether such an entry may follow.
-func (f fate) after(kind Kind) (fate, bool) {
-	next, known := fateOf[kind]
+func (f Fate) after(kind Kind) (Fate, bool) {
+	next, known := fateAfter[kind]
 	switch {
 	case kind == Undelivered || kind == Acknowledged:
-		return f, f == issued
+		return f, f == FateIssued
 	case !known:
 		return f, false
-	case f == issued:
+	case f == FateIssued:
 		return next, kind == Revoked
-	case f == revoked:
+	case f == FateRevoked:
 		return next, false
 	default: // reconcile may overrule a void, or name the owner of an external number
 		return next, kind != Revoked
@@ -42,23 +61,23 @@ func (f fate) after(kind Kind) (fate, bool) {
 const pageBits = 10
 
 // fates is a sparse array by ordinal, so that a forged ordinal costs one page.
-type fates map[int64]*[1 << pageBits]fate
+type fates map[int64]*[1 << pageBits]Fate
 
-func (f fates) at(ordinal int64) *fate {
+func (f fates) at(ordinal int64) *Fate {
 	page := f[ordinal>>pageBits]
 	if page == nil {
-		page = new([1 << pageBits]fate)
+		page = new([1 << pageBits]Fate)
 		f[ordinal>>pageBits] = page
 	}
 	return &page[ordinal&(1<<pageBits-1)]
 }
 
 // all yields the known fates in no particular order.
-func (f fates) all() iter.Seq2[int64, fate] {
-	return func(yield func(int64, fate) bool) {
+func (f fates) all() iter.Seq2[int64, Fate] {
+	return func(yield func(int64, Fate) bool) {
 		for index, page := range f {
 			for offset, found := range page {
-				if found != unknown && !yield(index<<pageBits+int64(offset), found) {
+				if found != FateMissing && !yield(index<<pageBits+int64(offset), found) {
 					return
 				}
 			}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/gapless/gapless/internal/backoff"
 	"github.com/gapless/gapless/internal/broker"
-	"github.com/gapless/gapless/internal/nap"
+	"github.com/gapless/gapless/internal/sleep"
 )
 
 const (
@@ -126,7 +126,7 @@ func (r *relay) run(ctx context.Context) error {
 		case err != nil:
 			return err
 		case found == failed:
-			nap.For(ctx, backoff.Exponential(minRetry, maxRetry, failures))
+			sleep.For(ctx, backoff.Exponential(minRetry, maxRetry, failures))
 			failures++
 		case found == busy:
 			failures = 0
@@ -138,7 +138,7 @@ func (r *relay) run(ctx context.Context) error {
 			if time.Now().After(r.retryPoisonedAt) {
 				r.poisoned = nil
 			}
-			nap.For(ctx, r.Poll)
+			sleep.For(ctx, r.Poll)
 		}
 	}
 	return nil

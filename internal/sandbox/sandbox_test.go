@@ -10,6 +10,7 @@ import (
 	"github.com/gapless/gapless/internal/sandbox"
 	"github.com/gapless/gapless/internal/target"
 	"github.com/gapless/gapless/internal/target/httptarget"
+	"github.com/gapless/gapless/internal/target/wire"
 	. "github.com/gapless/gapless/internal/testenv"
 )
 
@@ -25,7 +26,7 @@ func TestEachFaultAndWhatItLeavesStored(t *testing.T) {
 	} {
 		box := Must(sandbox.Open(t.Context(), filepath.Join(t.TempDir(), "state.db"), faults))(t)
 		server := httptest.NewServer(box)
-		remote := httptarget.New(server.URL, nil, 1)
+		remote := httptarget.New(server.URL, nil, wire.NewClient(1))
 		send := func(number, uuid string) target.Answer {
 			return remote.Send(t.Context(), target.Document{Number: number, UUID: uuid, Payload: []byte("{}")})
 		}

@@ -5,16 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/gapless/gapless/internal/ubltr"
 )
 
 // NumberRequest is what a queued document asks of its number. An empty date is the day of reservation, an empty prefix any.
 type NumberRequest struct {
 	Date   string
 	Prefix string
-	// Kind selects the prefixes of a Turkish series.
-	Kind ubltr.Kind
+	// Kind selects among the prefixes.
+	Kind Kind
 }
 
 // Backlog is the queued work with one request.
@@ -34,12 +32,33 @@ type Position struct {
 	Open []Slot
 }
 
-// Obstacle says why a request gets no number now.
+// Obstacle says why a document gets no further now.
 type Obstacle struct {
-	// Final means that waiting cannot help.
-	Final   bool
+	Code    ObstacleCode
 	Message string
 }
+
+// ObstacleCode is a document's blocked_code. Codes are part of the API and never change.
+type ObstacleCode string
+
+// The codes of the allocator. Package protocol has the others.
+const (
+	// Impossible: waiting cannot help, and the document will fail.
+	Impossible         ObstacleCode = "impossible"
+	RecipientUnchecked ObstacleCode = "recipient_unchecked"
+	CounterExhausted   ObstacleCode = "counter_exhausted"
+	CounterDatedAhead  ObstacleCode = "counter_dated_ahead"
+	EarlierDateFirst   ObstacleCode = "earlier_date_first"
+	PreviousNumberOpen ObstacleCode = "previous_number_open"
+)
+
+// NewObstacle formats the message.
+func NewObstacle(code ObstacleCode, format string, args ...any) *Obstacle {
+	return &Obstacle{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Final reports whether waiting cannot help.
+func (o *Obstacle) Final() bool { return o.Code == Impossible }
 
 // Allocator hands out a series' numbers during one transaction.
 type Allocator struct {
@@ -96,7 +115,8 @@ type Offer struct {
 func (a *Allocator) Offer(request NumberRequest) (Offer, *Obstacle) {
 	if obstacle := a.outOfBounds(request); obstacle != nil {
 		return Offer{}, obstacle
-	} else if request.Kind == Undecided {
+	}
+	if request.Kind == Undecided {
 		return Offer{}, a.undecided(request)
 	}
 	date := cmp.Or(request.Date, a.today)
@@ -107,7 +127,8 @@ func (a *Allocator) Offer(request NumberRequest) (Offer, *Obstacle) {
 		if !slices.Contains(prefixes, released.Prefix) || !a.fits(released, date) || a.neededByEarlier(released, date) {
 			continue
 		}
-		if obstacle = a.turnOf(a.counter(released.CounterID), date); obstacle == nil {
+		obstacle = a.turnOf(a.counter(released.CounterID), date)
+		if obstacle == nil {
 			return Offer{Slot: a.rules.Slot(released.Prefix, released.Ordinal, date), Reused: true}, nil
 		}
 	}
@@ -117,7 +138,7 @@ func (a *Allocator) Offer(request NumberRequest) (Offer, *Obstacle) {
 		if found == nil {
 			return Offer{Slot: a.rules.Slot(prefix, counter.Last+1, date)}, nil
 		}
-		if obstacle == nil || obstacle.Final && !found.Final {
+		if obstacle == nil || obstacle.Final() && !found.Final() {
 			obstacle = found
 		}
 	}
@@ -127,8 +148,9 @@ func (a *Allocator) Offer(request NumberRequest) (Offer, *Obstacle) {
 // undecided is final only if the request is hopeless whichever kind the document turns out to be of.
 func (a *Allocator) undecided(request NumberRequest) (obstacle *Obstacle) {
 	for _, request.Kind = range a.rules.Kinds() {
-		if _, obstacle = a.Offer(request); obstacle == nil || !obstacle.Final {
-			return waiting("its recipient has not been checked yet")
+		_, obstacle = a.Offer(request)
+		if obstacle == nil || !obstacle.Final() {
+			return NewObstacle(RecipientUnchecked, "its recipient has not been checked yet")
 		}
 	}
 	return obstacle
@@ -137,8 +159,10 @@ func (a *Allocator) undecided(request NumberRequest) (obstacle *Obstacle) {
 // Take marks an offer as used.
 func (a *Allocator) Take(offer Offer) {
 	counter := a.counter(offer.CounterID)
-	counter.Last, counter.LastDate = max(counter.Last, offer.Ordinal), max(counter.LastDate, offer.Date)
-	a.counters[offer.CounterID], a.moved[offer.CounterID] = counter, true
+	counter.Last = max(counter.Last, offer.Ordinal)
+	counter.LastDate = max(counter.LastDate, offer.Date)
+	a.counters[offer.CounterID] = counter
+	a.moved[offer.CounterID] = true
 	if a.rules.Ordered && !a.rules.Local() {
 		a.open[offer.CounterID] = offer.Number
 	}
@@ -162,6 +186,7 @@ func (a *Allocator) Moved() []Counter {
 	for id := range a.moved {
 		moved = append(moved, a.counters[id])
 	}
+	slices.SortFunc(moved, func(x, y Counter) int { return x.Compare(y.CounterID) })
 	return moved
 }
 
@@ -185,11 +210,11 @@ func (a *Allocator) Exhausted() bool {
 func (a *Allocator) outOfBounds(request NumberRequest) *Obstacle {
 	switch prefixes := a.rules.PrefixesOf(request.Kind); {
 	case len(prefixes) == 0:
-		return impossible("the document is of kind %s, and the series has no %s", request.Kind, settingOf(request.Kind))
+		return impossible("the document is of kind %s, and the series has no %s", request.Kind, a.rules.settingOf(request.Kind))
 	case request.Prefix != "" && !slices.Contains(prefixes, request.Prefix) && a.rules.KindOf(request.Prefix) != "" && request.Kind != Undecided:
 		return impossible("prefix %q is for kind %s, and the buyer makes this document one of kind %s; amend its prefix", request.Prefix, a.rules.KindOf(request.Prefix), request.Kind)
 	case request.Prefix != "" && !slices.Contains(prefixes, request.Prefix):
-		return impossible("prefix %q is not among the series' %s %q", request.Prefix, settingOf(request.Kind), prefixes)
+		return impossible("prefix %q is not among the series' %s %q", request.Prefix, a.rules.settingOf(request.Kind), prefixes)
 	case request.Date > a.today:
 		return impossible("issue_date %s is in the future; today is %s in %s", request.Date, a.today, a.rules.Timezone)
 	case request.Date != "" && request.Date < a.earliest:
@@ -203,14 +228,14 @@ func (a *Allocator) obstacleAt(counter Counter, request NumberRequest, date stri
 	case date < counter.LastDate && request.Date != "":
 		return impossible("issue_date %s is before %s, the date of the last number in %s", date, counter.LastDate, counter.CounterID)
 	case date < counter.LastDate:
-		return waiting("the last number in %s is dated %s, and today is only %s", counter.CounterID, counter.LastDate, date)
+		return NewObstacle(CounterDatedAhead, "the last number in %s is dated %s, and today is only %s", counter.CounterID, counter.LastDate, date)
 	case a.rules.Remaining(counter) == 0:
-		return waiting("%s is exhausted: %s was its last number", counter.CounterID, a.rules.Slot(counter.Prefix, counter.Last, date).Number)
+		return NewObstacle(CounterExhausted, "%s is exhausted: %s was its last number", counter.CounterID, a.rules.Slot(counter.Prefix, counter.Last, date).Number)
 	}
 	if a.rules.Ordered {
 		for _, released := range a.released {
 			if released.CounterID == counter.CounterID && released.Ordinal == counter.Last {
-				return cmp.Or(a.turnOf(counter, date), waiting("the series is ordered, and released number %s is still open", released.Number))
+				return cmp.Or(a.turnOf(counter, date), NewObstacle(PreviousNumberOpen, "the series is ordered, and released number %s is still open", released.Number))
 			}
 		}
 	}
@@ -220,14 +245,14 @@ func (a *Allocator) obstacleAt(counter Counter, request NumberRequest, date stri
 // turnOf says which other document must go first in this counter, if any.
 func (a *Allocator) turnOf(counter Counter, date string) *Obstacle {
 	if number, open := a.open[counter.CounterID]; open && a.rules.Ordered {
-		return waiting("the series is ordered, and number %s is still open", number)
+		return NewObstacle(PreviousNumberOpen, "the series is ordered, and number %s is still open", number)
 	}
 	if date <= counter.LastDate {
 		return nil
 	}
 	for _, backlog := range a.backlogs {
 		if backlog.Date != "" && backlog.Date < date && a.dependsOn(backlog, counter) {
-			return waiting("documents dated %s must be numbered first, starting with key %q", backlog.Date, backlog.FirstKey)
+			return NewObstacle(EarlierDateFirst, "documents dated %s must be numbered first, starting with key %q", backlog.Date, backlog.FirstKey)
 		}
 	}
 	return nil
@@ -291,9 +316,5 @@ func (a *Allocator) counter(id CounterID) Counter {
 }
 
 func impossible(format string, args ...any) *Obstacle {
-	return &Obstacle{Final: true, Message: fmt.Sprintf(format, args...)}
-}
-
-func waiting(format string, args ...any) *Obstacle {
-	return &Obstacle{Message: fmt.Sprintf(format, args...)}
+	return NewObstacle(Impossible, format, args...)
 }

@@ -2,10 +2,19 @@ package series
 
 // CheckChangeWhileLive refuses new settings that unfinished documents were not prepared for.
 func (r *Rules) CheckChangeWhileLive(next *Rules) error {
-	if r.Turkish() != next.Turkish() || r.Turkish() && (r.Target != next.Target || r.UBLTR.Document != next.UBLTR.Document) {
-		return invalid("series %s: encoding, ubl_tr.document and a ubl-tr series' target cannot change while it has unfinished documents", r.Name)
+	content := r.constraints.Content
+	var changed string
+	switch {
+	case r.Encoding != next.Encoding:
+		changed = "encoding"
+	case content != next.constraints.Content:
+		changed = content.Name
+	case content.Name != "" && r.Target != next.Target:
+		changed = "a " + r.Encoding + " series' target"
+	default:
+		return nil
 	}
-	return nil
+	return invalid("series %s: %s cannot change while it has unfinished documents", r.Name, changed)
 }
 
 // CheckChange refuses new settings that could repeat or skip a number of the counters in use.
@@ -21,7 +30,7 @@ func (r *Rules) CheckChange(next *Rules, inUse []Counter) error {
 		{"reset", r.Reset, next.Reset},
 		{"timezone", r.Timezone, next.Timezone},
 		{"year_starts", r.YearStarts, next.YearStarts},
-		{"ubl_tr.supplier.tax_id", r.supplierTaxID(), next.supplierTaxID()},
+		{r.constraints.Seller.Name, r.constraints.Seller.Value, next.constraints.Seller.Value},
 	} {
 		if fixed.was != fixed.now {
 			return invalid("series %s: %s cannot change from %q to %q, because the series has given numbers; create a new series",
@@ -40,9 +49,16 @@ func (r *Rules) CheckChange(next *Rules, inUse []Counter) error {
 	return nil
 }
 
-func (r *Rules) supplierTaxID() string {
-	if !r.Turkish() {
-		return ""
+// CheckReplacement is CheckChange for a Placeholder, which knows only its target and issuer. So the new settings must
+// prove themselves on the last number of each counter.
+func (r *Rules) CheckReplacement(next *Rules, lastNumbers []Slot) error {
+	if len(lastNumbers) > 0 && (r.Target != next.Target || r.Issuer != next.Issuer) {
+		return invalid("series %s: target must stay %q and issuer %q, because the series has given numbers", r.Name, r.Target, r.Issuer)
 	}
-	return r.UBLTR.Supplier.TaxID
+	for _, last := range lastNumbers {
+		if printed := next.Slot(last.Prefix, last.Ordinal, last.Date); printed != last {
+			return invalid("series %s: these settings would not have given number %s, of %s", r.Name, last.Number, last.CounterID)
+		}
+	}
+	return nil
 }

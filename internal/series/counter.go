@@ -68,6 +68,11 @@ func (r *Rules) RunningOut(counter Counter) bool {
 	return r.Remaining(counter) <= (r.Limit()-counter.First+1)/10
 }
 
+// RunningOutWarning is for a counter that is.
+func (r *Rules) RunningOutWarning(counter Counter) string {
+	return fmt.Sprintf("%s is running out: %d numbers are left", counter.CounterID, r.Remaining(counter))
+}
+
 // Continues reports whether continue_from says where a counter begins.
 func (r *Rules) Continues(id CounterID) bool {
 	_, listed := r.start(id)

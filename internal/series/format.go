@@ -149,3 +149,14 @@ func (r *Rules) print(p part, prefix string, ordinal int64, date string) string 
 		return p.literal
 	}
 }
+
+// Stem is what a number has before its first date or ordinal: the prefix, with any text of the format around it.
+func (r *Rules) Stem(prefix string) (stem string) {
+	for _, p := range r.format.parts {
+		if p.field != literalField && p.field != prefixField {
+			break
+		}
+		stem += r.print(p, prefix, 0, "")
+	}
+	return stem
+}

@@ -18,7 +18,7 @@ func FuzzANumberParsesBackToItself(f *testing.F) {
 	f.Add("{n}{yy}{prefix}", "1", "never", "01-01", int64(12), "1261")
 	f.Fuzz(func(t *testing.T, format, prefix, reset, yearStarts string, ordinal int64, text string) {
 		const today = "2026-12-25"
-		rules, err := series.Compile("s", series.Settings{Format: format, Prefixes: strings.Fields(prefix), Reset: reset, YearStarts: yearStarts, Timezone: "UTC"})
+		rules, err := series.Compile("s", series.Settings{Format: format, Prefixes: strings.Fields(prefix), Reset: reset, YearStarts: yearStarts, Timezone: "UTC"}, nil)
 		if err != nil || ordinal < 1 || ordinal > rules.Limit() {
 			return
 		}
@@ -33,7 +33,7 @@ func FuzzANumberParsesBackToItself(f *testing.F) {
 
 func FuzzTermsAgreeWithTheDecodedPayload(f *testing.F) {
 	f.Add(`{"a": [{"b": "x"}, {"b": ["y", 1.10, null]}, 3], "b": "z"}`)
-	rules, err := series.Compile("s", series.Settings{Searchable: []string{"/a/*/b"}})
+	rules, err := series.Compile("s", series.Settings{Searchable: []string{"/a/*/b"}}, nil)
 	if err != nil {
 		f.Fatal(err)
 	}

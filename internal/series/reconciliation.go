@@ -41,7 +41,8 @@ type Reconciliation struct {
 
 // Changed counts a change and describes it.
 func (r *Reconciliation) Changed(count *int, format string, args ...any) {
-	if *count++; len(r.Changes) < maxReportLines {
+	*count++
+	if len(r.Changes) < maxReportLines {
 		r.Changes = append(r.Changes, fmt.Sprintf(format, args...))
 	}
 }

@@ -16,7 +16,7 @@ func compile(t *testing.T, settings series.Settings) *series.Rules {
 	if settings.Timezone == "" {
 		settings.Timezone = "UTC"
 	}
-	return Must(series.Compile("s", settings))(t)
+	return Must(series.Compile("s", settings, nil))(t)
 }
 
 func TestNumbersPrintAndParseBack(t *testing.T) {
@@ -92,7 +92,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"schema is not JSON":     {Schema: []byte("{")},
 		"inside the schema":      {Schema: []byte(`{"$ref":"other.json"}`)},
 	} {
-		_, err := series.Compile("s", settings)
+		_, err := series.Compile("s", settings, nil)
 		Contains(t, fmt.Sprint(err), names)
 	}
 }
@@ -109,7 +109,7 @@ func TestAcceptedSettingsNeverRepeatANumber(t *testing.T) {
 		rules, err := series.Compile("s", series.Settings{
 			Format: strings.Join(parts, ""), Prefixes: []string{pick("A", "1", "A1"), pick("a", "B", "A0", "A1", "11")},
 			Reset: pick("never", "yearly", "monthly", "daily"), YearStarts: pick("01-01", "04-01", "04-06"), Timezone: "UTC",
-		})
+		}, nil)
 		if err != nil {
 			continue
 		}
@@ -167,6 +167,6 @@ func TestWhichPrefixTodaysDocumentTakes(t *testing.T) {
 		"both are needed":          {series.Position{Backlogs: append(run(yesterday, "A", 1), run(yesterday, "B", 1)...)}, ""},
 	} {
 		offer, obstacle := rules.NewAllocator(time.Date(2026, 6, 15, 9, 0, 0, 0, time.UTC), c.position).Offer(series.NumberRequest{})
-		Equal(t, name, []any{offer.Number, obstacle != nil && !obstacle.Final}, []any{c.want, c.want == ""})
+		Equal(t, name, []any{offer.Number, obstacle != nil && !obstacle.Final()}, []any{c.want, c.want == ""})
 	}
 }

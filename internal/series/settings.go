@@ -4,7 +4,6 @@ package series
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,11 +12,11 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/personal"
-	"github.com/gapless/gapless/internal/ubltr"
 )
 
 // LocalTarget is the target that makes no call.
@@ -43,25 +42,24 @@ const (
 	maxBackdateDays = 3660
 )
 
-// Settings describe a series, as a user gives them.
+// Settings describe a series, as a user gives them. Package formats adds those of each payload format.
 type Settings struct {
-	Target         string          `json:"target" yaml:"target"`
-	Issuer         string          `json:"issuer" yaml:"issuer"`
-	Format         string          `json:"format" yaml:"format"`
-	Prefixes       []string        `json:"prefixes" yaml:"prefixes"`
-	Reset          string          `json:"reset" yaml:"reset"`
-	Timezone       string          `json:"timezone" yaml:"timezone"`
-	YearStarts     string          `json:"year_starts" yaml:"year_starts"`
-	ContinueFrom   []Start         `json:"continue_from" yaml:"continue_from"`
-	Max            int64           `json:"max" yaml:"max"`
-	BackdateDays   int             `json:"backdate_days" yaml:"backdate_days"`
-	Ordered        bool            `json:"ordered" yaml:"ordered"`
-	OnReject       string          `json:"on_reject" yaml:"on_reject"`
-	Schema         json.RawMessage `json:"schema,omitempty" yaml:"-"`
-	Searchable     []string        `json:"searchable" yaml:"searchable"`
-	RetainPayloads int             `json:"retain_payloads" yaml:"retain_payloads"`
-	Encoding       string          `json:"encoding" yaml:"encoding"`
-	UBLTR          *ubltr.Settings `json:"ubl_tr,omitempty" yaml:"ubl_tr"`
+	Target         string         `json:"target" yaml:"target"`
+	Issuer         string         `json:"issuer" yaml:"issuer"`
+	Format         string         `json:"format" yaml:"format"`
+	Prefixes       []string       `json:"prefixes" yaml:"prefixes"`
+	Reset          string         `json:"reset" yaml:"reset"`
+	Timezone       string         `json:"timezone" yaml:"timezone"`
+	YearStarts     string         `json:"year_starts" yaml:"year_starts"`
+	ContinueFrom   []Start        `json:"continue_from" yaml:"continue_from"`
+	Max            int64          `json:"max" yaml:"max"`
+	BackdateDays   int            `json:"backdate_days" yaml:"backdate_days"`
+	Ordered        bool           `json:"ordered" yaml:"ordered"`
+	OnReject       string         `json:"on_reject" yaml:"on_reject"`
+	Schema         jsontext.Value `json:"schema,omitempty" yaml:"-"`
+	Searchable     []string       `json:"searchable" yaml:"searchable"`
+	RetainPayloads int            `json:"retain_payloads" yaml:"retain_payloads"`
+	Encoding       string         `json:"encoding" yaml:"encoding"`
 }
 
 // Start is where a former system left a counter.
@@ -78,9 +76,14 @@ type Rules struct {
 	Name string
 	// Personal is nil if no field of a payload is.
 	Personal *personal.Marks
+	// PayloadFormat is nil in rules that serve only to print and parse numbers.
+	PayloadFormat PayloadFormat
+	// JSON is the completed settings as they are stored, those of the payload format included.
+	JSON []byte
 
 	// namedPrefixes are those of every kind.
 	namedPrefixes []string
+	constraints   Constraints
 	format        format
 	pattern       *regexp.Regexp
 	location      *time.Location
@@ -93,15 +96,19 @@ var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 func ValidName(name string) bool { return namePattern.MatchString(name) }
 
 // Compile checks settings on their own. CheckChange and CheckOverlap check them against what is stored.
-func Compile(name string, settings Settings) (*Rules, error) {
+func Compile(name string, settings Settings, payloads PayloadFormat) (*Rules, error) {
 	if !ValidName(name) {
 		return nil, invalid("series name %q: use 1 to 64 letters, digits, dots, dashes or underscores, starting with a letter or digit", name)
 	}
-	rules := &Rules{Settings: settings, Name: name}
+	rules := &Rules{Settings: settings, Name: name, PayloadFormat: payloads}
+	if payloads != nil {
+		rules.constraints = payloads.Constraints()
+		rules.Personal = rules.constraints.Personal
+	}
 	rules.applyDefaults()
 	for _, step := range []func() error{
-		rules.checkChoices, rules.checkPrivacy, rules.checkTurkish, rules.compileCalendar, rules.compileFormat, rules.checkPrefixes,
-		rules.checkResetIsShown, rules.checkTurkishNumbers, rules.checkStarts, rules.compileSchema,
+		rules.checkChoices, rules.checkPrivacy, rules.compileCalendar, rules.compileFormat, rules.checkPrefixes,
+		rules.checkResetIsShown, rules.checkNumbering, rules.checkStarts, rules.compileSchema,
 	} {
 		if err := step(); err != nil {
 			return nil, invalid("series %s: %v", name, err)
@@ -110,28 +117,28 @@ func Compile(name string, settings Settings) (*Rules, error) {
 	return rules, nil
 }
 
-// Equal reports whether two sets of rules have the same settings.
-func (r *Rules) Equal(other *Rules) bool { return bytes.Equal(r.JSON(), other.JSON()) }
-
-// JSON returns the settings as they are stored.
-func (r *Rules) JSON() []byte {
-	encoded, err := json.Marshal(r.Settings)
-	if err != nil {
-		panic(err) // Compile has parsed the only raw member
-	}
-	return encoded
+// Placeholder stands in for stored settings that cannot be read. It serves only to show the series and to halt it.
+func Placeholder(name, target, issuer string) *Rules {
+	rules, _ := Compile("placeholder", Settings{}, nil) // the defaults are valid
+	rules.Name, rules.Target, rules.Issuer = name, target, issuer
+	return rules
 }
+
+func (r *Rules) checkNumbering() error {
+	if r.PayloadFormat == nil {
+		return nil
+	}
+	return r.PayloadFormat.CheckNumbering(r)
+}
+
+// Equal reports whether two sets of rules have the same settings.
+func (r *Rules) Equal(other *Rules) bool { return bytes.Equal(r.JSON, other.JSON) }
 
 // Local reports whether documents are issued without a call.
 func (r *Rules) Local() bool { return r.Target == LocalTarget }
 
 // Account is where, and in whose name, the series issues.
-func (r *Rules) Account() [3]string {
-	if r.UBLTR == nil {
-		return [3]string{r.Target, r.Issuer}
-	}
-	return [3]string{r.Target, r.Issuer, r.UBLTR.Supplier.TaxID}
-}
+func (r *Rules) Account() [3]string { return [3]string{r.Target, r.Issuer, r.constraints.Seller.Value} }
 
 // AllPrefixes lists the prefixes in order of preference; a series without any has the empty one.
 func (r *Rules) AllPrefixes() []string {
@@ -146,10 +153,12 @@ func (r *Rules) applyDefaults() {
 	r.Format = cmp.Or(r.Format, "{n}")
 	r.Reset = cmp.Or(r.Reset, Never)
 	r.YearStarts = cmp.Or(r.YearStarts, januaryFirst)
-	r.Encoding = cmp.Or(r.Encoding, JSON)
-	r.Prefixes, r.Searchable = append([]string{}, r.Prefixes...), append([]string{}, r.Searchable...)
-	if r.namedPrefixes = r.Prefixes; r.UBLTR != nil {
-		r.namedPrefixes = slices.Concat(r.Prefixes, r.UBLTR.EArchivePrefixes, r.UBLTR.InternetPrefixes)
+	r.Encoding = cmp.Or(r.Encoding, DefaultEncoding)
+	r.Prefixes = append([]string{}, r.Prefixes...)
+	r.Searchable = append([]string{}, r.Searchable...)
+	r.namedPrefixes = r.Prefixes
+	for _, entry := range r.constraints.Kinds {
+		r.namedPrefixes = slices.Concat(r.namedPrefixes, entry.Prefixes)
 	}
 	r.ContinueFrom = append([]Start{}, r.ContinueFrom...)
 	if r.Reset == Never {
@@ -170,8 +179,6 @@ func (r *Rules) checkChoices() error {
 		return invalid("reset is %q; use never, yearly, monthly or daily", r.Reset)
 	case r.OnReject != Hold && r.OnReject != Reuse:
 		return invalid("on_reject is %q; use hold or reuse", r.OnReject)
-	case r.Encoding != JSON && r.Encoding != UBLTR:
-		return invalid("encoding is %q; use json or ubl-tr", r.Encoding)
 	case r.BackdateDays < 0 || r.BackdateDays > maxBackdateDays:
 		return invalid("backdate_days is %d; use 0 to %d", r.BackdateDays, maxBackdateDays)
 	case !plainText(r.Issuer):

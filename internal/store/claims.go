@@ -2,6 +2,12 @@ package store
 
 import "time"
 
+// Claims is the tables resources and claims.
+type Claims Tx
+
+// Claims gives access to it.
+func (tx *Tx) Claims() *Claims { return (*Claims)(tx) }
+
 // Resource is a bounded counter.
 type Resource struct {
 	Name              string
@@ -17,20 +23,20 @@ type Win struct {
 	At       time.Time `json:"at"`
 }
 
-// Prize is a win as an event stores it.
-type Prize struct {
+// WinEvent is a win as an event stores it.
+type WinEvent struct {
 	Resource string `json:"resource"`
 	Capacity int64  `json:"capacity"`
 	Win
 }
 
 // PublishWins tells of a locked resource's new wins.
-func (tx *Tx) PublishWins(resource *Resource, wins []Win) {
+func (tx *Claims) PublishWins(resource *Resource, wins []Win) {
 	events := make([]Event, len(wins))
 	for i, win := range wins {
-		events[i] = Event{Type: "gapless.claim.won", Subject: resource.Name + "/" + win.Claimant, Win: &Prize{resource.Name, resource.Capacity, win}}
+		events[i] = Event{Type: "gapless.claim.won", Subject: resource.Name + "/" + win.Claimant, Win: &WinEvent{resource.Name, resource.Capacity, win}}
 	}
-	tx.Publish(events...)
+	tx.publish(events)
 }
 
 const selectResources = `SELECT name, capacity, winners, created_at FROM resources `
@@ -51,13 +57,13 @@ func scanWin(r row) (w Win, err error) {
 }
 
 // AddResource reports whether it is new. One that exists stays as it is.
-func (tx *Tx) AddResource(name string, capacity int64) bool {
+func (tx *Claims) AddResource(name string, capacity int64) bool {
 	return len(query(tx, scanOne[string], `INSERT INTO resources (name, capacity, winners, created_at) VALUES ($1, $2, 0, $3)
 		ON CONFLICT DO NOTHING RETURNING name`, name, capacity, micros(tx.Now))) > 0
 }
 
 // LockResource returns the resource, or nil, with the wins of some claimants, and reads the clock again.
-func (tx *Tx) LockResource(name string, claimants []string) (*Resource, []Win) {
+func (tx *Claims) LockResource(name string, claimants []string) (*Resource, []Win) {
 	var found []*Resource
 	var wins []Win
 	collect(tx, &found, scanResource, selectResources+`WHERE name = $1 FOR UPDATE`, name)
@@ -69,7 +75,7 @@ func (tx *Tx) LockResource(name string, claimants []string) (*Resource, []Win) {
 }
 
 // SaveResource stores a locked resource with its new wins.
-func (tx *Tx) SaveResource(resource *Resource, wins []Win) {
+func (tx *Claims) SaveResource(resource *Resource, wins []Win) {
 	tx.exec(`UPDATE resources SET capacity = $2, winners = $3 WHERE name = $1`, resource.Name, resource.Capacity, resource.Winners)
 	rows := make([][]any, len(wins))
 	for i, w := range wins {
@@ -79,18 +85,18 @@ func (tx *Tx) SaveResource(resource *Resource, wins []Win) {
 }
 
 // Resource returns one, or nil.
-func (tx *Tx) Resource(name string) *Resource {
+func (tx *Claims) Resource(name string) *Resource {
 	resource, _ := first(query(tx, scanResource, selectResources+`WHERE name = $1`, name))
 	return resource
 }
 
 // Wins returns a page of a resource's winners.
-func (tx *Tx) Wins(name string, afterRank int64, limit int) []Win {
+func (tx *Claims) Wins(name string, afterRank int64, limit int) []Win {
 	return query(tx, scanWin, `SELECT rank, claimant, claim_id, at FROM claims WHERE resource = $1 AND rank > $2 ORDER BY rank LIMIT $3`, name, afterRank, limit)
 }
 
 // Resources returns a page in order of name: of the open ones, the taken ones, or with nil all.
-func (tx *Tx) Resources(open *bool, after string, limit int) []*Resource {
+func (tx *Claims) Resources(open *bool, after string, limit int) []*Resource {
 	return query(tx, scanResource, selectResources+`WHERE name > $1 AND ($2 OR (winners < capacity) = $3) ORDER BY name LIMIT $4`,
 		after, open == nil, open != nil && *open, limit)
 }

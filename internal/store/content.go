@@ -2,10 +2,13 @@ package store
 
 import (
 	"cmp"
-	"context"
+	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/fault"
 )
 
 // RevisionID names one revision of a document.
@@ -14,7 +17,7 @@ type RevisionID struct {
 	Revision   int   `json:"revision"`
 }
 
-// Content is what a revision has to send. Payload is nil once erased, and Form unless it is prepared UBL-TR.
+// Content is what a revision has to send. Payload is nil once erased, and Form unless a format has prepared one.
 type Content struct{ Payload, Form []byte }
 
 func contentPlace(part, seriesName, key string, revision int) []string {
@@ -28,59 +31,6 @@ func (tx *Tx) sealContent(part string, plain []byte, r document.Revision) []byte
 	return tx.sealBytes(plain, contentPlace(part, tx.Series.Name, r.Key, r.Revision)...)
 }
 
-func (s *Store) openContent(sealed Content, seriesName, key string, revision int) (opened Content, err error) {
-	if len(sealed.Payload) > 0 {
-		opened.Payload, err = s.Keyring.Open(sealed.Payload, contentPlace("payload", seriesName, key, revision)...)
-	}
-	if err == nil && len(sealed.Form) > 0 {
-		opened.Form, err = s.Keyring.Open(sealed.Form, contentPlace("form", seriesName, key, revision)...)
-	}
-	return opened, err
-}
-
-// Content returns that of a document's current revision, or vault.ErrUnreadable.
-func (s *Store) Content(ctx context.Context, seriesName string, d *document.Document) (content Content, err error) {
-	if d.SealedPayload != nil && (d.SealedForm != nil || d.Request.Kind == "") {
-		return s.openContent(Content{d.SealedPayload, d.SealedForm}, seriesName, d.Key, d.Revision)
-	}
-	err = s.Read(ctx, seriesName, func(tx *Tx) error {
-		content, err = tx.Content(d)
-		return err
-	})
-	return content, err
-}
-
-// Content is Store.Content within a transaction.
-func (tx *Tx) Content(d *document.Document) (Content, error) {
-	var sealed Content
-	tx.queue(`SELECT payload, form FROM revisions WHERE document_id = $1 AND revision = $2`, into(&sealed.Payload, &sealed.Form), d.ID, d.Revision)
-	tx.flush()
-	content, err := tx.store.openContent(sealed, tx.Series.Name, d.Key, d.Revision)
-	return content, cmp.Or(tx.err, err)
-}
-
-// EachPayload visits the stored payloads of every revision of some of the series' documents, whose keys are given by
-// id. visit must not use the transaction.
-func (tx *Tx) EachPayload(keys map[int64]string, visit func(RevisionID, []byte)) {
-	ids := make([]int64, 0, len(keys))
-	for id := range keys {
-		ids = append(ids, id)
-	}
-	tx.queue(`SELECT document_id, revision, payload FROM revisions WHERE document_id = ANY($1) AND payload IS NOT NULL`, func(r row) error {
-		var id RevisionID
-		var content Content
-		err := r.Scan(&id.DocumentID, &id.Revision, &content.Payload)
-		if err == nil {
-			content, err = tx.store.openContent(content, tx.Series.Name, keys[id.DocumentID], id.Revision)
-		}
-		if err == nil {
-			visit(id, content.Payload)
-		}
-		return err
-	}, ids)
-	tx.flush()
-}
-
 func (tx *Tx) sealSummary(r document.Revision) []byte {
 	if r.Summary == nil {
 		return nil
@@ -88,30 +38,66 @@ func (tx *Tx) sealSummary(r document.Revision) []byte {
 	return tx.seal(r.Summary, "summary", r.DocumentID)
 }
 
-func (tx *Tx) saveRevisions(change *document.Change) {
-	revisions := bulk{table: "revisions", columns: "document_id, revision, wish_date, wish_prefix, wish_kind, fingerprint, content_hash, summary, form, payload"}
-	tokens := map[int64][][]byte{}
-	var amended []int64
-	for _, r := range change.Revisions {
-		revisions.rows = append(revisions.rows, []any{
-			r.DocumentID, int64(r.Revision), r.Request.Date, r.Request.Prefix, string(r.Request.Kind), r.Fingerprint, r.ContentHash,
-			tx.sealSummary(r), tx.sealContent("form", r.Frozen, r), tx.sealContent("payload", r.Payload, r),
-		})
-		if len(r.SearchTokens) > 0 {
-			tokens[r.DocumentID] = r.SearchTokens
+func (sealed Content) open(open func([]byte, ...string) ([]byte, error), seriesName, key string, revision int) (opened Content, err error) {
+	if len(sealed.Payload) > 0 {
+		opened.Payload, err = open(sealed.Payload, contentPlace("payload", seriesName, key, revision)...)
+	}
+	if err == nil && len(sealed.Form) > 0 {
+		opened.Form, err = open(sealed.Form, contentPlace("form", seriesName, key, revision)...)
+	}
+	return opened, err
+}
+
+// LoadedContent returns that of a document's current revision, if it was loaded along and can be decrypted.
+func (s *Store) LoadedContent(seriesName string, d *document.Document) (Content, bool) {
+	if d.SealedPayload == nil || d.SealedForm == nil && d.Request.Kind != "" && !d.Unprepared() {
+		return Content{}, false
+	}
+	content, err := Content{d.SealedPayload, d.SealedForm}.open(s.Keyring.Open, seriesName, d.Key, d.Revision)
+	return content, err == nil
+}
+
+// Content returns that of a document's current revision.
+func (tx *Documents) Content(d *document.Document) (Content, error) {
+	var sealed Content
+	tx.queue(`SELECT payload, form FROM revisions WHERE document_id = $1 AND revision = $2`, into(&sealed.Payload, &sealed.Form), d.ID, d.Revision)
+	tx.flush()
+	content, err := sealed.open(tx.openBytes, tx.Series.Name, d.Key, d.Revision)
+	what := fmt.Sprintf("key %q", d.Key)
+	if d.Numbered() {
+		what = "number " + d.Number
+	}
+	return content, cmp.Or(tx.err, unreadable(err, "the payload of %s (table revisions, document %d)", what, d.ID))
+}
+
+// EachPayload visits the stored payloads of every revision of some of the series' documents, whose keys are given by
+// id. visit must not use the transaction.
+func (tx *Documents) EachPayload(keys map[int64]string, visit func(RevisionID, []byte)) {
+	tx.queue(`SELECT document_id, revision, payload FROM revisions WHERE document_id = ANY($1) AND payload IS NOT NULL`, func(r row) error {
+		var id RevisionID
+		var content Content
+		err := r.Scan(&id.DocumentID, &id.Revision, &content.Payload)
+		if err == nil {
+			content, err = content.open(tx.openBytes, tx.Series.Name, keys[id.DocumentID], id.Revision)
 		}
-		if r.Revision > 1 {
-			amended = append(amended, r.DocumentID)
+		if err != nil {
+			return unreadable(err, "the payload of key %q (table revisions, document %d)", keys[id.DocumentID], id.DocumentID)
 		}
+		visit(id, content.Payload)
+		return nil
+	}, slices.Collect(maps.Keys(keys)))
+	tx.flush()
+}
+
+// RequireContent is Content, and refuses a document that has none.
+func (tx *Documents) RequireContent(d *document.Document) (Content, error) {
+	switch {
+	case d.Revision == 0:
+		return Content{}, fault.New(fault.NotFound, "key %q was cancelled before it arrived, and has no payload", d.Key)
+	case d.Imported():
+		return Content{}, fault.New(fault.NotFound, "key %q was imported from a former system, and has no payload", d.Key)
+	case d.Erased:
+		return Content{}, fault.New(fault.Erased, "the payload of key %q has been erased", d.Key)
 	}
-	tx.insert(revisions)
-	tx.Index(append(amended, change.Erased...), tokens)
-	for _, r := range change.Prepared {
-		tx.exec(`UPDATE revisions SET wish_kind = $3, summary = $4, form = $5 WHERE document_id = $1 AND revision = $2`,
-			r.DocumentID, r.Revision, string(r.Request.Kind), tx.sealSummary(r), tx.sealContent("form", r.Frozen, r))
-	}
-	if len(change.Erased) > 0 {
-		tx.exec(`UPDATE revisions SET payload = NULL, form = NULL, summary = NULL WHERE document_id = ANY($1)`, change.Erased)
-		tx.Unretain(change.Erased)
-	}
+	return tx.Content(d)
 }

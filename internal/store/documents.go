@@ -5,10 +5,16 @@ import (
 	"slices"
 
 	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/target"
-	"github.com/gapless/gapless/internal/ubltr"
 )
+
+// Documents is the tables documents, revisions, live, finished and notes.
+type Documents Tx
+
+// Documents gives access to it.
+func (tx *Tx) Documents() *Documents { return (*Documents)(tx) }
 
 const (
 	// stateColumns are those that live and finished share. A document has a row in exactly one of the two.
@@ -40,114 +46,120 @@ type sealedState struct {
 	Delivery target.Delivery `json:"delivery,omitzero"`
 }
 
-func (tx *Tx) scanDocument(r row) (*document.Document, error) {
+func (s *session) scanDocument(r row) (*document.Document, error) {
 	var d document.Document
 	var scanned struct {
 		status, priority, kind                string
 		sent, updated, due, numbered, created int64
-		trouble, summary                      []byte
+		recovery, summary                     []byte
 	}
 	err := r.Scan(&d.ID, &scanned.status, &d.Revision, &d.Prefix, &d.Period, &d.Ordinal, &d.Number, &d.Date, &d.IssueTime, &d.Reference,
-		&scanned.sent, &d.Attempts, &d.Version, &d.NoteCount, &scanned.updated, &scanned.trouble, &d.CallID, &scanned.due, &scanned.numbered,
+		&scanned.sent, &d.Attempts, &d.Version, &d.NoteCount, &scanned.updated, &scanned.recovery, &d.CallID, &scanned.due, &scanned.numbered,
 		&d.Key, &d.UUID, &scanned.priority, &d.CorrelationID, &d.Traceparent, &scanned.created,
 		&d.ContentHash, &d.Request.Date, &d.Request.Prefix, &scanned.kind, &scanned.summary, &d.Erased, &d.SealedPayload, &d.SealedForm)
-	d.Status, d.Priority, d.Request.Kind = document.Status(scanned.status), document.Priority(scanned.priority), ubltr.Kind(scanned.kind)
-	d.StoredStatus, d.NumberedAt = d.Status, instant(scanned.numbered)
-	d.SentAt, d.UpdatedAt, d.Due, d.CreatedAt = instant(scanned.sent), instant(scanned.updated), instant(scanned.due), instant(scanned.created)
-	if err == nil && len(scanned.trouble) > 0 {
-		var state sealedState
-		err = tx.unseal(scanned.trouble, &state, "trouble", d.ID)
-		d.Recovery, d.Delivery = state.Recovery, state.Delivery
+	if err != nil {
+		return nil, unreadable(err, "the rows of document %d", d.ID)
 	}
-	if err == nil && len(scanned.summary) > 0 {
-		err = tx.unseal(scanned.summary, &d.Summary, "summary", d.ID)
-	}
-	return &d, err
+	d.Status = document.Status(scanned.status)
+	d.StoredStatus = d.Status
+	d.Priority = document.Priority(scanned.priority)
+	d.Request.Kind = series.Kind(scanned.kind)
+	d.CreatedAt = instant(scanned.created)
+	d.NumberedAt = instant(scanned.numbered)
+	d.SentAt = instant(scanned.sent)
+	d.UpdatedAt = instant(scanned.updated)
+	d.Due = instant(scanned.due)
+	return &d, s.unsealInto(&d, scanned.recovery, scanned.summary)
 }
 
-// Documents returns those that exist, in the order of ids, whichever series they are in.
-func (tx *Tx) Documents(ids []int64) []*document.Document {
+func (s *session) unsealInto(d *document.Document, recovery, summary []byte) error {
+	unseal := func(sealed []byte, value any, table, column string) error {
+		if len(sealed) == 0 {
+			return nil
+		}
+		if err := s.unseal(sealed, value, column, d.ID); err != nil {
+			return unreadable(err, "the %s of document %d (%s.%s; key %q, number %s)", column, d.ID, table, column, d.Key, cmp.Or(d.Number, "none"))
+		}
+		return nil
+	}
+	if len(recovery) == 0 && len(summary) == 0 {
+		return nil
+	}
+	table := "finished"
+	if d.Status.Live() {
+		table = "live"
+	}
+	var state sealedState
+	err := cmp.Or(unseal(recovery, &state, table, "trouble"), unseal(summary, &d.Summary, "revisions", "summary"))
+	d.Recovery = state.Recovery
+	d.Delivery = state.Delivery
+	return err
+}
+
+// NextID returns the id of a new document. It needs the Arrivals lock.
+func (tx *Documents) NextID() int64 {
+	tx.lastID++
+	return tx.lastID
+}
+
+// ByIDs returns those that exist, in the order of ids, whichever series they are in.
+func (tx *Documents) ByIDs(ids []int64) []*document.Document { return tx.documents(ids) }
+
+func (s *session) documents(ids []int64) []*document.Document {
 	if len(ids) == 0 {
 		return nil
 	}
 	// One statement, so that a document that moves between the tables meanwhile is seen once.
-	found := query(tx, tx.scanDocument, withIdentity(selectLive+`WHERE id = ANY($1) UNION ALL `+selectFinished+`WHERE id = ANY($1)`), ids)
+	found := query(s, s.scanDocument, withIdentity(selectLive+`WHERE id = ANY($1) UNION ALL `+selectFinished+`WHERE id = ANY($1)`), ids)
 	place := make(map[int64]int, len(ids))
 	for i, id := range ids {
 		place[id] = i
 	}
 	slices.SortFunc(found, func(a, b *document.Document) int { return cmp.Compare(place[a.ID], place[b.ID]) })
+	s.markUnacknowledged(found)
 	return found
 }
 
-// Document returns one by id, or nil.
-func (tx *Tx) Document(id int64) *document.Document {
-	d, _ := first(tx.Documents([]int64{id}))
+// ByID returns one by id, or nil.
+func (tx *Documents) ByID(id int64) *document.Document {
+	d, _ := first(tx.documents([]int64{id}))
 	return d
 }
 
 const selectByKeys = `SELECT id FROM documents WHERE key = ANY($1) AND series_id = $2`
 
 // ByKeys returns the series' documents that have one of the keys.
-func (tx *Tx) ByKeys(keys []string) map[string]*document.Document {
-	return tx.byKey(query(tx, scanOne[int64], selectByKeys, keys, tx.Series.ID))
-}
-
-func (tx *Tx) byKey(ids []int64) map[string]*document.Document {
-	found := make(map[string]*document.Document, len(ids))
-	for _, d := range tx.Documents(ids) {
+func (tx *Documents) ByKeys(keys []string) map[string]*document.Document {
+	found := make(map[string]*document.Document, len(keys))
+	for _, d := range tx.documents(query(tx, scanOne[int64], selectByKeys, keys, tx.Series.ID)) {
 		found[d.Key] = d
 	}
 	return found
 }
 
-// ByKey returns the series' document with the key, or nil.
-func (tx *Tx) ByKey(key string) *document.Document { return tx.ByKeys([]string{key})[key] }
+// ByKey returns the series' document with the key, or a not_found error.
+func (tx *Documents) ByKey(key string) (*document.Document, error) {
+	if document.CheckKey(key) == nil {
+		if d := tx.ByKeys([]string{key})[key]; d != nil {
+			return d, nil
+		}
+	}
+	return nil, fault.New(fault.NotFound, "series %s has no document with key %.200q", tx.Series.Name, key)
+}
 
 // ByUUID returns the series' document with the UUID, or nil.
-func (tx *Tx) ByUUID(uuid string) *document.Document {
-	d, _ := first(tx.Documents(query(tx, scanOne[int64], `SELECT id FROM documents WHERE uuid = $1 AND series_id + 0 = $2`, uuid, tx.Series.ID)))
+func (tx *Documents) ByUUID(uuid string) *document.Document {
+	d, _ := first(tx.documents(query(tx, scanOne[int64], `SELECT id FROM documents WHERE uuid = $1 AND series_id + 0 = $2`, uuid, tx.Series.ID)))
 	return d
 }
 
-// Existing is what is stored about the keys and UUIDs of arriving submissions.
-type Existing struct {
-	ByKey map[string]*document.Document
-	// Revisions are those of the documents in ByKey, by id and without payloads.
-	Revisions map[int64][]document.Revision
-	// UUIDTaken holds the UUIDs that a document has, in any series.
-	UUIDTaken map[string]bool
-	// External holds the series' external numbers by UUID.
-	External map[string]series.Number
-}
-
-// Existing loads them, in one round trip if all keys are new.
-func (tx *Tx) Existing(keys, uuids []string) Existing {
-	var ids []int64
-	var taken []string
-	var external []series.Number
-	collect(tx, &ids, scanOne[int64], selectByKeys, keys, tx.Series.ID)
-	collect(tx, &taken, scanOne[string], `SELECT uuid FROM documents WHERE uuid = ANY($1)`, uuids)
-	collect(tx, &external, scanNumber, selectNumbers+`WHERE external_uuid <> '' AND external_uuid = ANY($1) AND series_id + 0 = $2`, uuids, tx.Series.ID)
-	tx.flush()
-	found := Existing{
-		ByKey: tx.byKey(ids), Revisions: map[int64][]document.Revision{},
-		UUIDTaken: map[string]bool{}, External: map[string]series.Number{},
-	}
-	for _, revision := range tx.Revisions(ids) {
-		found.Revisions[revision.DocumentID] = append(found.Revisions[revision.DocumentID], revision)
-	}
-	for _, uuid := range taken {
-		found.UUIDTaken[uuid] = true
-	}
-	for _, number := range external {
-		found.External[number.ExternalUUID] = number
-	}
-	return found
+// Existing is Batch.Existing for one series.
+func (tx *Documents) Existing(keys, uuids []string) Existing {
+	return Batch{(*Tx)(tx)}.Existing([][]string{keys}, uuids)[0]
 }
 
 // Revisions returns those of the documents, without keys and payloads.
-func (tx *Tx) Revisions(ids []int64) []document.Revision {
+func (tx *Documents) Revisions(ids []int64) []document.Revision {
 	if len(ids) == 0 {
 		return nil
 	}
@@ -158,7 +170,7 @@ func (tx *Tx) Revisions(ids []int64) []document.Revision {
 }
 
 // Notes returns the stored histories of documents, by id.
-func (tx *Tx) Notes(ids ...int64) map[int64][]document.Note {
+func (tx *Documents) Notes(ids ...int64) map[int64][]document.Note {
 	notes := map[int64][]document.Note{}
 	tx.queue(`SELECT document_id, seq, note FROM notes WHERE document_id = ANY($1) ORDER BY document_id, seq`, func(r row) error {
 		var note document.Note
@@ -168,7 +180,7 @@ func (tx *Tx) Notes(ids ...int64) map[int64][]document.Note {
 			err = tx.unseal(sealed, &note, "note", note.DocumentID)
 		}
 		notes[note.DocumentID] = append(notes[note.DocumentID], note)
-		return err
+		return unreadable(err, "note %d of document %d (table notes)", note.Seq, note.DocumentID)
 	}, ids)
 	tx.flush()
 	return notes

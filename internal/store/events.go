@@ -1,7 +1,7 @@
 package store
 
 import (
-	"crypto/rand"
+	"encoding/base32"
 	"path"
 	"slices"
 	"strconv"
@@ -11,16 +11,23 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/series"
 )
 
+// Events is the table of events that wait for a sink.
+type Events Tx
+
+// Events gives access to it.
+func (tx *Tx) Events() *Events { return (*Events)(tx) }
+
 const (
-	// A transaction's events for one sink are stored as parcels of up to this many.
-	parcelEvents = 256
-	// A page is parcels with about this many events.
+	// A transaction's events for one sink are stored as batches of up to this many.
+	batchEvents = 256
+	// A page is batches with about this many events.
 	pageEvents = 1024
 )
 
-// Event is news that waits for a sink. Its JSON is stored, and only grows.
+// Event is one that waits for a sink. Its JSON is stored, and only grows.
 type Event struct {
 	ID   string `json:"id"`
 	Type string `json:"type"`
@@ -29,11 +36,12 @@ type Event struct {
 	Subject       string `json:"subject,omitempty"`
 	CorrelationID string `json:"correlation_id,omitempty"`
 	Traceparent   string `json:"traceparent,omitempty"`
-	// One of these is set.
+	// One of these is set, and HaltCode with Halt.
 	Document *document.Snapshot `json:"document,omitempty"`
 	Halt     string             `json:"halt,omitempty"`
+	HaltCode series.State       `json:"halt_code,omitempty"`
 	Letter   *Notice            `json:"letter,omitempty"`
-	Win      *Prize             `json:"win,omitempty"`
+	Win      *WinEvent          `json:"win,omitempty"`
 	// Revision is the document's.
 	Revision RevisionID `json:"revision,omitzero"`
 }
@@ -63,57 +71,34 @@ func scanSubscription(r row) (s Subscription, err error) {
 
 // Publish stores events for the sinks that want them. The caller holds a lock that guards their subjects, so a later
 // event about one gets a higher id, and only after this one is visible.
-func (tx *Tx) Publish(events ...Event) {
-	if len(tx.subscriptions) == 0 || len(events) == 0 {
+func (tx *Events) Publish(events ...Event) { tx.publish(events) }
+
+func (s *session) publish(events []Event) {
+	if len(s.subscriptions) == 0 || len(events) == 0 {
 		return
 	}
-	stem := rand.Text()
+	stem := base32.StdEncoding.WithPadding(base32.NoPadding).EncodeToString(s.store.randomBytes())
 	for i := range events {
 		events[i].ID = stem + "-" + strconv.Itoa(i)
 	}
-	for _, subscription := range tx.subscriptions {
+	for _, subscription := range s.subscriptions {
 		wanted := slices.DeleteFunc(slices.Clone(events), func(e Event) bool { return !subscription.Wants(e.Type, e.Series) })
-		for parcel := range slices.Chunk(wanted, parcelEvents) {
-			tx.published = true
-			tx.exec(`INSERT INTO events (sink, at, count, parcel) VALUES ($1, $2, $3, $4)`,
-				subscription.Sink, micros(tx.Now), len(parcel), tx.sealParcel(subscription.Sink, tx.Now, parcel))
+		for batch := range slices.Chunk(wanted, batchEvents) {
+			s.published = true
+			s.exec(`INSERT INTO events (sink, at, count, parcel) VALUES ($1, $2, $3, $4)`,
+				subscription.Sink, micros(s.Now), len(batch), s.sealEvents(subscription.Sink, s.Now, batch))
 		}
 	}
 }
 
-func (tx *Tx) publishNews(change *document.Change) {
-	if len(tx.subscriptions) == 0 {
-		return
-	}
-	var events []Event
-	for _, d := range change.Documents {
-		if news := change.News(d); news != "" {
-			face := d.Snapshot()
-			if change.Rules.Personal != nil {
-				face = face.Withheld()
-			}
-			events = append(events, Event{
-				Type: "gapless.document." + news, Series: tx.Series.Name, Subject: d.Key, CorrelationID: d.CorrelationID,
-				Traceparent: d.Traceparent, Document: &face, Revision: RevisionID{d.ID, d.Revision},
-			})
-		}
-	}
-	tx.Publish(events...)
-}
-
-// PublishHalt tells of a series that has just halted.
-func (tx *Tx) PublishHalt(s *Series) {
-	tx.Publish(Event{Type: "gapless.series.halted", Series: s.Name, Halt: s.Reason})
-}
-
-func parcelPlace(sink string, at int64) []string {
+func eventsPlace(sink string, at int64) []string {
 	return []string{"events", sink, strconv.FormatInt(at, 10)}
 }
 
-func (tx *Tx) sealParcel(sink string, at time.Time, events []Event) []byte {
+func (s *session) sealEvents(sink string, at time.Time, events []Event) []byte {
 	encoded, err := json.Marshal(events, lenientText)
-	tx.fail(err)
-	return tx.sealBytes(encoded, parcelPlace(sink, micros(at))...)
+	s.fail(err)
+	return s.sealBytes(encoded, eventsPlace(sink, micros(at))...)
 }
 
 // Published returns a channel that is closed when this process next commits an event.
@@ -125,53 +110,56 @@ func (s *Store) signalPublished() {
 	}
 }
 
-// Parcel is events of one transaction for one sink.
-type Parcel struct {
+// EventBatch is events of one transaction for one sink.
+type EventBatch struct {
 	ID     int64
 	At     time.Time
 	Events []Event
 }
 
-// LastParcel returns the id of a sink's newest parcel, or 0.
-func (tx *Tx) LastParcel(sink string) int64 {
+// LastBatch returns the id of a sink's newest batch, or 0.
+func (tx *Events) LastBatch(sink string) int64 {
 	id, _ := first(query(tx, scanOne[int64], `SELECT id FROM events WHERE sink >= $1 AND sink <= $1 ORDER BY sink DESC, id DESC LIMIT 1`, sink))
 	return id
 }
 
-// Parcels returns a page of a sink's parcels with ids above after, up to last.
-func (tx *Tx) Parcels(sink string, after, last int64) []*Parcel {
+// Batches returns a page of a sink's batches with ids above after, up to last.
+func (tx *Events) Batches(sink string, after, last int64) []*EventBatch {
 	var ids []int64
 	var id, count, events int64
 	tx.queue(`SELECT id, count FROM events WHERE sink = $1 AND id > $2 AND id <= $3 ORDER BY sink, id LIMIT $4`, func(r row) error {
 		err := r.Scan(&id, &count)
 		if events < pageEvents {
-			ids, events = append(ids, id), events+count
+			ids = append(ids, id)
+			events += count
 		}
 		return err
 	}, sink, after, last, pageEvents)
-	if tx.flush(); len(ids) == 0 {
+	tx.flush()
+	if len(ids) == 0 {
 		return nil
 	}
-	return query(tx, func(r row) (*Parcel, error) {
-		var parcel Parcel
+	return query(tx, func(r row) (*EventBatch, error) {
+		var batch EventBatch
 		var at int64
 		var content []byte
-		err := r.Scan(&parcel.ID, &at, &content)
+		err := r.Scan(&batch.ID, &at, &content)
 		if err == nil {
-			content, err = tx.store.Keyring.Open(content, parcelPlace(sink, at)...)
+			content, err = tx.openBytes(content, eventsPlace(sink, at)...)
 		}
-		if parcel.At = instant(at); err == nil {
-			err = json.Unmarshal(content, &parcel.Events)
+		batch.At = instant(at)
+		if err == nil {
+			err = json.Unmarshal(content, &batch.Events)
 		}
-		return &parcel, err
+		return &batch, err
 	}, `SELECT id, at, parcel FROM events WHERE id = ANY($1) ORDER BY id`, ids)
 }
 
-// PayloadSizes returns how many bytes of payloads are stored for each document that the parcels are about.
-func (tx *Tx) PayloadSizes(parcels []*Parcel) map[int64]int {
+// PayloadSizes returns how many bytes of payloads are stored for each document that the batches are about.
+func (tx *Events) PayloadSizes(batches []*EventBatch) map[int64]int {
 	var ids []int64
-	for _, parcel := range parcels {
-		for _, e := range parcel.Events {
+	for _, batch := range batches {
+		for _, e := range batch.Events {
 			ids = append(ids, e.Revision.DocumentID)
 		}
 	}
@@ -187,16 +175,17 @@ func (tx *Tx) PayloadSizes(parcels []*Parcel) map[int64]int {
 	return sizes
 }
 
-// SaveParcels stores what is left of parcels, and deletes the empty ones. Their times must match too, since after a
-// failover an id may be another parcel's.
-func (tx *Tx) SaveParcels(sink string, parcels []*Parcel) {
+// SaveBatches stores what is left of batches, and deletes the empty ones. Their times must match too, since after a
+// failover an id may be another batch's.
+func (tx *Events) SaveBatches(sink string, batches []*EventBatch) {
 	var ids, times []int64
-	for _, parcel := range parcels {
-		if len(parcel.Events) == 0 {
-			ids, times = append(ids, parcel.ID), append(times, micros(parcel.At))
+	for _, batch := range batches {
+		if len(batch.Events) == 0 {
+			ids = append(ids, batch.ID)
+			times = append(times, micros(batch.At))
 		} else {
 			tx.exec(`UPDATE events SET count = $3, parcel = $4 WHERE id = $1 AND at = $2`,
-				parcel.ID, micros(parcel.At), len(parcel.Events), tx.sealParcel(sink, parcel.At, parcel.Events))
+				batch.ID, micros(batch.At), len(batch.Events), tx.sealEvents(sink, batch.At, batch.Events))
 		}
 	}
 	if len(ids) > 0 {

@@ -1,44 +1,50 @@
 package store
 
-import "time"
+import (
+	"cmp"
 
-// TargetGate is what all nodes must obey when they call a target.
-type TargetGate struct {
-	// NotBefore is the end of the latest Retry-After.
-	NotBefore time.Time
-	// NextCall is when the rate allows the next call.
-	NextCall time.Time
+	"github.com/gapless/gapless/internal/target"
+)
+
+// Gate is what all nodes must obey when they call a target.
+type Gate struct {
+	target.Throttle
+	target string
 }
 
-const selectGate = `SELECT not_before, next_call FROM targets WHERE name = `
+// Gates is the table targets.
+type Gates Tx
 
-func (g *TargetGate) scan(r row) error {
+// Gates gives access to it.
+func (tx *Tx) Gates() *Gates { return (*Gates)(tx) }
+
+const selectGates = `SELECT name, not_before, next_call FROM targets `
+
+func scanGate(r row) (*Gate, error) {
+	var gate Gate
 	var notBefore, nextCall int64
-	err := r.Scan(&notBefore, &nextCall)
-	g.NotBefore, g.NextCall = instant(notBefore), instant(nextCall)
-	return err
+	err := r.Scan(&gate.target, &notBefore, &nextCall)
+	gate.NotBefore = instant(notBefore)
+	gate.NextCall = instant(nextCall)
+	return &gate, err
 }
 
-// ReadGate loads Gate without its lock.
-func (tx *Tx) ReadGate() {
-	tx.queue(selectGate+`$1`, tx.Gate.scan, tx.Series.Target)
-	tx.flush()
+// Read returns a target's gate without its lock.
+func (tx *Gates) Read(name string) *Gate {
+	gate, _ := first(query(tx, scanGate, selectGates+`WHERE name = $1`, name))
+	return cmp.Or(gate, &Gate{target: name})
 }
 
-// SaveGate stores Gate.
-func (tx *Tx) SaveGate() {
-	tx.exec(`UPDATE targets SET not_before = $2, next_call = $3 WHERE name = $1`,
-		tx.Series.Target, micros(tx.Gate.NotBefore), micros(tx.Gate.NextCall))
+// Lock is for a transaction that takes no other lock. It reads the clock again.
+func (tx *Gates) Lock(name string) *Gate {
+	var found []*Gate
+	collect(tx, &found, scanGate, selectGates+`WHERE name = $1 FOR UPDATE`, name)
+	tx.readClock()
+	gate, _ := first(found)
+	return cmp.Or(gate, &Gate{target: name})
 }
 
-// SaveSuccess notes that a send of the series, begun at the given time, has succeeded. It needs the Register lock.
-func (tx *Tx) SaveSuccess(began time.Time) {
-	tx.exec(`UPDATE heads SET succeeded_at = $2 WHERE series_id = $1 AND succeeded_at < $2`, tx.Series.ID, micros(began))
-}
-
-// LastSuccess is when the latest successful send to the series' target began, in any series.
-func (tx *Tx) LastSuccess() time.Time {
-	began, _ := first(query(tx, scanOne[int64],
-		`SELECT coalesce(max((SELECT succeeded_at FROM heads WHERE series_id = series.id)), 0) FROM series WHERE target = $1`, tx.Series.Target))
-	return instant(began)
+// Save stores a locked gate.
+func (tx *Gates) Save(gate *Gate) {
+	tx.exec(`UPDATE targets SET not_before = $2, next_call = $3 WHERE name = $1`, gate.target, micros(gate.NotBefore), micros(gate.NextCall))
 }

@@ -9,6 +9,12 @@ import (
 	"github.com/gapless/gapless/internal/vault"
 )
 
+// Keys is the tables sealing_keys and nodes, and every column of sealed values.
+type Keys Tx
+
+// Keys gives access to it.
+func (tx *Tx) Keys() *Keys { return (*Keys)(tx) }
+
 // KeyInUse is a key that stored values may be sealed with.
 type KeyInUse struct {
 	ID          byte
@@ -16,8 +22,8 @@ type KeyInUse struct {
 	ActivatedAt time.Time
 }
 
-// KeysInUse returns them, oldest first.
-func (tx *Tx) KeysInUse() []KeyInUse {
+// InUse returns them, oldest first.
+func (tx *Keys) InUse() []KeyInUse {
 	return query(tx, func(r row) (key KeyInUse, err error) {
 		var activated int64
 		err = r.Scan(&key.ID, &key.Fingerprint, &activated)
@@ -26,19 +32,19 @@ func (tx *Tx) KeysInUse() []KeyInUse {
 	}, `SELECT id, fingerprint, activated_at FROM sealing_keys ORDER BY activated_at, id`)
 }
 
-// ActivateKey makes a key the one that seals. It needs the Installation lock.
-func (tx *Tx) ActivateKey(key vault.Key) {
+// Activate makes a key the one that seals. It needs the Installation lock.
+func (tx *Keys) Activate(key vault.Key) {
 	tx.exec(`INSERT INTO sealing_keys (id, fingerprint, activated_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, int64(key.ID), key.Fingerprint, micros(tx.Now))
 	tx.exec(`UPDATE installation SET sealing_key = $1 WHERE id = 1`, int64(key.ID))
 	tx.SealingKey = key.ID
 }
 
-// RetireKey lets nodes start without a key. It needs the Installation lock.
-func (tx *Tx) RetireKey(id byte) { tx.exec(`DELETE FROM sealing_keys WHERE id = $1`, int64(id)) }
+// Retire lets nodes start without a key. It needs the Installation lock.
+func (tx *Keys) Retire(id byte) { tx.exec(`DELETE FROM sealing_keys WHERE id = $1`, int64(id)) }
 
-// CheckKeys refuses a keyring that could not open everything that is stored.
-func (tx *Tx) CheckKeys() error {
-	for _, needed := range tx.KeysInUse() {
+// Check refuses a keyring that could not open everything that is stored.
+func (tx *Keys) Check() error {
+	for _, needed := range tx.InUse() {
 		if !slices.ContainsFunc(tx.store.Keyring.Keys(), func(key vault.Key) bool { return key.ID == needed.ID && key.Fingerprint == needed.Fingerprint }) {
 			return fault.New(fault.Invalid, "the keyring %s lacks key %d, which this database has been sealed with since %s; copy the keyring from another node or from your backup",
 				tx.store.Keyring.Path(), needed.ID, needed.ActivatedAt.Format(time.DateOnly))
@@ -67,18 +73,18 @@ type Node struct {
 const nodeSilence = 10 * time.Second
 
 // SaveNode notes that a node is running.
-func (tx *Tx) SaveNode(n Node) {
+func (tx *Keys) SaveNode(n Node) {
 	tx.exec(`INSERT INTO nodes (id, name, keys, seen_at) VALUES ($1, $2, $3, $4) ON CONFLICT (id) DO UPDATE SET keys = excluded.keys, seen_at = excluded.seen_at`,
 		n.ID, n.Name, strings.Join(n.Keys, " "), micros(tx.Now))
 }
 
 // DeleteNode forgets a node that stops, and those that died long ago.
-func (tx *Tx) DeleteNode(id int64) {
+func (tx *Keys) DeleteNode(id int64) {
 	tx.exec(`DELETE FROM nodes WHERE id = $1 OR seen_at < $2`, id, micros(tx.Now.Add(-time.Hour)))
 }
 
 // Nodes returns those that are running.
-func (tx *Tx) Nodes() []Node {
+func (tx *Keys) Nodes() []Node {
 	return query(tx, func(r row) (n Node, err error) {
 		var keys string
 		err = r.Scan(&n.ID, &n.Name, &keys)

@@ -10,6 +10,12 @@ import (
 	"github.com/gapless/gapless/internal/message"
 )
 
+// Letters is the table letters.
+type Letters Tx
+
+// Letters gives access to it.
+func (tx *Tx) Letters() *Letters { return (*Letters)(tx) }
+
 // LetterState says why a message is stored.
 type LetterState string
 
@@ -28,13 +34,13 @@ type Letter struct {
 	// Series is empty unless the message names one that could exist.
 	Series     string
 	ReceivedAt time.Time
-	Cover
+	LetterHeader
 	// Body is left out of lists of dead letters.
 	Body []byte
 }
 
-// Cover is what is listed about a letter. It is stored sealed.
-type Cover struct {
+// LetterHeader is what is listed about a letter. It is stored sealed.
+type LetterHeader struct {
 	message.Envelope
 	Key   string     `json:"key,omitempty"`
 	Code  fault.Code `json:"code"`
@@ -45,22 +51,23 @@ type Cover struct {
 // Notice is a dead letter as an event stores it.
 type Notice struct {
 	ID int64 `json:"id"`
-	Cover
+	LetterHeader
 }
 
 // Notice leaves the body out.
-func (l *Letter) Notice() *Notice { return &Notice{l.ID, l.Cover} }
+func (l *Letter) Notice() *Notice { return &Notice{l.ID, l.LetterHeader} }
 
-// SeriesWithKeptLetters names them.
-func (tx *Tx) SeriesWithKeptLetters() []string {
-	return query(tx, scanOne[string], `SELECT DISTINCT series FROM letters WHERE state = 'kept'`)
+// SeriesWithKept names them.
+func (tx *Letters) SeriesWithKept() []string {
+	return query(tx, scanOne[string], `SELECT DISTINCT series FROM letters WHERE state = 'kept' ORDER BY series`)
 }
 
-// SaveLetter stores a message and sets its id, unless the same one is stored in that state already.
-func (tx *Tx) SaveLetter(letter *Letter, state LetterState) (saved bool) {
+// Save stores a message and sets its id, unless the same one is stored in that state already.
+func (tx *Letters) Save(letter *Letter, state LetterState) (saved bool) {
 	digest := hex.EncodeToString(tx.store.Keyring.Hash(letter.Body, "letter", letter.Series, letter.Key))
-	letter.Bytes, letter.ReceivedAt = len(letter.Body), tx.Now
-	cover, err := json.Marshal(letter.Cover, lenientText)
+	letter.Bytes = len(letter.Body)
+	letter.ReceivedAt = tx.Now
+	cover, err := json.Marshal(letter.LetterHeader, lenientText)
 	tx.fail(err)
 	letter.ID, saved = first(query(tx, scanOne[int64], `INSERT INTO letters (digest, state, series, received_at, cover, body) VALUES ($1, $2, $3, $4, $5, $6)
 		ON CONFLICT (digest) DO UPDATE SET state = excluded.state, cover = excluded.cover WHERE letters.state <> excluded.state RETURNING id`,
@@ -68,45 +75,46 @@ func (tx *Tx) SaveLetter(letter *Letter, state LetterState) (saved bool) {
 	return saved
 }
 
-// DeleteLetter reports whether there was one.
-func (tx *Tx) DeleteLetter(id int64, state LetterState) bool {
+// Delete reports whether there was one.
+func (tx *Letters) Delete(id int64, state LetterState) bool {
 	return len(query(tx, scanOne[int64], `DELETE FROM letters WHERE id = $1 AND state = $2 RETURNING id`, id, string(state))) > 0
 }
 
 const selectLetters = `SELECT id, state, digest, series, received_at, cover, `
 
-func (tx *Tx) scanLetter(r row) (*Letter, error) {
+func (tx *Letters) scanLetter(r row) (*Letter, error) {
 	var letter Letter
 	var digest string
 	var received int64
 	var cover []byte
 	err := r.Scan(&letter.ID, (*string)(&letter.State), &digest, &letter.Series, &received, &cover, &letter.Body)
-	if letter.ReceivedAt = instant(received); err == nil {
-		cover, err = tx.store.Keyring.Open(cover, "cover", digest)
+	letter.ReceivedAt = instant(received)
+	if err == nil {
+		cover, err = tx.openBytes(cover, "cover", digest)
 	}
 	if err == nil && len(letter.Body) > 0 {
-		letter.Body, err = tx.store.Keyring.Open(letter.Body, "letter", digest)
+		letter.Body, err = tx.openBytes(letter.Body, "letter", digest)
 	}
 	if err == nil {
-		err = json.Unmarshal(cover, &letter.Cover)
+		err = json.Unmarshal(cover, &letter.LetterHeader)
 	}
-	return &letter, err
+	return &letter, unreadable(err, "row %d of table letters", letter.ID)
 }
 
-// Letters returns a page of those in some series, or with none given in any.
-func (tx *Tx) Letters(state LetterState, series []string, after int64, limit int) []*Letter {
+// List returns a page of those in some series, or with none given in any.
+func (tx *Letters) List(state LetterState, series []string, after int64, limit int) []*Letter {
 	return query(tx, tx.scanLetter, selectLetters+`CASE WHEN state = 'kept' THEN body END FROM letters
 		WHERE state = $1 AND id > $2 AND ($3 OR series = ANY($4)) ORDER BY state, id LIMIT $5`, string(state), after, len(series) == 0, series, limit)
 }
 
-// Letter returns one with its body, or nil.
-func (tx *Tx) Letter(id int64) *Letter {
+// ByID returns one with its body, or nil.
+func (tx *Letters) ByID(id int64) *Letter {
 	letter, _ := first(query(tx, tx.scanLetter, selectLetters+`body FROM letters WHERE id = $1`, id))
 	return letter
 }
 
-// DeadLetterCounts returns how many there are in each series.
-func (tx *Tx) DeadLetterCounts() map[string]int64 {
+// DeadCounts returns how many there are in each series.
+func (tx *Letters) DeadCounts() map[string]int64 {
 	counts := map[string]int64{}
 	var name string
 	var count int64

@@ -26,10 +26,10 @@ type Listing struct {
 const unusual = `status <> 'issued'`
 
 // List returns the page.
-func (tx *Tx) List(l Listing) []*document.Document {
+func (tx *Documents) List(l Listing) []*document.Document {
 	if l.Number != "" {
-		number, _ := tx.Number(l.Number)
-		return slices.DeleteFunc(tx.Documents([]int64{number.DocumentID}), func(d *document.Document) bool {
+		number, _ := (*Numbers)(tx).ByText(l.Number)
+		return slices.DeleteFunc(tx.documents([]int64{number.DocumentID}), func(d *document.Document) bool {
 			return l.Status != "" && d.Status != l.Status
 		})
 	}
@@ -41,7 +41,7 @@ func (tx *Tx) List(l Listing) []*document.Document {
 	var ids []int64
 	switch slot := []any{tx.Series.ID, l.AfterSlot.Prefix, l.AfterSlot.Period, l.AfterSlot.Ordinal, l.Limit}; {
 	case l.Undelivered:
-		ids = tx.undelivered(l.AfterID, l.Limit)
+		ids = (*Deliveries)(tx).unacknowledged(l.AfterID, l.Limit)
 	case l.ByNumber && l.Status == "":
 		ids = query(tx, scanOne[int64], `SELECT document_id FROM numbers WHERE series_id = $1 AND holder = 'document' AND `+afterSlot, slot...)
 	case l.ByNumber && l.Status == document.Issued:
@@ -58,47 +58,67 @@ func (tx *Tx) List(l Listing) []*document.Document {
 	default:
 		ids = tx.idsAfter(source+` status = $4 AND`, l.AfterID, l.Limit, string(l.Status))
 	}
-	return tx.Documents(ids)
+	return tx.documents(ids)
 }
 
 // Unissued returns, in order of arrival, documents that are not final or were never issued.
-func (tx *Tx) Unissued(afterID int64, limit int) []*document.Document {
-	return tx.Documents(tx.idsAfter(`(SELECT id FROM live UNION ALL SELECT id FROM finished WHERE `+unusual+`) u WHERE`, afterID, limit))
+func (tx *Documents) Unissued(afterID int64, limit int) []*document.Document {
+	return tx.documents(tx.idsAfter(`(SELECT id FROM live UNION ALL SELECT id FROM finished WHERE `+unusual+`) u WHERE`, afterID, limit))
 }
 
-func (tx *Tx) idsAfter(source string, afterID int64, limit int, args ...any) []int64 {
+func (tx *Documents) idsAfter(source string, afterID int64, limit int, args ...any) []int64 {
 	low, high := tx.Series.idRange()
 	return query(tx, scanOne[int64], `SELECT id FROM `+source+` id > $1 AND id < $2 ORDER BY id LIMIT $3`,
 		append([]any{max(low, afterID), high, limit}, args...)...)
 }
 
-// HasLive reports whether the series has a document that is not final.
-func (tx *Tx) HasLive() bool { return len(tx.idsAfter(`live WHERE`, 0, 1)) > 0 }
+// AnyLive reports whether the series has a document that is not final.
+func (tx *Documents) AnyLive() bool { return len(tx.idsAfter(`live WHERE`, 0, 1)) > 0 }
 
-// HasDocuments reports whether a series has ever had one.
-func (tx *Tx) HasDocuments(s *Series) bool {
-	low, _ := s.idRange()
-	return len(query(tx, scanOne[int64], `SELECT last_id FROM arrivals WHERE series_id = $1 AND last_id > $2`, s.ID, low)) > 0
+// Any reports whether the series has ever had one.
+func (tx *Documents) Any() bool {
+	low, _ := tx.Series.idRange()
+	return len(query(tx, scanOne[int64], `SELECT last_id FROM arrivals WHERE series_id = $1 AND last_id > $2`, tx.Series.ID, low)) > 0
 }
 
 // Counts returns how many documents of a series have each status. The issued ones are the rest, and are not read.
-func (tx *Tx) Counts(s *Series) map[document.Status]int64 {
-	low, high := s.idRange()
+func (tx *Documents) Counts() map[document.Status]int64 {
+	low, high := tx.Series.idRange()
 	counts := map[document.Status]int64{}
 	for _, status := range document.Statuses() {
 		counts[status] = 0
 	}
 	var lastID, others int64
-	tx.queue(`SELECT last_id FROM arrivals WHERE series_id = $1`, into(&lastID), s.ID)
+	tx.queue(`SELECT last_id FROM arrivals WHERE series_id = $1`, into(&lastID), tx.Series.ID)
 	tx.queue(`SELECT status, count(*) FROM live WHERE id > $1 AND id < $2 GROUP BY status
 		UNION ALL SELECT status, count(*) FROM finished WHERE `+unusual+` AND id > $1 AND id < $2 GROUP BY status`, func(r row) error {
 		var status string
 		var count int64
 		err := r.Scan(&status, &count)
-		counts[document.Status(status)], others = count, others+count
+		counts[document.Status(status)] = count
+		others += count
 		return err
 	}, low, high)
 	tx.flush()
 	counts[document.Issued] = lastID - low - others
 	return counts
+}
+
+// Settled is a document that has a number and a verdict.
+type Settled struct {
+	Status document.Status
+	series.Slot
+}
+
+// EachSettled visits the series' issued, revoking, revoked and voided documents. visit must not use the transaction.
+func (tx *Documents) EachSettled(visit func(Settled)) {
+	low, high := tx.Series.idRange()
+	each(tx, visit, func(r row) (s Settled, err error) {
+		var status string
+		err = r.Scan(&status, &s.Prefix, &s.Period, &s.Ordinal, &s.Number, &s.Date)
+		s.Status = document.Status(status)
+		return s, err
+	}, `SELECT status, `+slotColumns+` FROM finished WHERE id > $1 AND id < $2 AND ordinal > 0
+		UNION ALL SELECT status, `+slotColumns+` FROM live WHERE `+isWaiting+` AND series_id = $3 AND status = 'revoking'`, low, high, tx.Series.ID)
+	tx.flush()
 }

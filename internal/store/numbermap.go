@@ -19,8 +19,8 @@ type Ownership struct {
 	Status document.Status
 }
 
-// EachNumber visits the stored numbers of a span, in no order. visit must not use the transaction.
-func (tx *Tx) EachNumber(span Span, visit func(ordinal int64, number string, ownership Ownership)) {
+// Each visits the stored numbers of a span, in no order. visit must not use the transaction.
+func (tx *Numbers) Each(span Span, visit func(ordinal int64, number string, ownership Ownership)) {
 	tx.queue(`SELECT ordinal, number, holder,
 		coalesce((SELECT status FROM finished WHERE id = n.document_id), (SELECT status FROM live WHERE id = n.document_id), '')
 		FROM numbers n WHERE series_id = $1 AND prefix = $2 AND period = $3 AND ordinal >= $4 AND ordinal <= $5`, func(r row) error {
@@ -41,8 +41,8 @@ type Tally struct {
 	Block, Count int64
 }
 
-// UnusualNumbers tallies a span's numbers but for the issued ones, which it does not read: each query has a partial index.
-func (tx *Tx) UnusualNumbers(span Span, step int64) (tallies []Tally) {
+// Unusual tallies a span's numbers but for the issued ones, which it does not read: each query has a partial index.
+func (tx *Numbers) Unusual(span Span, step int64) (tallies []Tally) {
 	tally := func(holder series.Holder, status, source string, first, second any) {
 		collect(tx, &tallies, func(r row) (t Tally, err error) {
 			var status string
@@ -54,7 +54,7 @@ func (tx *Tx) UnusualNumbers(span Span, step int64) (tallies []Tally) {
 	}
 	low, high := tx.Series.idRange()
 	tally(series.ByDocument, `status`, `finished WHERE `+unusual+` AND id > $1 AND id < $2`, low, high)
-	for _, statuses := range []string{flying, waiting} {
+	for _, statuses := range []string{isUnsettled, isWaiting} {
 		// A revoking document is still issued.
 		tally(series.ByDocument, `status`, `live WHERE `+statuses+` AND series_id = $1 AND status <> $2`, tx.Series.ID, string(document.Revoking))
 	}
@@ -66,7 +66,7 @@ func (tx *Tx) UnusualNumbers(span Span, step int64) (tallies []Tally) {
 }
 
 // NewestCounters returns a page of the series' counters, the newest period first. after is nil for the first page.
-func (tx *Tx) NewestCounters(after *series.CounterID, limit int) []series.Counter {
+func (tx *Numbers) NewestCounters(after *series.CounterID, limit int) []series.Counter {
 	const order = ` ORDER BY period DESC, prefix LIMIT $3`
 	if after == nil {
 		return query(tx, scanCounter, selectCounters+order, tx.Series.ID, "", limit)
@@ -75,7 +75,7 @@ func (tx *Tx) NewestCounters(after *series.CounterID, limit int) []series.Counte
 }
 
 // ReleasedAfter returns the series' released numbers in order, after a slot.
-func (tx *Tx) ReleasedAfter(after series.Slot, limit int) []string {
+func (tx *Numbers) ReleasedAfter(after series.Slot, limit int) []string {
 	return query(tx, scanOne[string], `SELECT number FROM numbers `+heldBy+` AND (prefix, period, ordinal + 0) > ($3, $4, $5)
 		ORDER BY holder, prefix, period, ordinal LIMIT $6`, tx.Series.ID, string(series.ByNobody), after.Prefix, after.Period, after.Ordinal, limit)
 }

@@ -1,13 +1,21 @@
 package store
 
 import (
+	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/series"
 )
+
+// Numbers is the tables counters and numbers.
+type Numbers Tx
+
+// Numbers gives access to it.
+func (tx *Tx) Numbers() *Numbers { return (*Numbers)(tx) }
 
 const (
 	numberColumns  = `prefix, period, ordinal, number, issue_date, holder, document_id, external_uuid`
 	selectNumbers  = `SELECT ` + numberColumns + ` FROM numbers `
-	selectCounters = `SELECT prefix, period, first_ordinal, last_ordinal, last_date FROM counters WHERE series_id = $1 AND period >= $2`
+	counterColumns = `prefix, period, first_ordinal, last_ordinal, last_date`
+	selectCounters = `SELECT ` + counterColumns + ` FROM counters WHERE series_id = $1 AND period >= $2`
 	slotColumns    = `prefix, period, ordinal, number, issue_date`
 	// heldBy follows the table's name, and selects numbers without a document.
 	heldBy = `/* INDEXED BY numbers_unusual */ WHERE document_id = 0 AND series_id = $1 AND holder = $2`
@@ -30,26 +38,21 @@ func scanCounter(r row) (c series.Counter, err error) {
 	return c, err
 }
 
-// Counters returns the counters of a series that have given numbers, from a period on.
-func (tx *Tx) Counters(s *Series, fromPeriod string) []series.Counter {
-	return query(tx, scanCounter, selectCounters+` ORDER BY period, prefix`, s.ID, fromPeriod)
+// Counters returns the counters of the series that have given numbers, from a period on.
+func (tx *Numbers) Counters(fromPeriod string) []series.Counter {
+	return query(tx, scanCounter, selectCounters+` ORDER BY period, prefix`, tx.Series.ID, fromPeriod)
 }
 
 // Counter returns one of the series' counters, as new if it has given no number.
-func (tx *Tx) Counter(id series.CounterID) series.Counter {
+func (tx *Numbers) Counter(id series.CounterID) series.Counter {
 	if counter, found := first(query(tx, scanCounter, selectCounters+` AND period <= $2 AND prefix = $3`, tx.Series.ID, id.Period, id.Prefix)); found {
 		return counter
 	}
 	return tx.Series.NewCounter(id)
 }
 
-// Position loads the counters and released numbers that a document may still get, and nothing about the queue.
-func (tx *Tx) Position() series.Position {
-	var position series.Position
-	tx.queuePosition(&position)
-	tx.flush()
-	return position
-}
+// Position is Batch.Positions for one series.
+func (tx *Numbers) Position() series.Position { return Batch{(*Tx)(tx)}.Positions()[0] }
 
 // nearestDate is the date of the nearest number on one side of n that meets a condition, or else otherwise.
 func nearestDate(side, direction, condition, otherwise string) string {
@@ -59,28 +62,20 @@ func nearestDate(side, direction, condition, otherwise string) string {
 
 var selectReleased = func() string {
 	const dated, used = `x.issue_date <> ''`, `x.holder IN ('document', 'external')`
-	return `SELECT prefix, period, ordinal, number, ` + nearestDate("<", "DESC", dated, "") + `, ` + nearestDate(">", "ASC", dated, "") + `, ` +
+	return `SELECT series_id, prefix, period, ordinal, number, ` + nearestDate("<", "DESC", dated, "") + `, ` + nearestDate(">", "ASC", dated, "") + `, ` +
 		nearestDate("<", "DESC", used, "none") + ` = '', ` + nearestDate(">", "ASC", used, "none") + ` = ''
-		FROM numbers n ` + heldBy + ` AND period >= $3 ORDER BY holder, prefix, period, ordinal`
+		FROM numbers n /* INDEXED BY numbers_unusual */ WHERE document_id = 0 AND series_id = ANY($1) AND holder = 'released' AND period >= $2
+		ORDER BY series_id, holder, prefix, period, ordinal`
 }()
 
-func (tx *Tx) queuePosition(position *series.Position) {
-	period := tx.Series.OldestPeriod(tx.Now)
-	collect(tx, &position.Counters, scanCounter, selectCounters, tx.Series.ID, period)
-	collect(tx, &position.Released, func(r row) (n series.Released, err error) {
-		err = r.Scan(&n.Prefix, &n.Period, &n.Ordinal, &n.Number, &n.NotBefore, &n.NotAfter, &n.UndatedBelow, &n.UndatedAbove)
-		return n, err
-	}, selectReleased, tx.Series.ID, string(series.ByNobody), period)
-}
-
-func (tx *Tx) queueOpen(open *[]series.Slot) {
-	for _, statuses := range []string{flying, waiting + ` AND status <> 'revoking'`} {
+func (tx *Numbers) queueOpen(open *[]series.Slot) {
+	for _, statuses := range []string{isUnsettled, isWaiting + ` AND status <> 'revoking'`} {
 		collect(tx, open, scanSlot, `SELECT `+slotColumns+` FROM live WHERE `+statuses+` AND series_id = $1`, tx.Series.ID)
 	}
 }
 
-// OpenNumbers returns the series' numbers that have no final fate: reserved, released, or passed by reconcile.
-func (tx *Tx) OpenNumbers() []series.Slot {
+// Open returns the series' numbers that have no final fate: reserved, released, or passed by reconcile.
+func (tx *Numbers) Open() []series.Slot {
 	var open []series.Slot
 	tx.queueOpen(&open)
 	for _, holder := range []series.Holder{series.ByNobody, series.Unclaimed} {
@@ -90,25 +85,38 @@ func (tx *Tx) OpenNumbers() []series.Slot {
 	return open
 }
 
-// NumbersOf returns the series' lowest numbers that have a holder other than a document.
-func (tx *Tx) NumbersOf(holder series.Holder, limit int) []series.Number {
+// HeldBy returns the series' lowest numbers that have a holder other than a document.
+func (tx *Numbers) HeldBy(holder series.Holder, limit int) []series.Number {
 	return query(tx, scanNumber, selectNumbers+heldBy+` ORDER BY holder, prefix, period, ordinal LIMIT $3`, tx.Series.ID, string(holder), limit)
 }
 
-// Number finds one of the series' numbers by its text.
-func (tx *Tx) Number(number string) (series.Number, bool) {
+// ByText finds one of the series' numbers as it is printed.
+func (tx *Numbers) ByText(number string) (series.Number, bool) {
+	if document.CheckKey(number) != nil {
+		return series.Number{}, false // the database might refuse it as text
+	}
 	return first(query(tx, scanNumber, selectNumbers+`WHERE number = $1 AND series_id + 0 = $2`, number, tx.Series.ID))
 }
 
-// NumberAt finds one of the series' numbers by counter and ordinal.
-func (tx *Tx) NumberAt(slot series.Slot) (series.Number, bool) {
+// Has reports whether our rows have a UUID under a number.
+func (tx *Numbers) Has(number, uuid string) bool {
+	stored, found := tx.ByText(number)
+	if found && stored.DocumentID > 0 {
+		d := (*Documents)(tx).ByID(stored.DocumentID)
+		return d != nil && d.UUID == uuid
+	}
+	return found && stored.ExternalUUID == uuid
+}
+
+// At finds one of the series' numbers by counter and ordinal.
+func (tx *Numbers) At(slot series.Slot) (series.Number, bool) {
 	return first(query(tx, scanNumber, selectNumbers+`WHERE series_id = $1 AND prefix = $2 AND period = $3 AND ordinal = $4`,
 		tx.Series.ID, slot.Prefix, slot.Period, slot.Ordinal))
 }
 
 const afterSlot = `(prefix, period, ordinal) > ($2, $3, $4) ORDER BY prefix, period, ordinal LIMIT $5`
 
-// Numbers returns the series' numbers in order, after a slot.
-func (tx *Tx) Numbers(after series.Slot, limit int) []series.Number {
+// After returns the series' numbers in order, after a slot.
+func (tx *Numbers) After(after series.Slot, limit int) []series.Number {
 	return query(tx, scanNumber, selectNumbers+`WHERE series_id = $1 AND `+afterSlot, tx.Series.ID, after.Prefix, after.Period, after.Ordinal, limit)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,9 +34,23 @@ const planSettings = `set_config('enable_seqscan', 'off', true), set_config('ena
 	set_config('max_parallel_workers_per_gather', '0', true), set_config('plan_cache_mode', 'force_generic_plan', true)`
 
 // A frozen node loses its locks, and a database set to commit lazily does not do so for us.
-const writeSettings = `set_config('idle_in_transaction_session_timeout', '5s', true), set_config('lock_timeout', '6s', true),
+const writeSettings = `set_config('idle_in_transaction_session_timeout', '5s', true),
 	set_config('application_name', 'gapless write', true),
 	CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`
+
+var postgresOpenings = map[mode][]statement{
+	reading:        {{sql: `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`}, {sql: `SELECT ` + planSettings}},
+	waiting:        beginWrite(LongWait),
+	waitingBriefly: beginWrite(BriefWait),
+	skipping:       beginWrite(BriefWait),
+}
+
+func beginWrite(lockTimeout time.Duration) []statement {
+	return []statement{
+		{sql: `BEGIN ISOLATION LEVEL READ COMMITTED`},
+		{sql: fmt.Sprintf(`SELECT %s, %s, set_config('lock_timeout', '%d', true)`, planSettings, writeSettings, lockTimeout.Milliseconds())},
+	}
+}
 
 // evictFrozen ends writers that froze halfway through a message, where the idle timeout does not run.
 const evictFrozen = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
@@ -44,7 +59,7 @@ const evictFrozen = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 
 type postgres struct {
 	pool *pgxpool.Pool
-	*sweeper
+	*vacuumer
 }
 
 func openPostgres(ctx context.Context, url string) (*postgres, error) {
@@ -70,7 +85,7 @@ func openPostgres(ctx context.Context, url string) (*postgres, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &postgres{pool, startSweeper(pool)}, nil
+	return &postgres{pool, startVacuumer(pool)}, nil
 }
 
 // migratePostgres holds a transaction's lock on a second connection, since a session's would not survive PgBouncer.
@@ -100,23 +115,38 @@ func (p *postgres) clock() string {
 			'.', 'installation'::regclass::oid, '/', left(pg_walfile_name(pg_current_wal_lsn()), 8))`
 }
 
-func (p *postgres) isConstraint(err error) bool { return hasCode(err, uniqueViolation) }
+// classOf takes what it does not know for an outage, which halts nothing.
+func (p *postgres) classOf(err error) errorClass {
+	failure, fromServer := errors.AsType[*pgconn.PgError](err)
+	if !fromServer {
+		return outage
+	}
+	switch class := failure.Code[:2]; {
+	case failure.Code == lockNotAvailable, class == "40": // deadlock, serialisation
+		return contention
+	case failure.Code == uniqueViolation && failure.ConstraintName == "documents_uuid_key":
+		return contention // another series has just taken the UUID, which the next try sees
+	case failure.Code == uniqueViolation:
+		return duplicate
+	case class == "21", class == "22", class == "23", class == "54", class == "P0": // cardinality, data, constraint, size, trigger
+		return refusedValue
+	case failure.Code == "XX001", failure.Code == "XX002":
+		return corruption
+	}
+	return outage
+}
 
 func hasCode(err error, code string) bool {
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && failure.Code == code
 }
 
-func (p *postgres) begin(ctx context.Context, write bool) (connection, []statement, error) {
+func (p *postgres) begin(ctx context.Context, mode mode) (connection, []statement, error) {
 	conn, err := p.pool.Acquire(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	opening := []statement{{sql: `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`}, {sql: `SELECT ` + planSettings}}
-	if write {
-		opening = []statement{{sql: `BEGIN ISOLATION LEVEL READ COMMITTED`}, {sql: `SELECT ` + planSettings + `, ` + writeSettings}}
-	}
-	return &postgresConnection{conn: conn}, opening, nil
+	return &postgresConnection{conn: conn}, slices.Clone(postgresOpenings[mode]), nil
 }
 
 type postgresConnection struct {

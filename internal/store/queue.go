@@ -1,12 +1,27 @@
 package store
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/series"
-	"github.com/gapless/gapless/internal/ubltr"
+)
+
+// Queue is the table live, as the workers see it: the documents that wait for a number or for a call.
+type Queue Tx
+
+// Queue gives access to it.
+func (tx *Tx) Queue() *Queue { return (*Queue)(tx) }
+
+// The first two are the predicates of partial indexes, and must stay literals.
+const (
+	isUnsettled = `status IN ('sending', 'uncertain')`
+	isWaiting   = `status IN ('pending', 'held', 'revoking')`
+	isUnderWay  = `status = 'sending' AND call_id <> 0`
 )
 
 // Lane is the queued documents of one series that have the same priority and request, in order of arrival.
@@ -14,7 +29,6 @@ import (
 type Lane struct {
 	Priority document.Priority
 	series.NumberRequest
-
 	seriesID int64
 	name     string
 }
@@ -26,85 +40,44 @@ func laneOf(seriesID int64, d *document.Document) string {
 	return strconv.FormatInt(seriesID, 10) + "/" + string(d.Priority) + "/" + d.Request.Date + "/" + string(d.Request.Kind) + "/" + d.Request.Prefix
 }
 
+// scanLane leaves a text that is no lane to series 0, which does not exist.
 func scanLane(r row) (lane Lane, err error) {
-	if err := r.Scan(&lane.name); err != nil {
-		return lane, err
+	err = r.Scan(&lane.name)
+	if fields := strings.SplitN(lane.name, "/", 5); len(fields) == 5 {
+		lane.seriesID, _ = strconv.ParseInt(fields[0], 10, 64)
+		lane.Priority = document.Priority(fields[1])
+		lane.NumberRequest = series.NumberRequest{Date: fields[2], Kind: series.Kind(fields[3]), Prefix: fields[4]}
 	}
-	id, rest, _ := strings.Cut(lane.name, "/")
-	priority, rest, _ := strings.Cut(rest, "/")
-	lane.Priority = document.Priority(priority)
-	lane.Date, rest, _ = strings.Cut(rest, "/")
-	kind, prefix, _ := strings.Cut(rest, "/")
-	lane.Kind, lane.Prefix = ubltr.Kind(kind), prefix
-	lane.seriesID, err = strconv.ParseInt(id, 10, 64)
 	return lane, err
 }
 
-// selectLanes finds the lanes whose names lie between $1 and $2. It goes backwards, since dead entries gather at
-// the front of a lane.
-const selectLanes = `WITH RECURSIVE lanes (lane) AS (
-		SELECT (SELECT lane FROM live WHERE status = 'queued' AND lane > $1 AND lane < $2 ORDER BY lane DESC LIMIT 1)
+// lanesWithin finds the lanes whose names lie between low and high, for each row of bounds. It goes backwards, since
+// dead entries gather at the front of a lane.
+func lanesWithin(bounds string) string {
+	return `WITH RECURSIVE lanes (low, lane) AS (
+		SELECT low, (SELECT lane FROM live WHERE status = 'queued' AND lane > b.low AND lane < b.high ORDER BY lane DESC LIMIT 1) FROM (` + bounds + `) b
 		UNION ALL
-		SELECT (SELECT l.lane FROM live l WHERE l.status = 'queued' AND l.lane > $1 AND l.lane < lanes.lane ORDER BY l.lane DESC LIMIT 1)
+		SELECT low, (SELECT l.lane FROM live l WHERE l.status = 'queued' AND l.lane > lanes.low AND l.lane < lanes.lane ORDER BY l.lane DESC LIMIT 1)
 		FROM lanes WHERE lanes.lane IS NOT NULL
 	) SELECT lane FROM lanes WHERE lane IS NOT NULL`
+}
+
+var (
+	selectAllLanes = lanesWithin(`SELECT CAST('' AS text) AS low, CAST('~' AS text) AS high`)
+	// "0" follows "/".
+	selectLanesOfSeries = lanesWithin(`SELECT CAST(id AS text) || '/' AS low, CAST(id AS text) || '0' AS high FROM series WHERE id = ANY($1)`)
+)
 
 // inLane is a range, because with an equality the primary key could give the order too, through every other lane.
 const inLane = `WHERE status = 'queued' AND lane >= $1 AND lane <= $1 ORDER BY lane, id LIMIT $2`
 
-func (tx *Tx) queueLanes(s *Series, lanes *[]Lane) {
-	id := strconv.FormatInt(s.ID, 10)
-	collect(tx, lanes, scanLane, selectLanes, id+"/", id+"0") // "0" follows "/"
+func (tx *Queue) lanes() []Lane {
+	return query(tx, scanLane, selectLanesOfSeries, []int64{tx.Series.ID})
 }
 
-// Unprepared returns the first documents of each lane whose recipient check is due, in no particular order.
-func (tx *Tx) Unprepared(limit int) []*document.Document {
-	var lanes []Lane
-	var found []*document.Document
-	tx.queueLanes(tx.Series, &lanes)
-	tx.flush()
-	for _, lane := range lanes {
-		if lane.Kind == series.Undecided {
-			collect(tx, &found, tx.scanDocument, forSending(selectLive+strings.Replace(inLane, "ORDER", "AND due_at <= $3 ORDER", 1)), lane.name, limit, micros(tx.Now))
-		}
-	}
-	tx.flush()
-	return found
-}
-
-// Outlook is what decides which of a series' queued documents may be numbered.
-type Outlook struct {
-	series.Position
-	Lanes []Lane
-	// Unsettled counts the sending and uncertain documents of the target's active series, Troubled those of them
-	// that have failed before.
-	Unsettled, Troubled int
-}
-
-// Outlook loads it.
-func (tx *Tx) Outlook() Outlook {
-	var outlook Outlook
-	tx.queueLanes(tx.Series, &outlook.Lanes)
-	tx.queuePosition(&outlook.Position)
-	if tx.Series.Ordered {
-		tx.queueOpen(&outlook.Open)
-	}
-	if !tx.Series.Local() {
-		tx.queue(`SELECT coalesce(sum(unsettled), 0), coalesce(sum(troubled), 0) FROM (
-				SELECT series_id, count(*) AS unsettled, count(trouble) AS troubled FROM live WHERE `+flying+` GROUP BY series_id
-			) f WHERE (SELECT target = $1 AND state = 'active' FROM series WHERE id = f.series_id)`,
-			into(&outlook.Unsettled, &outlook.Troubled), tx.Series.Target)
-	}
-	tx.flush()
-	outlook.Backlogs = tx.backlogs(outlook.Lanes)
-	return outlook
-}
-
-// backlogs describes the lanes that ask for a date. No other can be stranded.
-func (tx *Tx) backlogs(lanes []Lane) []series.Backlog {
-	var backlogs []series.Backlog
-	place := map[series.NumberRequest]int{}
-	for _, lane := range lanes {
+// queueBacklogs describes the lanes that ask for a date. No other can be stranded.
+func (tx *Queue) queueBacklogs(state *QueueState) {
+	for _, lane := range state.Lanes {
 		if lane.Date == "" {
 			continue
 		}
@@ -112,28 +85,156 @@ func (tx *Tx) backlogs(lanes []Lane) []series.Backlog {
 			FROM (SELECT id FROM live `+inLane+`) q`, func(r row) error {
 			found := series.Backlog{NumberRequest: lane.NumberRequest}
 			err := r.Scan(&found.FirstKey, &found.AtMost)
-			if i, listed := place[lane.NumberRequest]; !listed {
-				place[lane.NumberRequest], backlogs = len(backlogs), append(backlogs, found)
-			} else if found.AtMost > backlogs[i].AtMost {
-				backlogs[i] = found
+			i := slices.IndexFunc(state.Backlogs, func(b series.Backlog) bool { return b.NumberRequest == found.NumberRequest })
+			if i < 0 {
+				state.Backlogs = append(state.Backlogs, found)
+			} else if found.AtMost > state.Backlogs[i].AtMost {
+				state.Backlogs[i] = found
 			}
 			return err
 		}, lane.name, 1, tx.Series.ID)
 	}
-	tx.flush()
-	return backlogs
 }
 
-// Queued returns the first documents of each lane, in no particular order.
-func (tx *Tx) Queued(lanes []Lane, limit func(Lane) int) []*document.Document {
+var (
+	selectLaneForSending = forSending(selectLive + inLane)
+	selectLane           = withIdentity(selectLive + inLane)
+)
+
+// First returns the first documents of each lane, in order of arrival.
+func (tx *Queue) First(lanes []Lane, limit func(Lane) int) Later[[]*document.Document] {
 	var found []*document.Document
-	complete := forSending
+	sql := selectLaneForSending
 	if tx.Series.Local() {
-		complete = withIdentity
+		sql = selectLane
 	}
 	for _, lane := range lanes {
-		collect(tx, &found, tx.scanDocument, complete(selectLive+inLane), lane.name, limit(lane))
+		collect(tx, &found, tx.scanDocument, sql, lane.name, limit(lane))
+	}
+	return func() []*document.Document {
+		tx.flush()
+		slices.SortFunc(found, byArrival)
+		return found
+	}
+}
+
+func byArrival(a, b *document.Document) int { return cmp.Compare(a.ID, b.ID) }
+
+// Unprepared returns the first documents of each lane whose recipient check is due, in order of arrival.
+func (tx *Queue) Unprepared(limit int) []*document.Document {
+	var found []*document.Document
+	for _, lane := range tx.lanes() {
+		if lane.Kind == series.Undecided {
+			collect(tx, &found, tx.scanDocument, forSending(selectLive+strings.Replace(inLane, "ORDER", "AND due_at <= $3 ORDER", 1)), lane.name, limit, micros(tx.Now))
+		}
 	}
 	tx.flush()
+	slices.SortFunc(found, byArrival)
 	return found
+}
+
+// Due returns the numbered documents whose next call is due, the longest overdue first. Sends and revocations are
+// left out while the series' state forbids them.
+func (tx *Queue) Due(limit int) Later[[]*document.Document] {
+	const isDue = ` AND series_id = $1 AND due_at > 0 AND due_at <= $2 AND NOT (` + isUnderWay + `)
+		AND ($3 OR NOT (status = 'sending' OR status = 'revoking')) ORDER BY due_at LIMIT $4`
+	var found []*document.Document
+	for _, statuses := range []string{isUnsettled, isWaiting} {
+		if limit > 0 {
+			collect(tx, &found, tx.scanDocument, forSending(selectLive+`WHERE `+statuses+isDue), tx.Series.ID, micros(tx.Now), tx.Series.State.Sends(), limit)
+		}
+	}
+	return func() []*document.Document {
+		tx.flush()
+		slices.SortFunc(found, func(a, b *document.Document) int { return cmp.Or(a.Due.Compare(b.Due), byArrival(a, b)) })
+		return found[:min(limit, len(found))]
+	}
+}
+
+// Expired returns the documents whose attempt is past its deadline, in order of arrival.
+func (tx *Queue) Expired() Later[[]*document.Document] {
+	var found []*document.Document
+	collect(tx, &found, tx.scanDocument, withIdentity(selectLive+`WHERE `+isUnsettled+` AND series_id = $1 AND due_at <= $2 AND `+isUnderWay),
+		tx.Series.ID, micros(tx.Now))
+	return func() []*document.Document {
+		tx.flush()
+		slices.SortFunc(found, byArrival)
+		return found
+	}
+}
+
+// CallIDs returns, by id, the call under way of each of the documents that is live, in any series.
+func (tx *Queue) CallIDs(ids []int64) map[int64]int64 {
+	calls := make(map[int64]int64, len(ids))
+	var id, call int64
+	tx.queue(`SELECT id, call_id FROM live WHERE id = ANY($1)`, func(r row) error {
+		err := r.Scan(&id, &call)
+		calls[id] = call
+		return err
+	}, ids)
+	tx.flush()
+	return calls
+}
+
+// Moving returns those of the documents, in any series, that are expected to change soon.
+func (tx *Queue) Moving(ids []int64) map[int64]bool {
+	moving := make(map[int64]bool, len(ids))
+	var id int64
+	var status document.Status
+	tx.queue(`SELECT id, status FROM live WHERE id = ANY($1)`, func(r row) error {
+		err := r.Scan(&id, (*string)(&status))
+		moving[id] = status.Moving()
+		return err
+	}, ids)
+	tx.flush()
+	return moving
+}
+
+// Alone reports whether the series has at most one document that it may try to send.
+func (tx *Queue) Alone() Later[bool] {
+	var unsettled []int64
+	var lanes []Lane
+	collect(tx, &unsettled, scanOne[int64], `SELECT id FROM live WHERE `+isUnsettled+` AND series_id = $1 LIMIT 2`, tx.Series.ID)
+	// An ordered series' queue waits for the open number.
+	if !tx.Series.Ordered {
+		collect(tx, &lanes, scanLane, selectLanesOfSeries, []int64{tx.Series.ID})
+	}
+	return func() bool {
+		tx.flush()
+		return len(unsettled)+len(lanes) <= 1
+	}
+}
+
+// Waits says how long a series' unfinished work has lasted.
+type Waits struct {
+	// QueuedSince is the arrival of the first queued document, and OpenSince the reservation of the oldest number that a
+	// document holds open. Each is zero if there is none.
+	QueuedSince, OpenSince time.Time
+	// Released counts the numbers that wait for a taker.
+	Released int64
+	// Kept counts the messages that wait to be carried out.
+	Kept int64
+	// Entries is the length of the register.
+	Entries int64
+}
+
+// Waits loads them.
+func (tx *Queue) Waits() (w Waits) {
+	var open int64
+	var queued []int64
+	id := tx.Series.ID
+	tx.queue(`SELECT coalesce(min(numbered_at), 0) FROM (SELECT numbered_at FROM live WHERE `+isUnsettled+` AND series_id = $1
+		UNION ALL SELECT numbered_at FROM live WHERE `+isWaiting+` AND status <> 'revoking' AND series_id = $1) unsettled`, into(&open), id)
+	tx.queue(`SELECT count(*) FROM numbers `+heldBy, into(&w.Released), id, string(series.ByNobody))
+	tx.queue(`SELECT count(*) FROM letters WHERE state = 'kept' AND series = $1`, into(&w.Kept), tx.Series.Name)
+	tx.queue(`SELECT seq FROM heads WHERE series_id = $1`, into(&w.Entries), id)
+	for _, lane := range tx.lanes() {
+		collect(tx, &queued, scanOne[int64], `SELECT updated_at FROM live `+inLane, lane.name, 1)
+	}
+	tx.flush()
+	if len(queued) > 0 {
+		w.QueuedSince = instant(slices.Min(queued))
+	}
+	w.OpenSince = instant(open)
+	return w
 }

@@ -45,12 +45,12 @@ var (
 	}
 	sealedAside = []sealedColumn{
 		ofLetter("cover", "cover"), ofLetter("body", "letter"),
-		{"events", "parcel", "id", "at", "sink", func(_ string, v sealedValue) []string { return parcelPlace(v.label, v.detail) }},
+		{"events", "parcel", "id", "at", "sink", func(_ string, v sealedValue) []string { return eventsPlace(v.label, v.detail) }},
 	}
 )
 
 // reseal puts the values with ids above after, up to last, under the sealing key. One that has changed meanwhile stays.
-func (tx *Tx) reseal(c sealedColumn, seriesName string, after, last int64) (count int) {
+func (tx *Keys) reseal(c sealedColumn, seriesName string, after, last int64) (count int) {
 	stale := query(tx, func(r row) (v sealedValue, err error) {
 		err = r.Scan(&v.id, &v.detail, &v.label)
 		return v, err
@@ -63,9 +63,9 @@ func (tx *Tx) reseal(c sealedColumn, seriesName string, after, last int64) (coun
 		if len(sealed) == 0 {
 			continue
 		}
-		plain, err := tx.store.Keyring.Open(sealed, c.place(seriesName, v)...)
+		plain, err := tx.openBytes(sealed, c.place(seriesName, v)...)
 		if err != nil {
-			tx.fail(fmt.Errorf("%s.%s of row %d: %w", c.table, c.column, v.id, err))
+			tx.fail(unreadable(err, "%s.%s of row %d", c.table, c.column, v.id))
 		}
 		tx.exec(`UPDATE `+c.table+` SET `+c.column+` = $3`+where+` AND `+c.column+` = $4`, v.id, v.detail, tx.sealBytes(plain, c.place(seriesName, v)...), sealed)
 	}
@@ -74,7 +74,7 @@ func (tx *Tx) reseal(c sealedColumn, seriesName string, after, last int64) (coun
 
 // ResealDocuments reseals the next few of the series' documents after an id, and returns the id to go on after, or 0 at
 // the end. It needs the WholeSeries lock.
-func (tx *Tx) ResealDocuments(after int64) (next int64, count int) {
+func (tx *Keys) ResealDocuments(after int64) (next int64, count int) {
 	const documents = 100
 	low, _ := tx.Series.idRange()
 	after = max(after, low)
@@ -89,7 +89,7 @@ func (tx *Tx) ResealDocuments(after int64) (next int64, count int) {
 
 // ResealAside is ResealDocuments for dead letters and undelivered events. It takes one row of each, so that it cannot
 // deadlock with their writers.
-func (tx *Tx) ResealAside(after int64) (next int64, count int) {
+func (tx *Keys) ResealAside(after int64) (next int64, count int) {
 	stale := func(table, column string) string {
 		return `SELECT * FROM (SELECT id FROM ` + table + ` WHERE id > $1 AND substr(` + column + `, 1, 1) <> $2 ORDER BY id LIMIT 1) ` + column
 	}
@@ -102,7 +102,7 @@ func (tx *Tx) ResealAside(after int64) (next int64, count int) {
 }
 
 // SealedWith counts the stored values that only a key can open. It reads every row.
-func (tx *Tx) SealedWith(id byte) (total int64) {
+func (tx *Keys) SealedWith(id byte) (total int64) {
 	for _, c := range slices.Concat(sealedInSeries, sealedAside) {
 		count, _ := first(query(tx, scanOne[int64], `SELECT count(*) FROM `+c.table+` WHERE substr(`+c.column+`, 1, 1) = $1`, []byte{id}))
 		total += count

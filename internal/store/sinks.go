@@ -5,6 +5,12 @@ import (
 	"time"
 )
 
+// Sinks is the table sinks.
+type Sinks Tx
+
+// Sinks gives access to it.
+func (tx *Tx) Sinks() *Sinks { return (*Sinks)(tx) }
+
 // Sink is a stored sink and how far behind it is.
 type Sink struct {
 	Subscription
@@ -18,33 +24,36 @@ type Sink struct {
 }
 
 // Subscribe has every writer store events for a sink from now on.
-func (tx *Tx) Subscribe(s Subscription) {
+func (tx *Sinks) Subscribe(s Subscription) {
 	tx.exec(`INSERT INTO sinks (name, types, series) VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET types = excluded.types, series = excluded.series`,
 		s.Sink, strings.Join(s.Types, " "), strings.Join(s.Series, " "))
 }
 
 // Unsubscribe forgets a sink, and deletes some of its events. It reports whether any may be left.
-func (tx *Tx) Unsubscribe(sink string) (more bool) {
+func (tx *Sinks) Unsubscribe(sink string) (more bool) {
 	tx.exec(`DELETE FROM sinks WHERE name = $1`, sink)
 	return len(query(tx, scanOne[int64], `DELETE FROM events WHERE id IN (SELECT id FROM events WHERE sink = $1 ORDER BY sink, id LIMIT 500) RETURNING id`, sink)) > 0
 }
 
-// Lease makes a courier the one that delivers to a sink until a time, unless another is, and reports whether it did.
+// Lease makes a holder the one that delivers to a sink until a time, unless another is, and reports whether it did.
 // A sink that a restore or a drop has removed under a running node is subscribed again.
-func (tx *Tx) Lease(s Subscription, courier int64, until time.Time, lastError string) bool {
+func (tx *Sinks) Lease(s Subscription, holder int64, until time.Time, lastError string) bool {
 	return len(query(tx, scanOne[string], `INSERT INTO sinks (name, courier, leased_until, error, types, series) VALUES ($1, $2, $3, $4, $5, $6)
 		ON CONFLICT (name) DO UPDATE SET courier = excluded.courier, leased_until = excluded.leased_until, error = excluded.error
 		WHERE sinks.courier = excluded.courier OR sinks.leased_until <= $7 RETURNING name`,
-		s.Sink, courier, micros(until), lastError, strings.Join(s.Types, " "), strings.Join(s.Series, " "), micros(tx.Now))) > 0
+		s.Sink, holder, micros(until), lastError, strings.Join(s.Types, " "), strings.Join(s.Series, " "), micros(tx.Now))) > 0
 }
 
-// Sinks returns them all, in order of name.
-func (tx *Tx) Sinks() []Sink {
+// List returns them all, in order of name.
+func (tx *Sinks) List() []Sink {
 	return query(tx, func(r row) (s Sink, err error) {
 		var types, series string
 		var leased, oldest int64
 		err = r.Scan(&s.Sink, &types, &series, &leased, &s.Error, &s.Pending, &oldest)
-		s.Types, s.Series, s.LeasedUntil, s.Oldest = strings.Fields(types), strings.Fields(series), instant(leased), instant(oldest)
+		s.Types = strings.Fields(types)
+		s.Series = strings.Fields(series)
+		s.LeasedUntil = instant(leased)
+		s.Oldest = instant(oldest)
 		return s, err
 	}, `SELECT name, types, series, leased_until, error,
 		(SELECT CAST(coalesce(sum(count), 0) AS bigint) FROM events WHERE sink = sinks.name),

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -11,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
 	"modernc.org/sqlite"
@@ -69,19 +69,36 @@ func (d *sqliteDatabase) close() {
 	_ = d.db.Close()
 }
 
-func (d *sqliteDatabase) discarded(int) {}
+func (d *sqliteDatabase) deletedFromLive(int) {}
 
 // Backup writes another lineage into its copy.
 func (d *sqliteDatabase) clock() string {
 	return `SELECT CAST(round(unixepoch('subsec') * 1000) AS INTEGER) * 1000, 'sqlite'`
 }
 
-func (d *sqliteDatabase) isConstraint(err error) bool {
-	failure, ok := errors.AsType[*sqlite.Error](err)
-	return ok && (failure.Code() == sqlite3.SQLITE_CONSTRAINT_UNIQUE || failure.Code() == sqlite3.SQLITE_CONSTRAINT_PRIMARYKEY)
+// classOf takes what it does not know for an outage, which halts nothing.
+func (d *sqliteDatabase) classOf(err error) errorClass {
+	failure, fromSQLite := errors.AsType[*sqlite.Error](err)
+	if !fromSQLite {
+		return outage
+	}
+	if failure.Code() == sqlite3.SQLITE_CONSTRAINT_UNIQUE || failure.Code() == sqlite3.SQLITE_CONSTRAINT_PRIMARYKEY {
+		return duplicate
+	}
+	const primaryCode = 0xff
+	switch failure.Code() & primaryCode {
+	case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED:
+		return contention
+	case sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG:
+		return refusedValue
+	case sqlite3.SQLITE_CORRUPT:
+		return corruption
+	}
+	return outage
 }
 
-func (d *sqliteDatabase) begin(ctx context.Context, write bool) (connection, []statement, error) {
+func (d *sqliteDatabase) begin(ctx context.Context, mode mode) (connection, []statement, error) {
+	write := mode != reading
 	pool, opening := d.readers, `BEGIN`
 	if write {
 		pool, opening = d.writer, `BEGIN IMMEDIATE`
@@ -176,7 +193,9 @@ func (c *sqliteConnection) insert(ctx context.Context, b *bulk) error {
 }
 
 var (
-	anyOfList = regexp.MustCompile(`= ANY\((\$\d+)\)`)
+	anyOfList  = regexp.MustCompile(`= ANY\((\$\d+)\)`)
+	anyOfQuery = regexp.MustCompile(`= ANY\(ARRAY(\(SELECT .*\))\)`)
+	lockClause = regexp.MustCompile(` FOR UPDATE( SKIP LOCKED)?$`)
 	// indexHint is for tables without a rowid, where SQLite would rather scan the primary key than leave it for an index.
 	indexHint = regexp.MustCompile(`/\* (INDEXED BY \w+) \*/`)
 )
@@ -186,7 +205,9 @@ func (c *sqliteConnection) prepare(ctx context.Context, query string) (*sql.Stmt
 	if prepared, ok := c.prepared[query]; ok {
 		return prepared, nil
 	}
-	translated := anyOfList.ReplaceAllString(strings.TrimSuffix(query, " FOR UPDATE"), "IN (SELECT value FROM json_each($1))")
+	translated := lockClause.ReplaceAllString(query, "")
+	translated = anyOfQuery.ReplaceAllString(translated, "IN $1")
+	translated = anyOfList.ReplaceAllString(translated, "IN (SELECT value FROM json_each($1))")
 	prepared, err := c.conn.PrepareContext(ctx, indexHint.ReplaceAllString(translated, "$1"))
 	if err == nil {
 		c.prepared[query] = prepared
@@ -199,7 +220,7 @@ func listsAsJSON(args []any) ([]any, error) {
 	for i, arg := range args {
 		switch arg.(type) {
 		case []int64, []string:
-			list, err := json.Marshal(arg)
+			list, err := json.Marshal(arg, lenientText)
 			if err != nil {
 				return nil, err
 			}

@@ -1,4 +1,4 @@
-// Package store keeps the engine's state in SQLite or PostgreSQL. It locks, loads and applies; it decides nothing.
+// Package store keeps all state in SQLite or PostgreSQL. It locks, loads and applies; it decides nothing.
 package store
 
 import (
@@ -7,6 +7,7 @@ import (
 	"context"
 	"database/sql"
 	"embed"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,20 +16,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"math/rand/v2"
+
 	"github.com/google/uuid"
 	"github.com/pressly/goose/v3"
 
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/vault"
-)
-
-var (
-	// ErrUnavailable wraps every failure of the database. After a write, the commit may or may not have happened.
-	ErrUnavailable = fault.New(fault.Unavailable, "the database is unavailable; repeat the request, which is safe")
-	// ErrConstraint means that a unique constraint refused a write, and nothing was committed.
-	ErrConstraint = errors.New("a unique constraint refused the write")
-	// ErrMoved means that the database is not the one last written to, and no one has dealt with that yet.
-	ErrMoved = errors.New("the database was restored or promoted")
 )
 
 // Options say what to open.
@@ -39,6 +34,9 @@ type Options struct {
 	KeyringPath string
 	// Clock stands in for the database's clock in tests.
 	Clock func() time.Time
+	// Compile reads a series' stored settings.
+	Compile func(name string, settings []byte) (*series.Rules, error)
+	Random  *rand.Rand
 }
 
 // Store is safe for concurrent use.
@@ -48,8 +46,11 @@ type Store struct {
 
 	database database
 	clock    func() time.Time
+	compile  func(string, []byte) (*series.Rules, error)
+	random   *rand.Rand
 	// rules caches compiled settings by series name.
 	rules     sync.Map
+	longWaits chan struct{}
 	published atomic.Pointer[chan struct{}]
 }
 
@@ -57,12 +58,11 @@ type Store struct {
 // In them, "column + 0" keeps a planner off the indexes on that column, where another is the one meant.
 type database interface {
 	// begin returns a connection, and the statements that open a transaction on it.
-	begin(ctx context.Context, write bool) (connection, []statement, error)
+	begin(ctx context.Context, mode mode) (connection, []statement, error)
 	// clock is a query for the time and the database's lineage.
 	clock() string
-	isConstraint(err error) bool
-	// discarded hears of rows deleted from live.
-	discarded(rows int)
+	classOf(err error) errorClass
+	deletedFromLive(rows int)
 	close()
 }
 
@@ -94,7 +94,7 @@ type bulk struct {
 
 // Open migrates the database and checks the keyring, which it creates if both are new.
 func Open(ctx context.Context, options Options) (*Store, error) {
-	s := &Store{clock: options.Clock}
+	s := &Store{clock: options.Clock, compile: options.Compile, random: options.Random, longWaits: make(chan struct{}, maxLongWaits)}
 	s.signalPublished()
 	var err error
 	if options.PostgresURL != "" {
@@ -135,7 +135,8 @@ func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, folder stri
 }
 
 func (s *Store) install(ctx context.Context, keyringPath string) error {
-	return s.transact(ctx, true, func(tx *Tx) (err error) {
+	return s.transact(ctx, waiting, func(session *session) (err error) {
+		tx := &Tx{session: session}
 		var id string
 		var keyringHash []byte
 		load := func() {
@@ -143,7 +144,8 @@ func (s *Store) install(ctx context.Context, keyringPath string) error {
 			tx.flush()
 		}
 		tx.readClock()
-		if load(); tx.err != nil {
+		load()
+		if tx.err != nil {
 			return tx.err
 		}
 		if _, err := os.Stat(keyringPath); id == "" && err != nil {
@@ -151,7 +153,8 @@ func (s *Store) install(ctx context.Context, keyringPath string) error {
 				return fault.New(fault.Invalid, "creating the keyring: %v", err)
 			}
 		}
-		if s.Keyring, err = vault.Load(keyringPath); errors.Is(err, os.ErrNotExist) {
+		s.Keyring, err = vault.Load(keyringPath)
+		if errors.Is(err, os.ErrNotExist) {
 			return fault.New(fault.Invalid, "the keyring %s is missing, and this database was sealed with one; copy it from another node or from your backup", keyringPath)
 		} else if err != nil {
 			return fault.New(fault.Invalid, "reading the keyring: %v", err)
@@ -159,8 +162,8 @@ func (s *Store) install(ctx context.Context, keyringPath string) error {
 		ownHash := s.Keyring.Hash(nil, "keyring")
 		if id == "" {
 			if len(query(tx, scanOne[int64], `INSERT INTO installation (id, uuid, keyring_hash, lineage, sealing_key) VALUES (1, $1, $2, $3, 0)
-				ON CONFLICT DO NOTHING RETURNING id`, uuid.NewString(), ownHash, tx.Lineage.Actual)) > 0 {
-				tx.ActivateKey(s.Keyring.Keys()[0])
+				ON CONFLICT DO NOTHING RETURNING id`, s.NewUUID(), ownHash, tx.Lineage.Actual)) > 0 {
+				tx.Keys().Activate(s.Keyring.Keys()[0])
 			}
 			load()
 		}
@@ -168,12 +171,17 @@ func (s *Store) install(ctx context.Context, keyringPath string) error {
 			return fault.New(fault.Invalid, "the keyring %s is not the one that this database was sealed with; all nodes must share one", keyringPath)
 		}
 		s.Installation, err = uuid.Parse(id)
-		return cmp.Or(err, tx.CheckKeys())
+		return cmp.Or(err, tx.Keys().Check())
 	})
 }
 
-func into(dest ...any) func(row) error {
-	return func(r row) error { return r.Scan(dest...) }
+func (s *Store) randomBytes() []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, s.random.Uint64()), s.random.Uint64())
+}
+
+// NewUUID returns a random one.
+func (s *Store) NewUUID() string {
+	return uuid.Must(uuid.NewRandomFromReader(bytes.NewReader(s.randomBytes()))).String()
 }
 
 func micros(t time.Time) int64 {

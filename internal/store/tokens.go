@@ -6,8 +6,14 @@ import (
 	"github.com/gapless/gapless/internal/access"
 )
 
-// AddToken stores a new token.
-func (tx *Tx) AddToken(t *access.Token) {
+// Tokens is the table tokens.
+type Tokens Tx
+
+// Tokens gives access to it.
+func (tx *Tx) Tokens() *Tokens { return (*Tokens)(tx) }
+
+// Add stores a new token.
+func (tx *Tokens) Add(t *access.Token) {
 	scopes := make([]string, len(t.Scopes))
 	for i, scope := range t.Scopes {
 		scopes[i] = string(scope)
@@ -16,8 +22,8 @@ func (tx *Tx) AddToken(t *access.Token) {
 		t.ID, t.Hash, t.Name, strings.Join(scopes, " "), strings.Join(t.Series, " "), t.CreatedBy, micros(t.CreatedAt), micros(t.ExpiresAt))
 }
 
-// RevokeToken returns the token, or nil. Revoking it again changes nothing.
-func (tx *Tx) RevokeToken(id string) *access.Token {
+// Revoke returns the token, or nil. Revoking it again changes nothing.
+func (tx *Tokens) Revoke(id string) *access.Token {
 	tx.exec(`UPDATE tokens SET revoked_at = $2 WHERE id = $1 AND revoked_at = 0`, id, micros(tx.Now))
 	token, _ := first(query(tx, scanToken, selectTokens+`WHERE id = $1`, id))
 	return token
@@ -33,16 +39,19 @@ func scanToken(r row) (*access.Token, error) {
 	for scope := range strings.FieldsSeq(scopes) {
 		t.Scopes = append(t.Scopes, access.Scope(scope))
 	}
-	t.Series, t.CreatedAt, t.ExpiresAt, t.RevokedAt = strings.Fields(series), instant(created), instant(expires), instant(revoked)
+	t.Series = strings.Fields(series)
+	t.CreatedAt = instant(created)
+	t.ExpiresAt = instant(expires)
+	t.RevokedAt = instant(revoked)
 	return &t, err
 }
 
-// Tokens returns a page of them, revoked and expired ones too, in order of id.
-func (tx *Tx) Tokens(after string, limit int) []*access.Token {
+// List returns a page of them, revoked and expired ones too, in order of id.
+func (tx *Tokens) List(after string, limit int) []*access.Token {
 	return query(tx, scanToken, selectTokens+`WHERE id > $1 ORDER BY id LIMIT $2`, after, limit)
 }
 
-// TokensByHash returns those that have one of the hashes.
-func (tx *Tx) TokensByHash(hashes []string) []*access.Token {
+// ByHash returns those that have one of the hashes.
+func (tx *Tokens) ByHash(hashes []string) []*access.Token {
 	return query(tx, scanToken, selectTokens+`WHERE hash = ANY($1)`, hashes)
 }

@@ -1,8 +1,12 @@
 package target
 
 import (
+	"errors"
+	"fmt"
 	"math/rand/v2"
 	"time"
+
+	"github.com/gapless/gapless/internal/backoff"
 )
 
 // Policy is how a target is to be called.
@@ -36,20 +40,39 @@ const grace = 2 * time.Second
 // Deadline is when a call that was stamped at start is given up.
 func (p Policy) Deadline(start time.Time) time.Time { return start.Add(p.Timeout + grace) }
 
+// MaxUnsettled bounds the numbers that an outage ties up: those of documents that are sending or uncertain.
+func (p Policy) MaxUnsettled() int { return 2 * p.Concurrency }
+
 // Backoff is the wait after a number of failures in a row, counted from 0, with jitter.
-func (p Policy) Backoff(failures int) time.Duration {
-	wait := doubled(p.Retry.Min, p.Retry.Max, failures)
-	return min(wait+rand.N(wait/2+1), p.Retry.Max-rand.N(min(p.Retry.Max/4, p.Retry.Max-p.Retry.Min)+1))
+func (p Policy) Backoff(failures int, random *rand.Rand) time.Duration {
+	wait := backoff.Exponential(p.Retry.Min, p.Retry.Max, failures)
+	upTo := func(limit time.Duration) time.Duration { return time.Duration(random.Int64N(int64(limit) + 1)) }
+	limit := p.Retry.Max - upTo(min(p.Retry.Max/4, p.Retry.Max-p.Retry.Min))
+	return min(wait+upTo(wait/2), limit)
 }
 
-// PollWait is the wait before looking at a pending document again, after a number of earlier looks.
-func (p Policy) PollWait(looks int) time.Duration {
-	return doubled(p.Poll, max(p.Retry.Max, 16*p.Poll), looks)
+// PollWait is the wait before looking at a pending document again, after a number of earlier lookups.
+func (p Policy) PollWait(lookups int) time.Duration {
+	return backoff.Exponential(p.Poll, max(p.Retry.Max, 16*p.Poll), lookups)
 }
 
-func doubled(wait, ceiling time.Duration, times int) time.Duration {
-	for ; times > 0 && wait < ceiling; times-- {
-		wait *= 2
+const maxConcurrency = 100_000
+
+// Check reports a setting that cannot work.
+func (p Policy) Check() error {
+	switch {
+	case p.Timeout <= 0 || p.Poll <= 0 || p.Retry.Min <= 0:
+		return errors.New("timeout, poll and retry.min must be more than 0")
+	case p.Settle < 0:
+		return errors.New("settle must not be negative")
+	case p.Retry.Max < p.Retry.Min:
+		return fmt.Errorf("retry.max is %s; it must be at least retry.min, %s", p.Retry.Max, p.Retry.Min)
+	case p.Retry.Attempts < 1:
+		return fmt.Errorf("retry.attempts is %d; use 1 or more", p.Retry.Attempts)
+	case p.Concurrency < 1 || p.Concurrency > maxConcurrency:
+		return fmt.Errorf("concurrency is %d; use 1 to %d", p.Concurrency, maxConcurrency)
+	case p.Rate != 0 && !(p.Rate >= 0.001 && p.Rate <= 1e6):
+		return fmt.Errorf("rate is %g; use 0.001 to 1000000 calls a second, or 0 for no limit", p.Rate)
 	}
-	return min(wait, ceiling)
+	return nil
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/gapless/gapless/internal/ubltr"
+	"github.com/gapless/gapless/internal/series"
 )
 
 // Target sends a document at most once for each call of Send, and reports every failure as an outcome.
@@ -22,9 +22,9 @@ type Document struct {
 	IssueDate      string
 	ContentHash    string
 	Payload        []byte
-	// Content and Route are set for a ubl-tr series.
+	// Content and Route are set if the payload's format makes a file of it.
 	Content []byte
-	Route   ubltr.Route
+	Route   Route
 	Trace
 }
 
@@ -40,14 +40,14 @@ type Query struct {
 	Issuer string
 	UUID   string
 	Number string
-	// Kinds are those that the document may be of, in a ubl-tr series. It is absent only if it is absent from all.
-	Kinds []ubltr.Kind
+	// Kinds are those that the document may be of, if its format has kinds. It is absent only if it is absent from all.
+	Kinds []series.Kind
 }
 
 // Revocation withdraws an issued document.
 type Revocation struct {
 	UUID, Number, Reason string
-	Kind                 ubltr.Kind
+	Kind                 series.Kind
 }
 
 // Outcome classifies an answer.
@@ -101,7 +101,12 @@ type Answer struct {
 	// Reason is the target's own text, which may quote personal data.
 	Reason     string
 	RetryAfter time.Duration
+	// Unreachable means that no connection was made.
+	Unreachable bool
 }
+
+// Failed reports whether the call got nowhere.
+func (a Answer) Failed() bool { return a.Outcome == NoAnswer || a.Outcome == NotTaken }
 
 // Explanation joins our words and the target's.
 func (a Answer) Explanation() string {

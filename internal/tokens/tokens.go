@@ -83,7 +83,7 @@ func (t *Service) lookUp(_ string, lookups []*lookup) {
 	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
 	defer cancel()
 	err := t.store.Read(ctx, "", func(tx *store.Tx) error {
-		for _, token := range tx.TokensByHash(hashes) {
+		for _, token := range tx.Tokens().ByHash(hashes) {
 			verdicts[token.Hash], rights[token.Hash] = token.CheckAt(tx.Now), token.Rights
 		}
 		return nil
@@ -119,7 +119,7 @@ func (t *Service) Create(ctx context.Context, rights access.Rights, expires time
 		if token.CreatedAt = tx.Now; token.CheckAt(tx.Now) != nil {
 			return fault.New(fault.Invalid, "expires_at must be in the future")
 		}
-		tx.AddToken(token)
+		tx.Tokens().Add(token)
 		return nil
 	}); err != nil {
 		return nil, "", err
@@ -132,7 +132,7 @@ func (t *Service) Create(ctx context.Context, rights access.Rights, expires time
 func (t *Service) Revoke(ctx context.Context, id, actor string) (token *access.Token, err error) {
 	if err := t.store.Write(ctx, "", 0, func(tx *store.Tx) error {
 		if access.ValidID(id) {
-			token = tx.RevokeToken(id)
+			token = tx.Tokens().Revoke(id)
 		}
 		if token == nil {
 			return fault.New(fault.NotFound, "there is no token with that id")
@@ -151,7 +151,7 @@ func (t *Service) List(ctx context.Context, after string, limit int) (list []*ac
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	err = t.store.Read(ctx, "", func(tx *store.Tx) error {
-		list = tx.Tokens(after, limit)
+		list = tx.Tokens().List(after, limit)
 		return nil
 	})
 	return list, err

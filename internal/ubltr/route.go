@@ -1,7 +1,12 @@
 package ubltr
 
+import (
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/target"
+)
+
 // Kind is the kind of e-document. Each has prefixes of its own.
-type Kind string
+type Kind = series.Kind
 
 // The kinds.
 const (
@@ -12,17 +17,8 @@ const (
 	Despatch Kind = "irsaliye"
 )
 
-// Route is what an integrator must be told beside the XML.
-type Route struct {
-	Kind           Kind   `json:"kind"`
-	SenderTaxID    string `json:"sender_tax_id"`
-	RecipientTaxID string `json:"recipient_tax_id"`
-	// Alias is the recipient's mailbox, and empty for e-Arşiv.
-	Alias string `json:"alias,omitempty"`
-}
+// Route is what an integrator must be told beside the XML. Its alias is empty for e-Arşiv.
+type Route = target.Route
 
-// Registration is GİB's entry for a recipient. One without aliases is not a user of that kind of document.
-type Registration struct {
-	// Aliases are the mailboxes that take documents today, the preferred one first.
-	Aliases []string
-}
+// Registration is GİB's entry for a recipient.
+type Registration = target.Registration

@@ -35,7 +35,7 @@ func (k *Keyring) Path() string { return k.path }
 func (k *Keyring) Keys() []Key { return *k.keys.Load() }
 
 // ErrUnreadable means that a value was sealed for another place, or was changed.
-var ErrUnreadable = errors.New("a sealed value does not open: it was changed or moved")
+var ErrUnreadable = errors.New("it cannot be decrypted: the sealed value was changed or moved, and does not open")
 
 // Key finds a key, in the file if it is new to this process.
 func (k *Keyring) Key(id byte) (Key, error) {

@@ -20,10 +20,13 @@ import (
 
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/config"
+	"github.com/gapless/gapless/internal/format/formats"
 	assembly "github.com/gapless/gapless/internal/node"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/target"
+	"github.com/gapless/gapless/internal/target/targets"
 	. "github.com/gapless/gapless/internal/testenv"
+	"github.com/gapless/gapless/internal/worker"
 )
 
 var servers Servers
@@ -133,6 +136,7 @@ func (w *world) storeOptions() store.Options {
 	return store.Options{
 		PostgresURL: w.databaseURL, SQLitePath: filepath.Join(w.folder, "gapless.db"),
 		KeyringPath: cmp.Or(w.keyring, filepath.Join(w.folder, "keyring.json")), Clock: w.now,
+		Compile: formats.CompileJSON, Random: worker.System().Random,
 	}
 }
 
@@ -141,9 +145,9 @@ func (w *world) open() (*assembly.Node, error) {
 	c := Must(config.Parse([]byte(w.settings), w.folder))(w.t)
 	c.DataDir, c.Keyring, c.Database, c.LosslessFailover = w.folder, w.storeOptions().KeyringPath, w.databaseURL, w.losslessFailover
 	if c.Targets == nil {
-		c.Targets = map[string]config.Target{}
+		c.Targets = map[string]targets.Settings{}
 	}
-	c.Targets["remote"] = config.Target{URL: w.target.URL, Headers: map[string]string{"Authorization": "Bearer target-secret"}, Policy: w.policy}
+	c.Targets["remote"] = targets.Settings{URL: w.target.URL, Headers: map[string]string{"Authorization": "Bearer target-secret"}, Policy: w.policy}
 	return assembly.Open(w.ctx, c, assembly.Options{AdminSecret: Token, AdminName: "ayşe", Log: slog.New(slog.NewJSONHandler(&w.log, nil)), Clock: w.now})
 }
 

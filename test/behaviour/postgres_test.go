@@ -124,7 +124,7 @@ func TestFrozenNodeLosesItsLocks(t *testing.T) {
 	thaw := w.newGate()
 	var writer sync.WaitGroup
 	writer.Go(func() {
-		if frozen.Write(w.ctx, inv, store.Gate|store.Numbering|store.Register, func(*store.Tx) error { thaw.pass(Call{}); return nil }) == nil {
+		if frozen.Write(w.ctx, inv, store.TargetGate|store.Numbering|store.Chain, func(*store.Tx) error { thaw.pass(Call{}); return nil }) == nil {
 			t.Error("the frozen node committed after it had lost its locks")
 		}
 	})

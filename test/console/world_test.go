@@ -123,7 +123,7 @@ func (w *world) token(name string, series []string, scopes ...string) *client.To
 // receive stands in for the broker.
 func (w *world) receive(body map[string]any) {
 	w.t.Helper()
-	Check(w.t, w.node.API.Engine.Receive(w.ctx, []message.Message{{Envelope: message.Envelope{Queue: "gapless.documents"}, Body: Must(json.Marshal(body))(w.t)}}))
+	Check(w.t, w.node.API.Inbox.Receive(w.ctx, []message.Message{{Envelope: message.Envelope{Queue: "gapless.documents"}, Body: Must(json.Marshal(body))(w.t)}}))
 }
 
 // tamper runs SQL behind the node's back.

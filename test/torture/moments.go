@@ -20,9 +20,17 @@ func has(chunk []byte, text string) bool { return bytes.Contains(chunk, []byte(t
 
 // commits are three kinds of commit: as they go to the server, and as it confirms them.
 var commits = []struct{ request, confirmation func([]byte) bool }{
-	{commitsIntake, func(chunk []byte) bool { return confirms(chunk, "UPDATE 1") && !has(chunk, "DELETE ") }},
-	{commitsReservation, func(chunk []byte) bool { return confirms(chunk, "DELETE ") && !has(chunk, "UPDATE 1") }},
-	{commitsResults, func(chunk []byte) bool { return confirms(chunk, "DELETE ") && has(chunk, "UPDATE 1") }},
+	{commitsIntake, func(chunk []byte) bool { return confirms(chunk) && !has(chunk, "DELETE ") && bytes.Count(chunk, []byte("INSERT 0 ")) >= intakeTables }},
+	{commitsReservation, func(chunk []byte) bool { return confirms(chunk) && has(chunk, "DELETE ") && !deletesFirst(chunk) }},
+	{commitsResults, func(chunk []byte) bool { return confirms(chunk) && has(chunk, "DELETE ") && deletesFirst(chunk) }},
+}
+
+// intakeTables are documents, arrivals, revisions and live.
+const intakeTables = 4
+
+// deletesFirst tells results from a reservation, which stores counters and numbers before it replaces rows of live.
+func deletesFirst(chunk []byte) bool {
+	return bytes.Index(chunk, []byte("DELETE ")) < bytes.Index(chunk, []byte("INSERT 0 "))
 }
 
 func commitsIntake(chunk []byte) bool { return commitAt(chunk) >= 0 && has(chunk, "queued") }
@@ -34,10 +42,8 @@ func commitsReservation(chunk []byte) bool {
 
 func commitsResults(chunk []byte) bool { return commitAt(chunk) >= 0 && has(chunk, "issued") }
 
-// confirms matches the answer to a commit that stored rows, and had a statement with that tag.
-func confirms(chunk []byte, tag string) bool {
-	return has(chunk, "INSERT 0 ") && has(chunk, tag) && has(chunk, "COMMIT\x00")
-}
+// confirms matches the answer to a commit that stored rows.
+func confirms(chunk []byte) bool { return has(chunk, "INSERT 0 ") && has(chunk, "COMMIT\x00") }
 
 // grantsLocks matches the server's answer to the opening of a write to a series, which leaves the transaction open.
 func grantsLocks(chunk []byte) bool {

@@ -24,18 +24,18 @@ type mutant struct {
 
 var mutants = []mutant{{
 	// A result is applied to its document although that has moved on.
-	lacks: "fencing", file: "internal/document/send.go",
-	before: "case d.Call != result.Stamped.Call:", after: "case false:",
+	lacks: "fencing", file: "internal/protocol/send.go",
+	before: "case d.CallID != result.Stamped.CallID:", after: "case false:",
 	breaks: judge.NoDuplicate, words: "a second time",
 }, {
 	// A document whose fate is unknown is taken to be absent, and the target is not asked.
-	lacks: "the lookup", file: "internal/engine/call.go",
-	before: "	case doc.AskNumber:\n", after: "	case true:\n		return target.Answer{Outcome: target.Absent}\n	case doc.AskNumber:\n",
+	lacks: "the lookup", file: "internal/dispatch/call.go",
+	before: "	case d.LookUpByNumber:\n", after: "	case true:\n		return target.Answer{Outcome: target.Absent}\n	case d.LookUpByNumber:\n",
 	breaks: judge.Agreement, words: "the target has it accepted",
 }, {
 	// One lookup that finds nothing frees a number, without the wait for settle.
-	lacks: "the clear rule", file: "internal/document/lookup.go",
-	before: "if !began.Before(d.Doubt.Add(c.Policy.Settle)) {", after: "if true {",
+	lacks: "the clear rule", file: "internal/protocol/lookup.go",
+	before: "if !began.Before(d.UnresolvedDeadline.Add(c.Policy.Settle)) {", after: "if true {",
 	breaks: judge.Agreement, words: "the target has it accepted",
 }}
 

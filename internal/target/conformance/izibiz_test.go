@@ -12,6 +12,7 @@ import (
 	"github.com/gapless/gapless/internal/sandbox/integrator"
 	"github.com/gapless/gapless/internal/target"
 	"github.com/gapless/gapless/internal/target/izibiz"
+	"github.com/gapless/gapless/internal/target/wire"
 	. "github.com/gapless/gapless/internal/testenv"
 	"github.com/gapless/gapless/internal/ubltr"
 )
@@ -176,8 +177,7 @@ func TestIzibizOptions(t *testing.T) {
 	w.simulator.RequireSecret("ş <&>")
 	moved := izibiz.New(w.server.URL+"/nowhere", izibiz.Options{
 		Username: "u", Password: "ş <&>", AuthURL: w.server.URL + "/AuthenticationWS", EInvoiceURL: w.server.URL + "/EInvoiceWS",
-	}, 1)
-	defer moved.Close()
+	}, wire.NewClient(1))
 	expect(t, "at its own URL", moved.Send(t.Context(), sample(ubltr.EInvoice, 1)), target.Stored)
 	expect(t, "at the wrong base", moved.Lookup(t.Context(), byUUID(sample(ubltr.Despatch, 1))), target.NoAnswer)
 }

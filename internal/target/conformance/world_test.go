@@ -20,6 +20,7 @@ import (
 	"github.com/gapless/gapless/internal/target"
 	"github.com/gapless/gapless/internal/target/izibiz"
 	"github.com/gapless/gapless/internal/target/nilvera"
+	"github.com/gapless/gapless/internal/target/wire"
 	. "github.com/gapless/gapless/internal/testenv"
 	"github.com/gapless/gapless/internal/ubltr"
 )
@@ -28,10 +29,7 @@ const company, person = "1234567890", "10000000146"
 
 var kinds = []ubltr.Kind{ubltr.EInvoice, ubltr.EArchive, ubltr.Internet, ubltr.Despatch}
 
-type client interface {
-	target.Integrator
-	Close()
-}
+type client = target.Integrator
 
 // exchange is a call as it passed between a client and its simulator.
 type exchange struct {
@@ -87,11 +85,12 @@ func openWorld(t *testing.T, vendor, path string, faults sandbox.Faults) *world 
 }
 
 func (w *world) connect(secret string) client {
-	var c client = nilvera.New(w.server.URL, nilvera.Options{APIKey: secret, TemplateUUID: uuidOf(0)}, 4)
+	connections := wire.NewClient(4)
+	var c client = nilvera.New(w.server.URL, nilvera.Options{APIKey: secret, TemplateUUID: uuidOf(0)}, connections)
 	if w.vendor == integrator.Izibiz {
-		c = izibiz.New(w.server.URL, izibiz.Options{Username: "user", Password: secret, SenderAlias: "urn:mail:gb@seller.example"}, 4)
+		c = izibiz.New(w.server.URL, izibiz.Options{Username: "user", Password: secret, SenderAlias: "urn:mail:gb@seller.example"}, connections)
 	}
-	w.t.Cleanup(c.Close)
+	w.t.Cleanup(connections.Close)
 	return c
 }
 

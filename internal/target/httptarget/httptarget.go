@@ -3,9 +3,12 @@ package httptarget
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
+
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/gapless/gapless/internal/compatjson"
 	"github.com/gapless/gapless/internal/series"
@@ -20,9 +23,9 @@ type Target struct {
 	client  wire.Client
 }
 
-// New returns a target that keeps up to concurrency connections open.
-func New(baseURL string, headers map[string]string, concurrency int) *Target {
-	t := &Target{base: strings.TrimRight(baseURL, "/"), headers: http.Header{}, client: wire.NewClient(concurrency)}
+// New returns a target that calls through client.
+func New(baseURL string, headers map[string]string, client wire.Client) *Target {
+	t := &Target{base: strings.TrimRight(baseURL, "/"), headers: http.Header{}, client: client}
 	t.headers.Set("Content-Type", "application/json")
 	t.headers.Set("User-Agent", "gapless")
 	for name, value := range headers {
@@ -31,8 +34,15 @@ func New(baseURL string, headers map[string]string, concurrency int) *Target {
 	return t
 }
 
-// Close drops idle connections.
-func (t *Target) Close() { t.client.Close() }
+// CheckHeaders refuses what HTTP cannot carry. It never quotes a value.
+func CheckHeaders(headers map[string]string) error {
+	for name, value := range headers {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return fmt.Errorf("headers: the name or the value of %q has a character that HTTP does not allow", name)
+		}
+	}
+	return nil
+}
 
 type reply struct{ wire.Reply }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gapless/gapless/internal/target"
 	"github.com/gapless/gapless/internal/target/httptarget"
+	"github.com/gapless/gapless/internal/target/wire"
 	. "github.com/gapless/gapless/internal/testenv"
 )
 
@@ -17,7 +18,7 @@ func TestNeverConnectedIsNotTakenAndHidesTheURL(t *testing.T) {
 	t.Parallel()
 	server := NewTarget()
 	server.Close()
-	answer := httptarget.New(server.URL+"/secret-path", nil, 1).Send(t.Context(), document)
+	answer := httptarget.New(server.URL+"/secret-path", nil, wire.NewClient(1)).Send(t.Context(), document)
 	Equal(t, answer.Detail, []any{answer.Outcome, strings.Contains(answer.Detail, "secret")}, []any{target.NotTaken, false})
 }
 
@@ -25,8 +26,7 @@ func TestPostIsNotReplayedEvenWithAnIdempotencyHeader(t *testing.T) {
 	t.Parallel()
 	server := NewTarget()
 	defer server.Close()
-	remote := httptarget.New(server.URL, map[string]string{"Idempotency-Key": "x"}, 1)
-	defer remote.Close()
+	remote := httptarget.New(server.URL, map[string]string{"Idempotency-Key": "x"}, wire.NewClient(1))
 	Equal(t, "the call that opens the connection", remote.Send(t.Context(), document).Outcome, target.Stored)
 	server.Script(func(Call) *Reply { return &Reply{} })
 	Equal(t, "outcome and sends", []any{remote.Send(t.Context(), document).Outcome, len(server.Calls(Send))}, []any{target.NoAnswer, 2})
@@ -36,8 +36,7 @@ func TestRepliesAsAdaptersWriteThem(t *testing.T) {
 	t.Parallel()
 	server := NewTarget()
 	defer server.Close()
-	remote := httptarget.New(server.URL, nil, 1)
-	defer remote.Close()
+	remote := httptarget.New(server.URL, nil, wire.NewClient(1))
 	inAnHour := time.Now().Add(time.Hour + time.Minute).UTC().Format(http.TimeFormat)
 	server.Script(func(Call) *Reply {
 		return &Reply{Status: 200, Header: http.Header{"Retry-After": {inAnHour}}, Body: `{"uuid":"ABC","number":"1","status":"accepted","reference":42,"reason":null,"more":1}`}
@@ -50,8 +49,7 @@ func TestLookupsAreReadLenientlyAndAWrongTypeIsNamed(t *testing.T) {
 	t.Parallel()
 	server := NewTarget()
 	defer server.Close()
-	remote := httptarget.New(server.URL, nil, 1)
-	defer remote.Close()
+	remote := httptarget.New(server.URL, nil, wire.NewClient(1))
 	lookUp := func(body string) target.Answer {
 		server.Script(func(Call) *Reply { return &Reply{Status: 200, Body: body} })
 		return remote.Lookup(t.Context(), target.Query{UUID: "abc"})

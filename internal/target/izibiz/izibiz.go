@@ -71,12 +71,12 @@ type Target struct {
 
 var _ target.Integrator = (*Target)(nil)
 
-// New returns a target that keeps up to concurrency connections open. It logs in when it is first used.
-func New(baseURL string, options Options, concurrency int) *Target {
+// New returns a target that calls through client. It logs in when it is first used.
+func New(baseURL string, options Options, client wire.Client) *Target {
 	const namespace = "http://schemas.i2i.com/ei/wsdl"
 	base := strings.TrimRight(baseURL, "/")
 	return &Target{
-		options: options, client: wire.NewClient(concurrency),
+		options: options, client: client,
 		auth: service{cmp.Or(options.AuthURL, base+"/AuthenticationWS"), namespace},
 		services: map[ubltr.Kind]service{
 			ubltr.EInvoice: {cmp.Or(options.EInvoiceURL, base+"/EFaturaOIB"), namespace},
@@ -85,6 +85,3 @@ func New(baseURL string, options Options, concurrency int) *Target {
 		},
 	}
 }
-
-// Close drops idle connections. The session is left to expire.
-func (t *Target) Close() { t.client.Close() }

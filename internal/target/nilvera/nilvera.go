@@ -69,16 +69,13 @@ type Target struct {
 
 var _ target.Integrator = (*Target)(nil)
 
-// New returns a target that keeps up to concurrency connections open.
-func New(baseURL string, options Options, concurrency int) *Target {
+// New returns a target that calls through client.
+func New(baseURL string, options Options, client wire.Client) *Target {
 	return &Target{
-		base: strings.TrimRight(baseURL, "/"), template: options.TemplateUUID, client: wire.NewClient(concurrency),
+		base: strings.TrimRight(baseURL, "/"), template: options.TemplateUUID, client: client,
 		header: http.Header{"Authorization": {"Bearer " + options.APIKey}, "Accept": {"application/json"}, "User-Agent": {"gapless"}},
 	}
 }
-
-// Close drops idle connections.
-func (t *Target) Close() { t.client.Close() }
 
 func (t *Target) request(method, path string, query url.Values) wire.Request {
 	if len(query) > 0 {

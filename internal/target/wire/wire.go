@@ -74,7 +74,9 @@ func (c Client) Do(ctx context.Context, call Request) Reply {
 	request.Header = withTrace(call.Header, call.Trace)
 	response, err := c.http.Do(request)
 	if err != nil && !connected.Load() {
-		return failed(target.NotTaken, err)
+		reply := failed(target.NotTaken, err)
+		reply.Unreachable = true
+		return reply
 	} else if err != nil {
 		return failed(target.NoAnswer, err)
 	}

@@ -1,0 +1,135 @@
+package audit
+
+import (
+	"context"
+
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/outbound"
+	"github.com/gapless/gapless/internal/register"
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/target"
+	"github.com/gapless/gapless/internal/txn"
+)
+
+const (
+	maxFailedRounds = 5
+	// maxUnused bounds the voided and the released numbers that are looked up.
+	maxUnused = 1_000_000
+)
+
+// Lookups counts the lookups of an audit against the target.
+type Lookups struct {
+	// Checked were answered. Unverifiable: the target can no longer tell, or cannot be asked by number.
+	Checked, Unverifiable int
+}
+
+type remoteAuditor struct {
+	service *Service
+	target  *outbound.Target
+	Lookups
+	rules  *series.Rules
+	report *register.Report
+}
+
+// Remote compares every final document, every voided or released number, and each counter's next number with the
+// target, and adds what differs to the report. It changes nothing. The local target has nothing to compare.
+func (s *Service) Remote(ctx context.Context, seriesName string, report *register.Report) (Lookups, error) {
+	a := remoteAuditor{service: s, report: report}
+	var next []target.Query
+	if err := s.Runner.Read(ctx, seriesName, func(tx *store.Tx) (err error) {
+		a.rules = tx.Series.Rules
+		a.target, err = s.Targets.Of(a.rules)
+		if err != nil {
+			return err
+		}
+		for _, counter := range report.Counters {
+			next = append(next, target.Query{Number: a.rules.Spell(counter.Counter, counter.Last+1)})
+		}
+		for _, holder := range []series.Holder{series.ByNobody, series.Voided} {
+			for _, number := range tx.Numbers().HeldBy(holder, maxUnused) {
+				next = append(next, target.Query{Number: number.Number})
+			}
+		}
+		return nil
+	}); err != nil || a.target.Local() {
+		return Lookups{}, err
+	}
+	if err := a.compare(ctx, next, nil); err != nil {
+		return a.Lookups, err
+	}
+	for listing := (store.Listing{Limit: pageSize}); ; {
+		page, err := txn.Get(ctx, s.Runner, seriesName, func(tx *store.Tx) []*document.Document { return tx.Documents().List(listing) })
+		if err != nil || len(page) == 0 {
+			return a.Lookups, err
+		}
+		listing.AfterID = page[len(page)-1].ID
+		var queries []target.Query
+		var final []*document.Document
+		for _, d := range page {
+			if !d.Status.Live() {
+				queries = append(queries, target.Query{UUID: d.UUID})
+				final = append(final, d)
+			} else if d.Cause == document.Conflict {
+				report.Problem("key %q is held for a conflict: %s", d.Key, d.Message)
+			}
+		}
+		if err := a.compare(ctx, queries, final); err != nil {
+			return a.Lookups, err
+		}
+	}
+}
+
+// compare makes the lookups. documents, unless nil, are what each is about.
+func (a *remoteAuditor) compare(ctx context.Context, queries []target.Query, documents []*document.Document) error {
+	answers, err := a.target.LookUpAll(ctx, a.rules, queries, func(failedRounds int, cause string) error {
+		if failedRounds >= maxFailedRounds {
+			return fault.New(fault.Unavailable, "the audit against target %s is incomplete, because lookups fail: %s", a.target.Name, cause)
+		}
+		if env := a.service.Env; failedRounds > 0 {
+			env.Sleep(ctx, a.target.Policy.Backoff(failedRounds-1, env.Random))
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return a.service.Runner.Read(ctx, a.rules.Name, func(tx *store.Tx) error {
+		for i, answer := range answers {
+			// A former system may have had another target.
+			elsewhere := documents != nil && documents[i].Imported() && answer.Outcome == target.Absent
+			if elsewhere || answer.Outcome == target.Forgotten || answer.Outcome == target.Unsupported {
+				a.Unverifiable++
+				continue
+			}
+			a.Checked++
+			if record := answer.Record; documents != nil {
+				a.judge(tx, documents[i], answer)
+			} else if answer.Outcome == target.Stored && !tx.Numbers().Has(record.Number, record.UUID) {
+				a.report.Problem("the target has number %s under UUID %s, which the register does not", record.Number, record.UUID)
+			}
+		}
+		return nil
+	})
+}
+
+func (a *remoteAuditor) judge(tx *store.Tx, d *document.Document, answer target.Answer) {
+	record, stored := answer.Record, answer.Outcome == target.Stored
+	alive := stored && record.Verdict != target.Rejected
+	switch {
+	case d.Status == document.Issued && !stored:
+		a.report.Problem("number %s is issued, but the target does not have it", d.Number)
+	case d.Status == document.Issued && record.Verdict != target.Accepted:
+		a.report.Problem("number %s is issued, but the target has it as %s", d.Number, record.Verdict)
+	case d.Status == document.Issued || d.Status == document.Revoked:
+		if stored && !d.Agrees(record) {
+			a.report.Problem("number %s: %s", d.Number, d.Disagreement(record))
+		}
+	case alive && d.Cause != document.Conflict: // a person has released that one, knowing this
+		// A cancelled or failed document may have been amended and sent since it was read.
+		if now := tx.Documents().ByID(d.ID); now != nil && now.Version == d.Version {
+			a.report.Problem("key %q is %s, but the target has it as number %s, %s", d.Key, d.Status, record.Number, record.Verdict)
+		}
+	}
+}

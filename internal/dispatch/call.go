@@ -1,0 +1,168 @@
+package dispatch
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/format"
+	"github.com/gapless/gapless/internal/protocol"
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/target"
+	"github.com/gapless/gapless/internal/telemetry"
+	"github.com/gapless/gapless/internal/txn"
+	"github.com/gapless/gapless/internal/worker"
+)
+
+type callKind int
+
+const (
+	// documentCall is a send, a lookup or a revocation that is stamped on its document.
+	documentCall callKind = iota
+	firstLookupCall
+	probeCall
+)
+
+// call is one that a committed turn has granted. It holds a sender.
+type call struct {
+	kind     callKind
+	series   *seriesState
+	rules    *series.Rules
+	wave     *wave
+	deadline time.Time
+	// ordinary means that it is not new interactive work.
+	ordinary bool
+	result   protocol.Result
+
+	// query is that of the other kinds. next and passed belong to a first lookup, and trial to a probe.
+	query  target.Query
+	next   series.Slot
+	passed bool
+	trial  *trial
+}
+
+func (c *call) failed() bool { return c.result.Skipped || c.result.Answer.Failed() }
+
+// gotThrough reports whether an answer shows that sends arrive: it is no lookup's, or finds that an uncertain one did.
+func (c *call) gotThrough() bool {
+	d := c.result.Stamped
+	return d != nil && (d.NextCall() != document.LookUp || d.Status == document.Uncertain && c.result.Answer.Outcome == target.Stored)
+}
+
+// caller makes calls. No lock or transaction is open during one.
+type caller struct {
+	store     *store.Store
+	runner    *txn.Runner
+	scheduler *scheduler
+	recorder  *recorder
+	env       worker.Env
+	metrics   *telemetry.Metrics
+	tracer    *telemetry.Tracer
+	log       *slog.Logger
+}
+
+func (r *caller) perform(ctx context.Context, c *call) {
+	t := c.series.target.Target
+	timely, cancel := context.WithTimeout(ctx, c.deadline.Sub(r.env.Now()))
+	defer cancel()
+	content, loaded := r.contentFor(timely, c)
+	now := r.env.Now()
+	c.result.Skipped = !loaded || !now.Before(c.deadline) || now.Before(t.QuietUntil())
+	switch {
+	case c.result.Skipped:
+	case c.kind == documentCall:
+		c.result.Answer = r.callObserved(timely, c, content)
+	default:
+		c.query.Issuer = c.rules.Issuer
+		c.query.Kinds = c.rules.KindsOf(c.query.Number)
+		c.result.Answer = t.Client.Lookup(timely, c.query)
+	}
+	t.ObeyRetryAfter(ctx, c.result.Answer)
+	if c.kind == firstLookupCall && !c.failed() {
+		c.passed = c.result.Answer.Outcome != target.Stored || r.isOurs(ctx, c.rules.Name, c.result.Answer.Record)
+	}
+	wait := r.scheduler.callEnded(c)
+	if c.kind == documentCall {
+		r.recorder.add(c, wait)
+	}
+}
+
+// contentFor reports whether the call can be made.
+func (r *caller) contentFor(ctx context.Context, c *call) (store.Content, bool) {
+	d := c.result.Stamped
+	if d == nil || d.NextCall() != document.Send {
+		return store.Content{}, true
+	}
+	content, loaded := r.store.LoadedContent(c.rules.Name, d)
+	if loaded {
+		return content, true
+	}
+	err := r.runner.Read(ctx, c.rules.Name, func(tx *store.Tx) (err error) {
+		content, err = tx.Documents().Content(d)
+		return err
+	})
+	if err != nil {
+		r.log.Warn("a payload could not be loaded, so its send is put off", "series", c.rules.Name, "uuid", d.UUID, "error", err)
+	}
+	return content, err == nil
+}
+
+// isOurs reports whether our rows have the record, which another node may have sent meanwhile. If not, it halts.
+func (r *caller) isOurs(ctx context.Context, seriesName string, record target.Record) bool {
+	change, err := r.runner.Change(ctx, seriesName, store.Numbering|store.Chain, func(tx *store.Tx, change *protocol.Change) error {
+		if !tx.Numbers().Has(record.Number, record.UUID) {
+			change.HaltDiverged(fmt.Sprintf("the target already has the next number, %s, under UUID %s: the number was used outside, or the database was rewound",
+				record.Number, record.UUID))
+		}
+		return nil
+	})
+	return err == nil && change.Finding == ""
+}
+
+func (r *caller) callObserved(ctx context.Context, c *call, content store.Content) target.Answer {
+	d, t, began := c.result.Stamped, c.series.target, r.env.Now()
+	kind := string(d.NextCall())
+	span := r.tracer.Start(kind, telemetry.Client, d.Traceparent,
+		"gapless.series", c.rules.Name, "gapless.target", t.Name, "gapless.number", d.Number, "gapless.uuid", d.UUID, "gapless.correlation_id", d.CorrelationID)
+	answer := callFor(ctx, t.Client, c.rules, d, content, target.Trace{CorrelationID: d.CorrelationID, Traceparent: span.Traceparent})
+	span.End(string(answer.Outcome), answer.Outcome != target.Stored && answer.Outcome != target.Absent)
+	r.metrics.Calls.WithLabelValues(c.rules.Name, t.Name, kind, string(answer.Outcome)).Observe(r.env.Now().Sub(began).Seconds())
+	if answer.Failed() {
+		r.log.Warn("call failed", "series", c.rules.Name, "uuid", d.UUID, "number", d.Number, "status", d.Status,
+			"correlation_id", d.CorrelationID, "traceparent", d.Traceparent, "error", answer.Detail)
+	}
+	return answer
+}
+
+func callFor(ctx context.Context, client target.Target, rules *series.Rules, d *document.Document, content store.Content, trace target.Trace) target.Answer {
+	switch {
+	case d.NextCall() == document.Send:
+		return send(ctx, client, rules, d, content, trace)
+	case d.NextCall() == document.Revoke:
+		return client.Revoke(ctx, target.Revocation{UUID: d.UUID, Number: d.Number, Reason: d.Revocation.Reason, Kind: d.KindIn(rules)})
+	case d.LookUpByNumber:
+		return client.Lookup(ctx, target.Query{Issuer: rules.Issuer, Number: d.Number, Kinds: d.Query(rules).Kinds})
+	default:
+		return client.Lookup(ctx, d.Query(rules))
+	}
+}
+
+func send(ctx context.Context, client target.Target, rules *series.Rules, d *document.Document, content store.Content, trace target.Trace) target.Answer {
+	outgoing := target.Document{
+		Series: rules.Name, Issuer: rules.Issuer, Number: d.Number, UUID: d.UUID, IssueDate: d.Date,
+		ContentHash: hex.EncodeToString(d.ContentHash), Payload: content.Payload, Trace: trace,
+	}
+	var err error
+	if file, ok := format.FileOf(rules); ok {
+		outgoing.Content, outgoing.Route, err = file.Stamp(content.Form, d.Number, d.Date, d.IssueTime)
+	}
+	// Only reconcile gives a number to a document that is erased or not prepared.
+	if err != nil || content.Payload == nil {
+		return target.Answer{Outcome: target.Refused, Detail: "nothing was sent, since its content was erased or lost in a restore; amend it"}
+	}
+	return client.Send(ctx, outgoing)
+}

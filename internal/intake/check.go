@@ -1,0 +1,125 @@
+package intake
+
+import (
+	"cmp"
+	"errors"
+	"runtime"
+
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/format"
+	"github.com/gapless/gapless/internal/outbound"
+	"github.com/gapless/gapless/internal/series"
+)
+
+// Checker makes every check of a submission that needs no transaction.
+type Checker struct {
+	identifier document.Identifier
+	targets    *outbound.Targets
+	openField  func(sealed string) ([]byte, error)
+	// These hold a token for each submission that is being checked.
+	small, large chan struct{}
+}
+
+// NewChecker takes a function that decrypts a personal field which a producer has sealed. Its errors must not quote the field.
+func NewChecker(identifier document.Identifier, targets *outbound.Targets, openField func(sealed string) ([]byte, error)) *Checker {
+	cores := runtime.GOMAXPROCS(0)
+	return &Checker{identifier, targets, openField, make(chan struct{}, cores), make(chan struct{}, (cores+1)/2)}
+}
+
+// Checked is a submission after those checks.
+type Checked struct {
+	document.Content
+	// Malformed ends a submission. Refusal is the verdict of the settings in Rules, which a repeat need not pass.
+	Malformed, Refusal error
+	Rules              *series.Rules
+	// Parsed is set unless the format has refused the payload, or never saw it.
+	Parsed format.Payload
+
+	submitted document.Submission
+}
+
+// largePayload is where checking one starts to take milliseconds.
+const largePayload = 16 << 10
+
+// Check works on few submissions at once, since each takes many times its size. Large ones have a queue of their own, so
+// that an ordinary one never waits behind them.
+func (c *Checker) Check(rules *series.Rules, submission document.Submission) Checked {
+	queue := c.small
+	if len(submission.Payload) > largePayload {
+		queue = c.large
+	}
+	queue <- struct{}{}
+	defer func() { <-queue }()
+
+	checked := Checked{submitted: submission, Rules: rules}
+	checked.Content, checked.Malformed = c.identify(rules, submission)
+	if checked.Malformed == nil {
+		checked.SearchTokens = c.identifier.SearchTokens(rules, checked.Payload)
+		checked.Refusal = c.parse(&checked)
+	}
+	return checked
+}
+
+func (c *Checker) identify(rules *series.Rules, submission document.Submission) (document.Content, error) {
+	var err error
+	submission.Payload, err = c.openFields(rules, submission.Payload)
+	if err != nil {
+		return document.Content{}, err
+	}
+	return c.identifier.Identify(rules.Name, submission)
+}
+
+// parse prepares the content too, unless that takes a call.
+func (c *Checker) parse(checked *Checked) (err error) {
+	if err := checked.Rules.CheckPayload(checked.Payload); err != nil {
+		return err
+	}
+	checked.Parsed, err = format.Of(checked.Rules).Parse(checked.Payload)
+	if err != nil {
+		return err
+	}
+	_, hasRecipient := checked.Parsed.Recipient()
+	// A node that does not know the target leaves the document to one that does.
+	if t := c.targets.Get(checked.Rules.Target); hasRecipient && (t == nil || t.Integrator != nil) {
+		checked.Request.Kind = series.Undecided
+		checked.Summary = checked.Parsed.Summary()
+		return nil
+	}
+	checked.Request.Kind, checked.Form, err = checked.Parsed.Prepare(checked.UUID, nil)
+	return err
+}
+
+func (c *Checker) openFields(rules *series.Rules, payload []byte) ([]byte, error) {
+	if rules.Personal == nil || c.identifier.CheckShape(payload) != nil {
+		return payload, nil //nolint:nilerr // Identify reports the shape
+	}
+	opened, err := rules.Personal.Open(payload, func(place, sealed string) ([]byte, error) {
+		value, err := c.openField(sealed)
+		if err != nil {
+			return nil, fault.New(fault.Invalid, "payload%s is sealed, but %v", place, err)
+		}
+		return value, nil
+	})
+	if _, refused := errors.AsType[*fault.Error](err); err != nil && !refused {
+		return payload, nil // broken JSON, which the next check describes
+	}
+	return opened, err
+}
+
+// CheckNumberable refuses content that has passed Check, but could never get a number.
+func (c *Checked) CheckNumberable(allocator *series.Allocator, today string) error {
+	request := c.Request
+	refusal := c.Parsed.CheckDate(cmp.Or(request.Date, today))
+	if refusal != nil {
+		return refusal
+	}
+	for _, request.Kind = range c.Parsed.Kinds() {
+		_, obstacle := allocator.Offer(request)
+		if obstacle == nil || !obstacle.Final() {
+			return nil
+		}
+		refusal = cmp.Or(refusal, fault.New(fault.Invalid, "%s", obstacle.Message))
+	}
+	return refusal
+}

@@ -1,0 +1,72 @@
+package node
+
+import (
+	"slices"
+
+	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/api"
+	"github.com/gapless/gapless/internal/audit"
+	"github.com/gapless/gapless/internal/catalog"
+	"github.com/gapless/gapless/internal/config"
+	"github.com/gapless/gapless/internal/dispatch"
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/importer"
+	"github.com/gapless/gapless/internal/inbox"
+	"github.com/gapless/gapless/internal/intake"
+	"github.com/gapless/gapless/internal/outbound"
+	"github.com/gapless/gapless/internal/prepare"
+	"github.com/gapless/gapless/internal/query"
+	"github.com/gapless/gapless/internal/reconcile"
+	"github.com/gapless/gapless/internal/repair"
+	"github.com/gapless/gapless/internal/retention"
+	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/tracking"
+	"github.com/gapless/gapless/internal/txn"
+	"github.com/gapless/gapless/internal/worker"
+)
+
+// core is the jobs that issue documents, as far as a node uses them beside the API.
+type core struct {
+	targets    *outbound.Targets
+	runner     *txn.Runner
+	dispatcher *dispatch.Dispatcher
+	// workers are all but the dispatcher's recorder.
+	workers []worker.Worker
+}
+
+// newCore connects the jobs, and adds those that the API calls to its services.
+func newCore(c *config.Config, s *store.Store, targets *outbound.Targets, env worker.Env, startCall func(func()), services *api.Services) *core {
+	log := services.Log
+	runner := txn.New(txn.Options{Store: s, Targets: targets, Env: env, Log: log, LosslessFailover: c.LosslessFailover})
+	waiters := query.NewWaiters(runner)
+	identifier := document.Identifier{Installation: s.Installation, Keyring: s.Keyring, MaxPayloadBytes: c.MaxPayloadBytes}
+	checker := intake.NewChecker(identifier, targets, func(sealed string) ([]byte, error) { return client.OpenField(c.Keys, sealed) })
+	preparer := prepare.New(s, runner, targets, env, log)
+	retainer := &retention.Service{Runner: runner, Identifier: identifier, Env: env, Log: log}
+
+	services.Intake = intake.New(runner, checker, services.Metrics)
+	services.Repair = &repair.Service{Runner: runner, Identifier: identifier, Checker: checker, Preparer: preparer, Log: log}
+	services.Inbox = &inbox.Service{Store: s, Runner: runner, Intake: services.Intake, Repair: services.Repair, Log: log}
+	services.Reconcile = reconcile.New(runner, targets, services.Inbox, env, log)
+	services.Importer = &importer.Service{Runner: runner, Identifier: identifier}
+	services.Catalog = &catalog.Service{Store: s, Targets: targets, Retention: retainer}
+	services.Audit = &audit.Service{Runner: runner, Targets: targets, Env: env}
+
+	dispatcher := dispatch.New(dispatch.Options{
+		Store: s, Runner: runner, Targets: targets, Env: env, Start: startCall, Metrics: services.Metrics, Tracer: services.Tracer, Log: log,
+		Found: func(work *store.Work) {
+			preparer.Found(work)
+			services.Reconcile.Found(work)
+		},
+	})
+	services.Query = &query.Service{
+		Runner: runner, Targets: targets, Dispatcher: dispatcher, Identifier: identifier, Checker: checker, Preparer: preparer, Waiters: waiters,
+	}
+	// Last, since whoever waits for a commit should not wait for its log lines.
+	runner.Observe(txn.Reporter{Metrics: services.Metrics, Log: log}.Observe)
+
+	return &core{targets: targets, runner: runner, dispatcher: dispatcher, workers: slices.Concat(
+		dispatcher.Workers(), services.Reconcile.Workers(), tracking.New(runner, targets, dispatcher, env, log).Workers(),
+		[]worker.Worker{preparer.Worker(), retainer.Worker(), services.Inbox.Worker()},
+	)}
+}

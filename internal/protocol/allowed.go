@@ -1,0 +1,208 @@
+package protocol
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/series"
+)
+
+// Situation is what decides, beside a document itself, which actions it allows.
+type Situation struct {
+	Rules *series.Rules
+	series.Condition
+	Settle time.Duration
+}
+
+// Situation is the series' with this change.
+func (c *Change) Situation() Situation { return Situation{c.Rules, c.Series, c.Policy.Settle} }
+
+// actionRule says when an action is allowed: in one of some statuses, and then if check passes.
+type actionRule struct {
+	action   document.Action
+	statuses []document.Status
+	// wrongStatus is the refusal for any other status.
+	wrongStatus func(*document.Document) error
+	check       func(Situation, *document.Document) error
+}
+
+var (
+	held       = []document.Status{document.Held}
+	unnumbered = []document.Status{document.Queued, document.Cancelled, document.Failed}
+	final      = []document.Status{document.Issued, document.Revoked, document.Voided, document.Cancelled, document.Failed}
+)
+
+// actionRules is the table of status × action, the likeliest remedy first. A pause, or a halt for exhaustion, changes
+// nothing in it. A halt that needs a reconcile refuses every action, erase and acknowledge too: reconcile may yet find
+// that a final document was sent, and needs its payload.
+var actionRules = []actionRule{
+	{document.ActionAmend, slices.Concat(held, unnumbered), cannotBe("amended"), Situation.checkAmend},
+	{document.ActionRetry, held, cannotBe("retried"), Situation.checkRetry},
+	{document.ActionConfirm, held, cannotBe("confirmed"), Situation.checkConfirm},
+	{document.ActionRelease, held, cannotBe("released"), Situation.checkRelease},
+	{document.ActionVoid, held, cannotBe("voided"), Situation.checkVoid},
+	{document.ActionCancel, []document.Status{document.Queued, document.Failed}, alreadyNumbered, always},
+	{document.ActionAcknowledge, []document.Status{document.Issued}, nothingToAcknowledge, Situation.checkAcknowledge},
+	{document.ActionRevoke, []document.Status{document.Issued}, only("an issued document can be revoked"), always},
+	{document.ActionErase, final, only("a document with a final status can be erased"), Situation.checkErase},
+}
+
+// Actions lists those that the document allows now. Voiding an undecidable one takes force, and amending one in conflict
+// takes the payload that the target has.
+func (s Situation) Actions(d *document.Document) (actions []document.Action) {
+	if s.State.NeedsReconcile() {
+		return nil
+	}
+	for _, rule := range actionRules {
+		if slices.Contains(rule.statuses, d.Status) && rule.check(s, d) == nil {
+			actions = append(actions, rule.action)
+		}
+	}
+	return actions
+}
+
+// Check says why an action is not among Actions.
+func (s Situation) Check(action document.Action, d *document.Document) error {
+	if err := s.RequireReconciled(); err != nil {
+		return err
+	}
+	rule := actionRules[slices.IndexFunc(actionRules, func(r actionRule) bool { return r.action == action })]
+	if !slices.Contains(rule.statuses, d.Status) {
+		return rule.wrongStatus(d)
+	}
+	return rule.check(s, d)
+}
+
+// RequireReconciled refuses an action while the database may be out of date.
+func (s Situation) RequireReconciled() error {
+	if !s.State.NeedsReconcile() {
+		return nil
+	}
+	return fault.New(fault.Halted, "series %s is halted until reconcile has finished, because its records may differ from the target's", s.Rules.Name)
+}
+
+// CheckVoidNumber says why a number cannot be voided by itself. last is its counter's.
+func (s Situation) CheckVoidNumber(number series.Number, last int64) error {
+	switch {
+	case s.State.NeedsReconcile():
+		return s.RequireReconciled()
+	case number.Holder != series.ByNobody:
+		return fault.New(fault.WrongStatus, "number %s is not a released one (its holder: %s); a held document is voided by its key", number.Number, number.Holder)
+	case s.Rules.Ordered && number.Ordinal == last:
+		return fault.New(fault.WrongStatus, "the series is ordered, so the target waits for %s; the next document will take it", number.Number)
+	}
+	return nil
+}
+
+func always(Situation, *document.Document) error { return nil }
+
+func (s Situation) checkAmend(d *document.Document) error {
+	switch {
+	case d.Status == document.Held && d.Cause == document.Conflict && d.TargetHash != "":
+		return nil
+	case d.Status == document.Held:
+		return cmp.Or(heldAs(d, "amended", document.Rejected, document.Exhausted), notUsedUp(d), s.clear(d))
+	case d.Cause == document.Conflict:
+		return fault.New(fault.WrongStatus, "the target already has the UUID of key %q, so it cannot be sent again; submit it under a new key", d.Key)
+	}
+	return nil
+}
+
+func (Situation) checkRetry(d *document.Document) error {
+	return cmp.Or(heldAs(d, "retried", document.Rejected, document.Exhausted, document.Undecidable), notUsedUp(d))
+}
+
+func (Situation) checkConfirm(d *document.Document) error {
+	return heldAs(d, "confirmed", document.Undecidable, document.Exhausted)
+}
+
+func (s Situation) checkRelease(d *document.Document) error {
+	causes := []document.Cause{document.Rejected, document.Exhausted, document.Undecidable}
+	if d.Misplaced {
+		causes = append(causes, document.Conflict)
+	}
+	return cmp.Or(heldAs(d, "released", causes...), notUsedUp(d), s.clear(d))
+}
+
+func (s Situation) checkVoid(d *document.Document) error {
+	if err := heldAs(d, "voided", document.Rejected, document.Exhausted, document.Undecidable); err != nil {
+		return err
+	}
+	if s.Rules.Ordered && !d.NumberUsed {
+		return fault.New(fault.WrongStatus, "an ordered series voids only numbers that the target stored, and it would wait for %s for ever; amend, retry or release instead", d.Number)
+	}
+	if d.Cause == document.Undecidable {
+		return nil
+	}
+	return s.clear(d)
+}
+
+func (Situation) checkAcknowledge(d *document.Document) error {
+	if !d.Unacknowledged {
+		return nothingToAcknowledge(d)
+	}
+	return nil
+}
+
+// errNothingToErase makes a repeated erase harmless.
+var errNothingToErase = errors.New("the document has no payload")
+
+func (Situation) checkErase(d *document.Document) error {
+	if d.Erased || d.Revision == 0 {
+		return errNothingToErase
+	}
+	return nil
+}
+
+// clear demands that no attempt can still reach the target.
+func (s Situation) clear(d *document.Document) error {
+	switch {
+	case d.Cause == document.Undecidable:
+		return fault.New(fault.NotClear, "no lookup can tell whether the target has number %s; check there, then confirm it, retry it, or void it with force", d.Number)
+	case !d.UnresolvedDeadline.IsZero():
+		return fault.New(fault.NotClear, "an earlier attempt at number %s may still reach the target; it is clear once a lookup after %s finds nothing",
+			d.Number, d.UnresolvedDeadline.Add(s.Settle).Format(time.RFC3339))
+	}
+	return nil
+}
+
+func heldAs(d *document.Document, verb string, causes ...document.Cause) error {
+	if slices.Contains(causes, d.Cause) {
+		return nil
+	}
+	return fault.New(fault.WrongStatus, "key %q is held as %s, so it cannot be %s", d.Key, d.Cause, verb)
+}
+
+func notUsedUp(d *document.Document) error {
+	if !d.NumberUsed {
+		return nil
+	}
+	return fault.New(fault.NumberUsed, "the target stored its rejection of number %s, which is used up; void it, and submit the replacement under a new key", d.Number)
+}
+
+func cannotBe(verb string) func(*document.Document) error {
+	return func(d *document.Document) error {
+		return fault.New(fault.WrongStatus, "key %q is %s, so it cannot be %s", d.Key, d.Status, verb)
+	}
+}
+
+func only(what string) func(*document.Document) error {
+	return func(d *document.Document) error {
+		return fault.New(fault.WrongStatus, "key %q is %s; only %s", d.Key, d.Status, what)
+	}
+}
+
+func alreadyNumbered(d *document.Document) error {
+	return fault.New(fault.AlreadyNumbered, "key %q already has number %s, and is %s", d.Key, d.Number, d.Status)
+}
+
+func nothingToAcknowledge(d *document.Document) error {
+	if d.Unacknowledged && d.Status == document.Revoking {
+		return fault.New(fault.WrongStatus, "key %q is being revoked; acknowledge its delivery if the target refuses that", d.Key)
+	}
+	return fault.New(fault.WrongStatus, "key %q has no failed delivery that awaits a person", d.Key)
+}

@@ -1,0 +1,81 @@
+package repair
+
+import (
+	"context"
+
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/protocol"
+	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/txn"
+)
+
+// pageSize bounds how long one transaction holds a series' locks.
+const pageSize = 1024
+
+// RetryAll retries every held document that can be, and counts those and the others.
+func (s *Service) RetryAll(ctx context.Context, seriesName string, act document.Act) (retried, skipped int, err error) {
+	if err := act.Check(reasonOptional); err != nil {
+		return 0, 0, err
+	}
+	listing := store.Listing{Status: document.Held, Limit: pageSize}
+	for {
+		var held []*document.Document
+		var done int
+		err := s.Runner.Act(ctx, seriesName, func(tx *store.Tx, c *protocol.Change) error {
+			held = tx.Documents().List(listing)
+			for _, d := range held {
+				_ = c.Retry(d, act) // one that cannot be retried stays held, and is counted
+			}
+			done = len(c.Documents)
+			return c.Situation().RequireReconciled()
+		})
+		if err != nil {
+			return retried, skipped, err
+		}
+		retried += done
+		skipped += len(held) - done
+		if len(held) < listing.Limit {
+			return retried, skipped, nil
+		}
+		listing.AfterID = held[len(held)-1].ID
+	}
+}
+
+// VoidNumber gives up a released number that no document has taken.
+func (s *Service) VoidNumber(ctx context.Context, seriesName, number string, act document.Act) error {
+	if err := act.Check(reasonRequired); err != nil {
+		return err
+	}
+	return s.Runner.Act(ctx, seriesName, func(tx *store.Tx, c *protocol.Change) error {
+		stored, found := tx.Numbers().ByText(number)
+		if !found {
+			return fault.New(fault.NotFound, "series %s has not given number %.200q", seriesName, number)
+		}
+		return c.VoidNumber(stored, tx.Numbers().Counter(stored.CounterID).Last, act)
+	})
+}
+
+// Pause stops a series from numbering and sending.
+func (s *Service) Pause(ctx context.Context, seriesName string, act document.Act) error {
+	if err := act.Check(reasonOptional); err != nil {
+		return err
+	}
+	return s.changeState(ctx, seriesName, act, func(_ *store.Tx, c *protocol.Change) error {
+		c.Pause(act)
+		return nil
+	})
+}
+
+// Resume ends a pause, or a halt for exhaustion.
+func (s *Service) Resume(ctx context.Context, seriesName string, act document.Act) error {
+	return s.changeState(ctx, seriesName, act, func(_ *store.Tx, c *protocol.Change) error { return c.Resume() })
+}
+
+func (s *Service) changeState(ctx context.Context, seriesName string, act document.Act, decide txn.Decide) error {
+	change, err := s.Runner.Change(ctx, seriesName, store.Numbering|store.Chain, decide)
+	if err == nil {
+		s.Log.Info("series "+string(change.Series.State), "series", seriesName, "actor", act.Actor)
+	}
+	return err
+}

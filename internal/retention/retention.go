@@ -1,0 +1,113 @@
+// Package retention erases payloads that have outlived retain_payloads, and applies a change of that setting or of
+// searchable to older documents.
+package retention
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/protocol"
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/txn"
+	"github.com/gapless/gapless/internal/worker"
+)
+
+const (
+	interval = 500 * time.Millisecond
+	// pageSize keeps the locks short.
+	pageSize = 200
+)
+
+// Service is safe for concurrent use.
+type Service struct {
+	Runner     *txn.Runner
+	Identifier document.Identifier
+	Env        worker.Env
+	Log        *slog.Logger
+}
+
+// Worker does a page of each series at each step.
+func (s *Service) Worker() worker.Worker { return worker.Worker{Name: "retention", Step: s.step} }
+
+func (s *Service) step(ctx context.Context) time.Duration {
+	began := s.Env.Now()
+	// The dispatcher's poll reports a database that fails.
+	names, _ := txn.Get(ctx, s.Runner, "", seriesWithWork)
+	progress := false
+	for _, name := range names {
+		_, err := s.Runner.TryChange(ctx, name, store.WholeSeries, s.page)
+		progress = progress || err == nil
+		if err != nil && fault.CodeOf(err) != fault.Unavailable {
+			s.Log.Warn("indexing or erasing failed, and will be tried again", "series", name, "error", err)
+		}
+	}
+	if !progress {
+		return interval
+	}
+	// A long job leaves the locks to others for most of the time.
+	return min(interval, 2*s.Env.Now().Sub(began))
+}
+
+func seriesWithWork(tx *store.Tx) (names []string) {
+	for _, s := range tx.Catalog().WithUpkeep() {
+		if s.Damage != nil || s.State == series.Damaged {
+			continue
+		}
+		if s.IndexedTo != 0 || !s.State.NeedsReconcile() && len(tx.For(s).Privacy().Outlived(1)) > 0 {
+			names = append(names, s.Name)
+		}
+	}
+	return names
+}
+
+func (s *Service) page(tx *store.Tx, change *protocol.Change) error {
+	if tx.Series.IndexedTo != 0 {
+		s.IndexPage(tx)
+		return nil
+	}
+	if change.Series.State.NeedsReconcile() {
+		return nil
+	}
+	ids := tx.Privacy().Outlived(pageSize)
+	notes := tx.Documents().Notes(ids...)
+	for _, d := range tx.Documents().ByIDs(ids) {
+		_ = change.Erase(d, notes[d.ID], document.Act{}) // one that has come back to life is noted again when it ends
+	}
+	tx.Privacy().Unretain(ids)
+	return nil
+}
+
+// IndexPage applies the series' settings to the next few of its older documents. It needs the WholeSeries lock.
+func (s *Service) IndexPage(tx *store.Tx) {
+	page := tx.Documents().List(store.Listing{AfterID: tx.Series.IndexedTo, Limit: pageSize})
+	tx.Privacy().Reindex(page, s.searchTokens(tx, page))
+	if len(page) < pageSize {
+		tx.Privacy().SaveIndexedTo(0)
+	} else {
+		tx.Privacy().SaveIndexedTo(page[len(page)-1].ID)
+	}
+}
+
+// searchTokens returns those of the documents' current payloads, by id.
+func (s *Service) searchTokens(tx *store.Tx, page []*document.Document) map[int64][][]byte {
+	if len(tx.Series.Searchable) == 0 {
+		return nil
+	}
+	keys := map[int64]string{}
+	revisions := map[int64]int{}
+	for _, d := range page {
+		keys[d.ID] = d.Key
+		revisions[d.ID] = d.Revision
+	}
+	tokens := map[int64][][]byte{}
+	tx.Documents().EachPayload(keys, func(id store.RevisionID, payload []byte) {
+		if revisions[id.DocumentID] == id.Revision {
+			tokens[id.DocumentID] = s.Identifier.SearchTokens(tx.Series.Rules, payload)
+		}
+	})
+	return tokens
+}

@@ -1,0 +1,125 @@
+// Package targets is the table of the kinds of target. Only those who put a process together import it.
+package targets
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/target"
+	"github.com/gapless/gapless/internal/target/httptarget"
+	"github.com/gapless/gapless/internal/target/izibiz"
+	"github.com/gapless/gapless/internal/target/nilvera"
+	"github.com/gapless/gapless/internal/target/wire"
+)
+
+// The kinds.
+const (
+	HTTP    = "http"
+	Nilvera = "nilvera"
+	Izibiz  = "izibiz"
+)
+
+// Settings say how to reach a target.
+type Settings struct {
+	Kind          string            `yaml:"kind"`
+	URL           string            `yaml:"url"`
+	Headers       map[string]string `yaml:"headers"`
+	Nilvera       nilvera.Options   `yaml:",inline"`
+	Izibiz        izibiz.Options    `yaml:",inline"`
+	target.Policy `yaml:",inline"`
+}
+
+type kind struct {
+	name string
+	// encoding is the only one that it takes, or empty for any. poll is 0 for the usual default.
+	encoding string
+	poll     time.Duration
+	// keys names its own settings, and given reports whether any is set.
+	keys  string
+	given func(Settings) bool
+	check func(Settings) error
+	open  func(Settings, wire.Client) target.Target
+}
+
+var table = []kind{{
+	name: HTTP, keys: "headers",
+	given: func(s Settings) bool { return len(s.Headers) > 0 },
+	check: func(s Settings) error { return httptarget.CheckHeaders(s.Headers) },
+	open:  func(s Settings, c wire.Client) target.Target { return httptarget.New(s.URL, s.Headers, c) },
+}, {
+	name: Nilvera, keys: "api_key and template_uuid", encoding: "ubl-tr", poll: nilvera.DefaultPoll,
+	given: func(s Settings) bool { return s.Nilvera != nilvera.Options{} },
+	check: func(s Settings) error { return s.Nilvera.Check() },
+	open:  func(s Settings, c wire.Client) target.Target { return nilvera.New(s.URL, s.Nilvera, c) },
+}, {
+	name: Izibiz, keys: "username, password and the account's other keys", encoding: "ubl-tr", poll: izibiz.DefaultPoll,
+	given: func(s Settings) bool { return s.Izibiz != izibiz.Options{} },
+	check: func(s Settings) error { return s.Izibiz.Check() },
+	open:  func(s Settings, c wire.Client) target.Target { return izibiz.New(s.URL, s.Izibiz, c) },
+}}
+
+// kind is the zero value if the table has none of that name.
+func (s Settings) kind() kind {
+	for _, k := range table {
+		if k.name == cmp.Or(s.Kind, HTTP) {
+			return k
+		}
+	}
+	return kind{}
+}
+
+// UnmarshalYAML starts from the defaults of the target's kind.
+func (s *Settings) UnmarshalYAML(node *yaml.Node) error {
+	type plain Settings
+	*s = Settings{Kind: HTTP}
+	if err := node.Decode((*plain)(s)); err != nil {
+		return err
+	}
+	s.Policy = target.DefaultPolicy()
+	s.Poll = cmp.Or(s.kind().poll, s.Poll)
+	return node.Decode((*plain)(s))
+}
+
+// Encoding is the only one that the target takes, or empty if it takes any.
+func (s Settings) Encoding() string { return s.kind().encoding }
+
+// Open takes settings that have passed Check. It makes no call yet.
+func (s Settings) Open(client wire.Client) target.Target { return s.kind().open(s, client) }
+
+// Check reports a setting that cannot work.
+func (s Settings) Check(name string) error {
+	switch address, err := url.Parse(s.URL); {
+	case name == series.LocalTarget:
+		return errors.New("the local target always exists, and has no settings")
+	case !series.ValidName(name):
+		return errors.New("a name is 1 to 64 letters, digits, dots, dashes or underscores")
+	case s.URL == "":
+		return errors.New("url is required")
+	case err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" || address.RawQuery+address.Fragment != "":
+		return errors.New("url must start with http:// or https://, and have no query")
+	}
+	return cmp.Or(s.checkKind(), s.Policy.Check())
+}
+
+func (s Settings) checkKind() error {
+	own := s.kind()
+	var names []string
+	for _, k := range table {
+		if own.name != "" && k.name != own.name && k.given(s) {
+			return fmt.Errorf("kind is %s, and a key belongs to another: %s to %s", own.name, k.keys, k.name)
+		}
+		names = append(names, k.name)
+	}
+	if own.name == "" {
+		last := len(names) - 1
+		return fmt.Errorf("kind is %q; use %s or %s", s.Kind, strings.Join(names[:last], ", "), names[last])
+	}
+	return own.check(s)
+}

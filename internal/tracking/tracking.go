@@ -1,0 +1,124 @@
+// Package tracking follows issued documents from their integrator to the authority and the buyer.
+package tracking
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/gapless/gapless/internal/dispatch"
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/outbound"
+	"github.com/gapless/gapless/internal/protocol"
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/target"
+	"github.com/gapless/gapless/internal/txn"
+	"github.com/gapless/gapless/internal/worker"
+)
+
+const pageSize = 64
+
+// Service is safe for concurrent use.
+type Service struct {
+	runner     *txn.Runner
+	targets    *outbound.Targets
+	dispatcher *dispatch.Dispatcher
+	turns      *worker.PerSeries
+	log        *slog.Logger
+	// interval is that of the poll, and Idle on a node without an integrator.
+	interval time.Duration
+}
+
+// New returns a node's.
+func New(runner *txn.Runner, targets *outbound.Targets, dispatcher *dispatch.Dispatcher, env worker.Env, log *slog.Logger) *Service {
+	s := &Service{runner: runner, targets: targets, dispatcher: dispatcher, log: log, interval: worker.Idle}
+	s.turns = worker.NewPerSeries(env, s.turn)
+	for t := range targets.All() {
+		if t.Integrator != nil {
+			s.interval = min(s.interval, t.Policy.Poll, time.Second)
+		}
+	}
+	return s
+}
+
+// Workers find the series with due deliveries, and track a page of one at each step.
+func (s *Service) Workers() []worker.Worker {
+	if s.interval == worker.Idle {
+		return nil
+	}
+	return []worker.Worker{{Name: "find deliveries", Step: s.find}, s.turns.Worker("track")}
+}
+
+func (s *Service) find(ctx context.Context) time.Duration {
+	// The dispatcher's poll reports a database that fails.
+	names, _ := txn.Get(ctx, s.runner, "", func(tx *store.Tx) []string { return tx.Catalog().WithDueTracking() })
+	for _, name := range names {
+		s.turns.Add(name)
+	}
+	return s.interval
+}
+
+func (s *Service) turn(ctx context.Context, seriesName string) time.Duration {
+	answered, err := s.track(ctx, seriesName)
+	if err != nil && ctx.Err() == nil {
+		s.log.Warn("deliveries were not tracked", "series", seriesName, "error", err)
+	}
+	if err == nil && answered > pageSize/2 {
+		return 0
+	}
+	return worker.Idle
+}
+
+func (s *Service) track(ctx context.Context, seriesName string) (answered int, err error) {
+	rules, err := s.runner.Rules(ctx, seriesName)
+	if err != nil {
+		return 0, err
+	}
+	t := s.targets.Get(rules.Target)
+	if breaker, _ := s.dispatcher.Breaker(rules); t == nil || t.Integrator == nil || breaker != dispatch.Closed {
+		return 0, nil
+	}
+	var ids []int64
+	var tracked []*document.Document
+	booking, err := s.runner.Change(ctx, seriesName, store.Chain, func(tx *store.Tx, change *protocol.Change) error {
+		ids = nil
+		for _, due := range tx.Deliveries().Due(pageSize) {
+			change.BookNextTracking(due)
+			ids = append(ids, due.DocumentID)
+		}
+		tracked = tx.Documents().ByIDs(ids)
+		return nil
+	})
+	if err != nil || len(tracked) == 0 {
+		return 0, err
+	}
+	news := s.ask(ctx, t, booking.Rules, tracked)
+	_, err = s.runner.Change(ctx, seriesName, store.Chain, func(tx *store.Tx, change *protocol.Change) error {
+		notes := tx.Documents().Notes(ids...)
+		for _, d := range tx.Documents().ByIDs(ids) {
+			// No answer is no change, and so ends with a person too if it lasts.
+			change.Deliver(d, notes[d.ID], cmp.Or(news[d.ID], d.Delivery))
+		}
+		return nil
+	})
+	return len(news), err
+}
+
+// ask returns, by id, the deliveries that the integrator has told.
+func (s *Service) ask(ctx context.Context, t *outbound.Target, rules *series.Rules, tracked []*document.Document) map[int64]target.Delivery {
+	deliveries := make([]target.Delivery, len(tracked))
+	answers := make([]target.Answer, len(tracked))
+	t.InParallel(len(tracked), func(i int) { deliveries[i], answers[i] = t.Track(ctx, tracked[i].Query(rules)) })
+	news := map[int64]target.Delivery{}
+	for i, d := range tracked {
+		if answers[i].Outcome == target.Stored {
+			news[d.ID] = deliveries[i]
+		} else if ctx.Err() == nil {
+			s.log.Warn("a delivery could not be tracked", "series", rules.Name, "uuid", d.UUID, "number", d.Number,
+				"outcome", answers[i].Outcome, "error", answers[i].Detail)
+		}
+	}
+	return news
+}

@@ -1,0 +1,44 @@
+package worker
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gapless/gapless/internal/sleep"
+)
+
+// Env is all that a step takes from the machine, so that a seed can stand in for it.
+type Env struct {
+	// Now is the node's clock. It times waits and calls; whatever is stored takes its time from the database.
+	Now func() time.Time
+	// Sleep reports whether the time passed before ctx ended.
+	Sleep func(ctx context.Context, duration time.Duration) bool
+	// Random is safe for concurrent use.
+	Random *rand.Rand
+	// Parallel calls work with 0 to count-1, at most limit at once, and returns when all are done.
+	Parallel func(count, limit int, work func(i int))
+}
+
+// System returns the machine's own.
+func System() Env {
+	return Env{Now: time.Now, Sleep: sleep.For, Random: rand.New(globalSource{}), Parallel: inGoroutines}
+}
+
+type globalSource struct{}
+
+func (globalSource) Uint64() uint64 { return rand.Uint64() }
+
+func inGoroutines(count, limit int, work func(int)) {
+	var group errgroup.Group
+	group.SetLimit(limit)
+	for i := range count {
+		group.Go(func() error {
+			work(i)
+			return nil
+		})
+	}
+	_ = group.Wait() // no work fails
+}
