@@ -16,8 +16,8 @@ import (
 const (
 	// PollInterval is how soon a node notices other nodes' work, and calls that have come due.
 	PollInterval = 50 * time.Millisecond
-	// With very many series that have work, polls take a twentieth of the time at most, and come once a second at least.
-	pollRest     = 20
+	// Polls that are slow, as with very many series that have work, take a tenth of the time at most, and come once a second at least.
+	pollRest     = 9
 	slowestPolls = time.Second
 )
 
@@ -53,10 +53,7 @@ func (p *poller) step(ctx context.Context) time.Duration {
 	if p.failing {
 		return txn.OutageWait
 	}
-	wait := PollInterval
-	if len(found) > maxSeries/4 {
-		wait = min(max(wait, pollRest*p.env.Now().Sub(began)), slowestPolls)
-	}
+	wait := min(max(PollInterval, pollRest*p.env.Now().Sub(began)), slowestPolls)
 	p.handOn(ctx, found)
 	return wait
 }

@@ -110,7 +110,7 @@ func (r *reserver) decide(parts []*txn.Part[*grant]) {
 			tx: tx, change: part.Change, grant: g, target: g.series.target.Target, scheduler: r.scheduler, free: g.senders,
 			bound: bounds.of(part.Series, g.series.target.Target, g.lastSuccess, tx.Now),
 		}
-		t.load(states[i])
+		t.load(states[i], r.env.Now())
 		turns = append(turns, t)
 	}
 	var spent []*store.Gate

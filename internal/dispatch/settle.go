@@ -50,7 +50,7 @@ func (s *scheduler) settle(grants []*grant) {
 		w.backlog = t.ready.Len() > 0
 		// Taking each sender as it comes back would make the next batches ever smaller.
 		tookAll := g.left.queued && len(g.calls) >= g.senders.ordinary && t.ready.Len() == 1 || t.ordinary >= t.ordinarySenders()*3/4
-		if w.backlog && tookAll && !t.streaming() {
+		if w.backlog && tookAll && t.fast {
 			t.awaited = w
 		}
 	}

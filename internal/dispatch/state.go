@@ -46,8 +46,9 @@ type seriesState struct {
 	commits    int
 
 	firstLookups map[series.CounterID]*firstLookup
-	// rotation is the place in the rota of priorities. Only the reserver uses it.
+	// rotation is the place in the rota of priorities. Only the reserver uses it, and fronts.
 	rotation int
+	fronts   laneFronts
 }
 
 // firstLookup is that of a counter's next number, which a node makes before it first reserves from the counter. It

@@ -25,8 +25,9 @@ type turn struct {
 	allocator *series.Allocator
 
 	due, impossible, candidates store.Later[[]*document.Document]
-	// blocked means that some lane must wait, and ready that some need not.
-	blocked, ready bool
+	// ready are the lanes that need not wait. blocked means that some other must.
+	ready   []store.Lane
+	blocked bool
 	// checked says whether this node has looked up a counter's next number. unchecked are the lookups that it lacks.
 	checked   map[series.CounterID]bool
 	unchecked []*call
@@ -58,7 +59,7 @@ func (t *turn) room() int {
 }
 
 // load queues the reads of the documents that the turn may take. It asks for one more, to learn whether any are left.
-func (t *turn) load(state store.QueueState) {
+func (t *turn) load(state store.QueueState, now time.Time) {
 	calls := min(t.free.total, t.permits())
 	if t.grant.due > 0 && calls > 0 {
 		t.due = t.tx.Queue().Due(min(t.grant.due, t.free.ordinary, calls) + 1)
@@ -67,7 +68,7 @@ func (t *turn) load(state store.QueueState) {
 		return
 	}
 	t.allocator = t.tx.Series.NewAllocator(t.tx.Now, state.Position)
-	var ready, impossible []store.Lane
+	var impossible []store.Lane
 	for _, lane := range state.Lanes {
 		switch offer, obstacle := t.allocator.Offer(lane.NumberRequest); {
 		case obstacle != nil && obstacle.Final():
@@ -75,13 +76,12 @@ func (t *turn) load(state store.QueueState) {
 		case obstacle != nil:
 			t.blocked = true
 		case t.isChecked(offer, lane.Priority):
-			ready = append(ready, lane)
+			t.ready = append(t.ready, lane)
 		}
 	}
-	t.ready = len(ready) > 0
-	t.impossible = t.tx.Queue().First(impossible, func(store.Lane) int { return maxBatch })
+	t.impossible = t.tx.Queue().First(impossible, nil, func(store.Lane) int { return maxBatch })
 	limit := min(calls, t.room())
-	t.candidates = t.tx.Queue().First(ready, func(lane store.Lane) int {
+	t.candidates = t.tx.Queue().First(t.ready, t.grant.series.fronts.recent(now), func(lane store.Lane) int {
 		if lane.Priority == document.Interactive {
 			return limit + 1
 		}
@@ -161,7 +161,7 @@ func (t *turn) failImpossible() {
 
 func (t *turn) takeQueued() {
 	g := t.grant
-	if !t.ready {
+	if len(t.ready) == 0 {
 		if t.blocked && t.allocator.Exhausted() {
 			t.change.HaltExhausted()
 		}
@@ -171,6 +171,9 @@ func (t *turn) takeQueued() {
 		g.jams = t.bound.jams()
 	}
 	candidates := t.candidates()
+	if !g.series.fronts.note(t.ready, candidates) {
+		g.left.queued = true
+	}
 	t.change.NewNumbers = make([]series.Number, 0, len(candidates))
 	queues := map[document.Priority][]*document.Document{}
 	for _, d := range candidates {
@@ -187,6 +190,9 @@ func (t *turn) takeQueued() {
 	t.change.Counters = t.allocator.Moved()
 	// A blocked lane may have been waiting for just these documents.
 	g.left.queued = g.left.queued || g.numbered < len(candidates) || g.numbered > 0 && t.blocked
+	if !g.left.queued {
+		g.series.fronts = laneFronts{}
+	}
 	g.left.interactive = len(queues[document.Interactive]) > 0
 	g.noRoom = g.left.queued && !t.target.Local() && t.bound.room() == 0
 }

@@ -8,6 +8,8 @@ import (
 const (
 	// linger is the longest that a fast target's calls wait for the rest of their wave.
 	linger = 4 * time.Millisecond
+	// backlogLinger takes its place when more documents are waiting, so that only throughput counts.
+	backlogLinger = 15 * time.Millisecond
 
 	// These are for streaming.
 	slowCall   = 50 * time.Millisecond
@@ -44,6 +46,8 @@ func (t *targetState) endInWave(c *call, now time.Time) time.Duration {
 		return 0
 	case w.backlog && t.streaming():
 		return slowLinger
+	case w.left > 0 && w.backlog && c.ordinary:
+		return backlogLinger
 	case w.left > 0:
 		return linger
 	default:
@@ -54,8 +58,8 @@ func (t *targetState) endInWave(c *call, now time.Time) time.Duration {
 // restsUntil is when the target may have its next turn.
 func (t *targetState) restsUntil() time.Time {
 	until := []time.Time{t.notBefore, t.QuietUntil(), {}}
-	if t.awaited != nil && t.awaited.left > 0 {
-		until[2] = t.awaited.began.Add(linger)
+	if t.awaited != nil && t.awaited.left > 0 && t.urgent.Len() == 0 {
+		until[2] = t.awaited.began.Add(backlogLinger)
 	}
 	return slices.MaxFunc(until, time.Time.Compare)
 }

@@ -71,6 +71,14 @@ var (
 // inLane is a range, because with an equality the primary key could give the order too, through every other lane.
 const inLane = `WHERE status = 'queued' AND lane >= $1 AND lane <= $1 ORDER BY lane, id LIMIT $2`
 
+// inLaneFrom starts at the id $3.
+const inLaneFrom = `WHERE status = 'queued' AND (lane, id) >= ($1, $3) AND lane <= $1 ORDER BY lane, id LIMIT $2`
+
+// Holds reports whether a queued document is in the lane.
+func (l Lane) Holds(d *document.Document) bool {
+	return l.Priority == d.Priority && l.NumberRequest == d.Request
+}
+
 func (tx *Queue) lanes() []Lane {
 	return query(tx, scanLane, selectLanesOfSeries, []int64{tx.Series.ID})
 }
@@ -97,19 +105,19 @@ func (tx *Queue) queueBacklogs(state *QueueState) {
 }
 
 var (
-	selectLaneForSending = forSending(selectLive + inLane)
-	selectLane           = withIdentity(selectLive + inLane)
+	selectLaneForSending = forSending(selectLive + inLaneFrom)
+	selectLane           = withIdentity(selectLive + inLaneFrom)
 )
 
-// First returns the first documents of each lane, in order of arrival.
-func (tx *Queue) First(lanes []Lane, limit func(Lane) int) Later[[]*document.Document] {
+// First returns the first documents of each lane, in order of arrival. from may give a lane an id to start at.
+func (tx *Queue) First(lanes []Lane, from map[Lane]int64, limit func(Lane) int) Later[[]*document.Document] {
 	var found []*document.Document
 	sql := selectLaneForSending
 	if tx.Series.Local() {
 		sql = selectLane
 	}
 	for _, lane := range lanes {
-		collect(tx, &found, tx.scanDocument, sql, lane.name, limit(lane))
+		collect(tx, &found, tx.scanDocument, sql, lane.name, limit(lane), from[lane])
 	}
 	return func() []*document.Document {
 		tx.flush()
