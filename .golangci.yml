@@ -30,12 +30,12 @@ linters:
           files: ["**/client/*.go", "!$test"]
           list-mode: strict
           allow: [$gostd]
-        engine:
-          files: ["**/internal/engine/*.go", "**/internal/store/*.go"]
+        json:
+          files: ["**/internal/**/*.go", "!**/internal/testenv/*.go", "!$test"]
           deny:
-            - {pkg: github.com/gapless/gapless/client, desc: wire types stay at the edge}
+            - {pkg: encoding/json, desc: use go-json-experiment; compatjson has the old rules}
         rules:
-          files: ["**/internal/series/*.go", "**/internal/document/*.go", "**/internal/register/*.go", "**/internal/vault/*.go", "**/internal/ubltr/*.go", "**/internal/personal/*.go", "**/internal/access/*.go"]
+          files: ["**/internal/protocol/*.go", "**/internal/series/*.go", "**/internal/document/*.go", "**/internal/register/*.go", "**/internal/vault/*.go", "**/internal/ubltr/*.go", "**/internal/personal/*.go", "**/internal/access/*.go"]
           deny:
             - {pkg: database/sql, desc: the rules import no driver}
             - {pkg: github.com/jackc/pgx, desc: the rules import no driver}

@@ -207,3 +207,33 @@ func TestResultThatTheDatabaseRefusesForGoodHaltsOnlyItsSeries(t *testing.T) {
 		Equal(t, "the healthy series", w.series().State, client.Active)
 	})
 }
+
+func TestMessageForADamagedSeriesHoldsUpNoQueue(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		in := w.withQueue()
+		w.startWithSick()
+		w.tamper(`UPDATE series SET settings = '', settings_version = 7 WHERE name = 'sick'`)
+		in.publish(`{"series":"sick","key":"sick1","payload":{}}`, submitting("a"))
+		w.await("a", client.Issued)
+		letters := Must(w.DeadLetters(w.ctx, client.Page{}))(t).DeadLetters
+		Equal(t, "dead letters", len(letters), 1)
+		Contains(t, letters[0].Cause, "series.settings")
+	})
+}
+
+func TestDamagedPayloadHoldsUpNoOtherSeriesEvents(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		hook := w.withWebhooks("payload: true")[0]
+		w.startWithSick()
+		Must(w.Pause(w.ctx, sick, ""))(t)
+		w.submitTo(sick, order("sick1"))
+		w.tamper(`UPDATE revisions SET payload = (SELECT keyring_hash FROM installation)`)
+		Must(w.Cancel(w.ctx, sick, "sick1", client.Cancellation{}))(t)
+		w.issue(order("a"))
+		Eventually(t, "the other series' event arrives", func() bool { return stories(hook.Heard())["a"] == "issued" })
+		Eventually(t, "the sink names the row", func() bool {
+			cause := w.sink("hook0").Error
+			return cause != nil && strings.Contains(*cause, "table revisions")
+		})
+	})
+}
