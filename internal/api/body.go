@@ -45,11 +45,13 @@ func (b *JSONBody[T]) read(limit int, what string) ([]byte, error) {
 	var body bytes.Buffer
 	reader := &pacedReader{request: b.request, deadline: time.Now().Add(bodyGrace)}
 	body.Grow(min(size, smallBody) + bytes.MinRead)
-	if _, err = body.ReadFrom(io.LimitReader(reader, smallBody+1)); err == nil && body.Len() > smallBody {
+	_, err = body.ReadFrom(io.LimitReader(reader, smallBody+1))
+	if err == nil && body.Len() > smallBody {
 		if err := visitOf(b.request.Context()).makeRoom(b.request.Context(), size); err != nil {
 			return nil, err
 		}
-		if reader.deadline = reader.deadline.Add(roomWait); declared {
+		reader.deadline = reader.deadline.Add(roomWait)
+		if declared {
 			body.Grow(size - body.Len() + bytes.MinRead)
 		}
 		_, err = body.ReadFrom(io.LimitReader(reader, int64(limit+1-body.Len())))

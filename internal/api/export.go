@@ -84,7 +84,8 @@ func (h *Handler) entriesUpTo(ctx context.Context, seriesName string, last int64
 				return
 			}
 			for _, entry := range entries {
-				if after = entry.Seq; after > last || !yield(entry, nil) {
+				after = entry.Seq
+				if after > last || !yield(entry, nil) {
 					return
 				}
 			}

@@ -23,7 +23,8 @@ func (h *Handler) metrics(ctx context.Context, _ *struct{}) (*bytesReply, error)
 	overview, failure := h.Query.Overview(ctx, rights.Series)
 	stored := prometheus.NewRegistry()
 	stored.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
-		if gauges(out).set("database_up", "Whether the database answered this scrape.", truth(failure == nil)); failure == nil {
+		gauges(out).set("database_up", "Whether the database answered this scrape.", truth(failure == nil))
+		if failure == nil {
 			gauges(out).describe(overview)
 		}
 	}))

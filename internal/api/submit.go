@@ -77,7 +77,8 @@ func (items *batchItems) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 		if err != nil {
 			return err
 		}
-		if *items = append(*items, item.Clone()); len(*items) > client.MaxBatchDocuments {
+		*items = append(*items, item.Clone())
+		if len(*items) > client.MaxBatchDocuments {
 			return errBatchTooLong
 		}
 	}

@@ -165,7 +165,8 @@ func (c *Service) Get(ctx context.Context, name string, afterRank int64, limit i
 		return nil, nil, err
 	}
 	err = c.read(ctx, func(tx *store.Tx) error {
-		if resource, wins = tx.Claims().Resource(name), tx.Claims().Wins(name, afterRank, limit); resource == nil {
+		resource, wins = tx.Claims().Resource(name), tx.Claims().Wins(name, afterRank, limit)
+		if resource == nil {
 			return unknown(name)
 		}
 		return nil

@@ -20,12 +20,12 @@ import (
 	"github.com/gapless/gapless/internal/node"
 )
 
-// session is a command's way to the engine.
+// session is a command's way to the API.
 type session struct {
 	*client.Client
 	// series is the one that the command is about, if it is about one.
 	series string
-	// node is nil when the engine is a server's.
+	// node is nil when the command talks to a server.
 	node *ownNode
 }
 

@@ -67,7 +67,8 @@ func Locate(named string) string {
 // Load reads a file. Without one there is SQLite and a single local series, "default".
 func Load(path string) (*Config, error) {
 	c := &Config{MaxPayloadBytes: document.DefaultMaxPayloadBytes}
-	if c.Implicit = path == ""; c.Implicit {
+	c.Implicit = path == ""
+	if c.Implicit {
 		if _, err := os.Stat("gapless.yml"); err == nil {
 			return nil, errors.New("gapless.yml is not read by itself: rename it to " + DefaultFile + ", or pass it as --config")
 		}
@@ -160,7 +161,8 @@ func (c *Config) SQLitePath() string { return filepath.Join(c.DataDir, "gapless.
 
 func (s Series) withSchema(folder string) (settings formats.Settings, err error) {
 	if s.SchemaFile != "" {
-		if s.Schema, err = os.ReadFile(within(folder, s.SchemaFile)); err != nil {
+		s.Schema, err = os.ReadFile(within(folder, s.SchemaFile))
+		if err != nil {
 			return settings, fmt.Errorf("schema: %w", err)
 		} else if len(s.Schema) == 0 {
 			return settings, fmt.Errorf("schema: %s is empty", s.SchemaFile)

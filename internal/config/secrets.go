@@ -26,7 +26,8 @@ type TLS struct {
 }
 
 func (t *TLS) complete(folder string) error {
-	if t.CertFile, t.KeyFile = within(folder, t.CertFile), within(folder, t.KeyFile); (t.CertFile == "") != (t.KeyFile == "") {
+	t.CertFile, t.KeyFile = within(folder, t.CertFile), within(folder, t.KeyFile)
+	if (t.CertFile == "") != (t.KeyFile == "") {
 		return errors.New("tls needs both cert_file and key_file")
 	}
 	return nil

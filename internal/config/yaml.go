@@ -36,7 +36,8 @@ func decode(content []byte, into any) error {
 		err = fmt.Errorf("line %d: put quotes around a format that starts with a brace (%w)", 1+bytes.Count(content[:at[0]], []byte("\n")), err)
 	} else if err == nil && len(root.Content) > 0 {
 		// The library refuses an anchor that contains itself, which prepare would follow for ever.
-		if err = root.Decode(new(any)); err == nil {
+		err = root.Decode(new(any))
+		if err == nil {
 			err = prepare(root.Content[0], reflect.TypeOf(into).Elem(), "")
 		}
 		if err == nil {
@@ -93,14 +94,16 @@ func prepareMapping(node *yaml.Node, wanted reflect.Type, place string) error {
 		inner, name := wanted, strings.TrimPrefix(place+"."+key.Value, ".")
 		switch {
 		case key.Tag == "!!merge":
-			if name = place; value.Kind == yaml.SequenceNode {
+			name = place
+			if value.Kind == yaml.SequenceNode {
 				inner = reflect.SliceOf(wanted)
 			}
 		case wanted.Kind() == reflect.Map:
 			inner = wanted.Elem()
 		default:
 			known := keysOf(wanted)
-			if inner = known[key.Value]; inner == nil {
+			inner = known[key.Value]
+			if inner == nil {
 				return fmt.Errorf("line %d: unknown key %s; the keys here are %s", key.Line, name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 			}
 		}

@@ -1,4 +1,4 @@
-// Package console serves the pages for operators and auditors. It reaches the engine only through the API, with the
+// Package console serves the pages for operators and auditors. It reaches the data only through the API, with the
 // token of the person who is signed in, so it can show and do nothing that the token could not.
 package console
 

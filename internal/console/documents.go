@@ -100,7 +100,6 @@ func showDocument(v *visit) error {
 	return v.render("document", page)
 }
 
-
 func (v *visit) inPlainWords(event client.HistoryEvent) client.HistoryEvent {
 	if stage, code, _ := strings.Cut(event.Outcome, " "); event.Event == "delivery" {
 		if stage == "failed" {

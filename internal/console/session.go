@@ -18,7 +18,7 @@ const (
 )
 
 // setCookie removes the cookie if life is negative. Lax lets a link from a terminal or an alert arrive signed in; no
-// GET changes anything in the engine.
+// GET changes any stored data.
 func (v *visit) setCookie(name, value string, life time.Duration) {
 	http.SetCookie(v.w, &http.Cookie{ //nolint:gosec // Secure would lock out a console without TLS
 		Name: name, Value: value, Path: "/", MaxAge: int(life.Seconds()), HttpOnly: true, SameSite: http.SameSiteLaxMode,

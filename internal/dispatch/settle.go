@@ -135,10 +135,10 @@ func (s *scheduler) callEnded(c *call) time.Duration {
 	t.countCall(c, -1)
 	t.ReturnSenders(1)
 	var more work
-	switch {
-	case c.kind == probeCall:
+	if c.kind == probeCall {
 		c.trial.probed(now, t.Policy.Retry, !c.failed())
-	case c.kind == firstLookupCall:
+	}
+	if c.kind == firstLookupCall {
 		more = s.endFirstLookup(c, now)
 	}
 	if !c.result.Skipped {

@@ -69,7 +69,7 @@ func (w *worker) renewLease(ctx context.Context, duration time.Duration) bool {
 		}
 		return nil
 	})
-	return err == nil && held // the engine reports a database that fails
+	return err == nil && held // the dispatcher reports a database that fails
 }
 
 func (w *worker) deliverWhileLeased(ctx context.Context) {

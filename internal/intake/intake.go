@@ -150,9 +150,9 @@ func (s *Service) SubmitAll(ctx context.Context, requests []*Request) {
 	if len(together) > 0 {
 		s.queues.Add(shared, together...)
 	}
-	for i, p := range all {
-		if p != nil {
-			requests[i].Receipts, requests[i].Err = s.await(ctx, p)
+	for i, request := range requests {
+		if all[i] != nil {
+			request.Receipts, request.Err = s.await(ctx, all[i])
 		}
 	}
 }

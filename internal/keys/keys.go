@@ -81,7 +81,8 @@ func (k *Service) describe(tx *store.Tx) (list []Key) {
 	for _, key := range k.store.Keyring.Keys() {
 		described := Key{ID: int(key.ID), State: "unused"}
 		if i := slices.IndexFunc(inUse, func(used store.KeyInUse) bool { return used.Fingerprint == key.Fingerprint }); i >= 0 {
-			if described.State, described.ActivatedAt = "old", inUse[i].ActivatedAt; key.ID == tx.SealingKey {
+			described.State, described.ActivatedAt = "old", inUse[i].ActivatedAt
+			if key.ID == tx.SealingKey {
 				described.State = "sealing"
 			}
 		}
@@ -107,7 +108,8 @@ func (k *Service) Rotate(ctx context.Context, actor string) error {
 		if err == nil && k.describe(tx)[0].State != "unused" {
 			err = k.store.Keyring.AddKey()
 		}
-		if next = k.store.Keyring.Keys()[0]; err != nil {
+		next = k.store.Keyring.Keys()[0]
+		if err != nil {
 			return fault.New(fault.Invalid, "no key was added: %v", err)
 		}
 		return nil
@@ -117,7 +119,8 @@ func (k *Service) Rotate(ctx context.Context, actor string) error {
 	for began := time.Now(); ; {
 		var lacking []string
 		err := k.store.Write(ctx, "", store.Installation, func(tx *store.Tx) error {
-			if lacking = k.describe(tx)[0].LackedBy; len(lacking) == 0 {
+			lacking = k.describe(tx)[0].LackedBy
+			if len(lacking) == 0 {
 				tx.Keys().Activate(next)
 			}
 			return nil

@@ -28,14 +28,16 @@ func (k *Service) Reseal(ctx context.Context, cursor string) (next string, resea
 	if cursor != "" {
 		name, after, _ := strings.Cut(cursor, "/")
 		at.series = name
-		if at.after, err = strconv.ParseInt(after, 10, 64); err != nil || name != "" && !series.ValidName(name) {
+		at.after, err = strconv.ParseInt(after, 10, 64)
+		if err != nil || name != "" && !series.ValidName(name) {
 			return "", 0, fault.New(fault.Invalid, "after must be the next of an earlier reseal")
 		}
 	}
 	for began := time.Now(); time.Since(began) < resealFor; {
 		stepBegan := time.Now()
 		count, done, err := k.step(ctx, &at)
-		if resealed += count; err != nil || done {
+		resealed += count
+		if err != nil || done {
 			return "", resealed, err
 		}
 		// Issuing gets the locks for as long as this had them.

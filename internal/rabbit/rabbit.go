@@ -1,4 +1,4 @@
-// Package rabbit feeds the intake queues' messages to the engine, and acknowledges each once it is durably dealt with.
+// Package rabbit feeds the intake queues' messages to the inbox, and acknowledges each once it is durably dealt with.
 package rabbit
 
 import (
@@ -154,7 +154,8 @@ func (c *consumer) receive(ctx context.Context, batch []amqp.Delivery) (err erro
 	}
 	for tries := 1; ; tries++ {
 		// A batch that has begun is finished even if the node is stopping, so that it is not delivered again.
-		if err = c.inbox.Receive(context.WithoutCancel(ctx), messages); err == nil || !sleep.For(ctx, retryInterval) {
+		err = c.inbox.Receive(context.WithoutCancel(ctx), messages)
+		if err == nil || !sleep.For(ctx, retryInterval) {
 			break
 		} else if tries == 1 {
 			c.Log.Warn("messages are held until they can be stored", "messages", len(batch), "error", err)

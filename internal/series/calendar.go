@@ -96,7 +96,8 @@ func (r *Rules) compileCalendar() (err error) {
 		return invalid("timezone is required with reset %s, since it decides when a period ends; for example Europe/Istanbul", r.Reset)
 	}
 	// "Local" differs from node to node.
-	if r.location, err = time.LoadLocation(r.Timezone); err != nil || r.Timezone == "Local" {
+	r.location, err = time.LoadLocation(r.Timezone)
+	if err != nil || r.Timezone == "Local" {
 		return invalid("timezone %q is not a zone name such as Europe/Istanbul or UTC", r.Timezone)
 	}
 	if !ValidDate("2001-" + r.YearStarts) {

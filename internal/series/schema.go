@@ -27,7 +27,8 @@ func (r *Rules) compileSchema() error {
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(selfContained{})
 	compiler.AssertFormat()
-	if err = compiler.AddResource(location, source); err == nil {
+	err = compiler.AddResource(location, source)
+	if err == nil {
 		r.schema, err = compiler.Compile(location)
 	}
 	if err != nil {

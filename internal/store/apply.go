@@ -92,11 +92,11 @@ func (s *session) queueApplied() {
 
 // upsert is the tail of an INSERT that replaces some columns of a row which exists.
 func upsert(key string, columns ...string) string {
-	tail := "ON CONFLICT (" + key + ") DO UPDATE SET "
-	for _, column := range columns {
-		tail += column + " = excluded." + column + ", "
+	assignments := make([]string, len(columns))
+	for i, column := range columns {
+		assignments[i] = column + " = excluded." + column
 	}
-	return strings.TrimSuffix(tail, ", ")
+	return "ON CONFLICT (" + key + ") DO UPDATE SET " + strings.Join(assignments, ", ")
 }
 
 func (w *writes) addArrivals(tx *Tx, change *protocol.Change) {

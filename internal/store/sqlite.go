@@ -112,7 +112,8 @@ func (d *sqliteDatabase) begin(ctx context.Context, mode mode) (connection, []st
 		}
 		if c.conn == nil {
 			var err error
-			if c.conn, err = d.db.Conn(ctx); err != nil {
+			c.conn, err = d.db.Conn(ctx)
+			if err != nil {
 				pool <- c
 				return nil, nil, err
 			}

@@ -116,7 +116,8 @@ func (t *Service) Create(ctx context.Context, rights access.Rights, expires time
 		ID: strings.ToLower(rand.Text()[:idLength]), Hash: access.Hash(secret), Rights: rights, CreatedBy: actor, ExpiresAt: expires.Truncate(time.Microsecond).UTC(),
 	}
 	if err := t.store.Write(ctx, "", 0, func(tx *store.Tx) error {
-		if token.CreatedAt = tx.Now; token.CheckAt(tx.Now) != nil {
+		token.CreatedAt = tx.Now
+		if token.CheckAt(tx.Now) != nil {
 			return fault.New(fault.Invalid, "expires_at must be in the future")
 		}
 		tx.Tokens().Add(token)

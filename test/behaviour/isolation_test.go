@@ -44,9 +44,7 @@ func (w *world) awaitIn(series, key string, holds func(*client.Document) bool) (
 	return d
 }
 
-func hasStatus(status client.Status) func(*client.Document) bool {
-	return func(d *client.Document) bool { return d.Status == status }
-}
+func isIssued(d *client.Document) bool { return d.Status == client.Issued }
 
 func TestFailingIssuerStallsNoOtherSeries(t *testing.T) {
 	for _, code := range []int{402, 500} {
@@ -84,7 +82,7 @@ func TestHangingIssuerStallsNoOtherSeries(t *testing.T) {
 					w.submit(orders("k", 1, 100)...)
 					w.awaitCount(client.Issued, 100)
 					hanging.open()
-					w.awaitIn(sick, "sick100", hasStatus(client.Issued))
+					w.awaitIn(sick, "sick100", isIssued)
 				})
 			})
 		}
@@ -123,18 +121,18 @@ func TestLockedRowsStallNoOtherSeries(t *testing.T) {
 			}
 			Check(t, locker.Rollback())
 			<-late
-			w.awaitIn(sick, "sick50", hasStatus(client.Issued))
+			w.awaitIn(sick, "sick50", isIssued)
 			Equal(t, "state", w.seriesNamed(sick).State, client.Active)
 		})
 	}
 }
 
-func (w *world) awaitDamaged(name string, reasons ...string) {
+func (w *world) awaitDamaged(reasons ...string) {
 	w.t.Helper()
-	Eventually(w.t, "the series halts", func() bool { return w.seriesNamed(name).State == client.Halted })
-	_, body := w.raw("GET", "/v1/series/"+name, "")
+	Eventually(w.t, "the series halts", func() bool { return w.seriesNamed(sick).State == client.Halted })
+	_, body := w.raw("GET", "/v1/series/"+sick, "")
 	Contains(w.t, body, `"halt_code":"damaged"`)
-	Contains(w.t, *w.seriesNamed(name).Reason, reasons...)
+	Contains(w.t, *w.seriesNamed(sick).Reason, reasons...)
 	Equal(w.t, "series listed", len(Must(w.ListSeries(w.ctx, client.Page{}))(w.t).Series), 2)
 	Equal(w.t, "series in the overview", len(Must(w.Overview(w.ctx))(w.t).Series), 2)
 }
@@ -152,7 +150,7 @@ func TestRowThatCannotBeDecryptedHaltsOnlyItsSeries(t *testing.T) {
 				w.target.Script(nil)
 				w.advance(2 * time.Minute)
 
-				w.awaitDamaged(sick, "live.trouble", "S1")
+				w.awaitDamaged("live.trouble", "S1")
 				w.submit(orders("k", 1, 50)...)
 				w.awaitCount(client.Issued, 50)
 				w.submitTo(sick, order("behind"))
@@ -162,8 +160,8 @@ func TestRowThatCannotBeDecryptedHaltsOnlyItsSeries(t *testing.T) {
 				refused(t, errOf(w.Resume(w.ctx, sick)), client.CodeHalted)
 				Must(w.Reconcile(w.ctx, sick, client.ReconcileRequest{}))(t)
 				w.settle()
-				w.awaitIn(sick, "sick1", hasStatus(client.Issued))
-				Equal(t, "number", w.awaitIn(sick, "behind", hasStatus(client.Issued)).Number, "S2")
+				w.awaitIn(sick, "sick1", isIssued)
+				Equal(t, "number", w.awaitIn(sick, "behind", isIssued).Number, "S2")
 			})
 		})
 	}
@@ -173,14 +171,14 @@ func TestUnreadableSettingsHaltOnlyTheirSeries(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		w.startWithSick()
 		w.submitTo(sick, order("first"))
-		w.awaitIn(sick, "first", hasStatus(client.Issued))
+		w.awaitIn(sick, "first", isIssued)
 		w.tamper(`UPDATE series SET settings = '{"format":', settings_version = 7 WHERE name = 'sick'`)
-		w.awaitDamaged(sick, "series.settings")
+		w.awaitDamaged("series.settings")
 
 		w.restart()
 		refused(t, errOf(w.SubmitBatch(w.ctx, sick, orders(sick, 1, 1))), client.CodeInternal, "series.settings")
 		w.issue(order("a"))
-		w.awaitDamaged(sick, "series.settings")
+		w.awaitDamaged("series.settings")
 
 		// New settings mend it, if they print the numbers that it has given.
 		refused(t, errOf(w.PutSeries(w.ctx, sick, client.Settings{Target: "remote", Issuer: sick, Format: "T{n}"})), client.CodeInvalid, "S1")
@@ -188,7 +186,7 @@ func TestUnreadableSettingsHaltOnlyTheirSeries(t *testing.T) {
 		Must(w.Reconcile(w.ctx, sick, client.ReconcileRequest{}))(t)
 		w.settle()
 		w.submitTo(sick, order("second"))
-		Equal(t, "number", w.awaitIn(sick, "second", hasStatus(client.Issued)).Number, "S2")
+		Equal(t, "number", w.awaitIn(sick, "second", isIssued).Number, "S2")
 	})
 }
 
@@ -202,7 +200,7 @@ func TestResultThatTheDatabaseRefusesForGoodHaltsOnlyItsSeries(t *testing.T) {
 		}
 		w.submitTo(sick, orders(sick, 1, 20)...)
 		w.submit(orders("k", 1, 100)...)
-		w.awaitDamaged(sick, "broken")
+		w.awaitDamaged("broken")
 		w.awaitCount(client.Issued, 100)
 		Equal(t, "the healthy series", w.series().State, client.Active)
 	})

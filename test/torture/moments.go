@@ -20,7 +20,9 @@ func has(chunk []byte, text string) bool { return bytes.Contains(chunk, []byte(t
 
 // commits are three kinds of commit: as they go to the server, and as it confirms them.
 var commits = []struct{ request, confirmation func([]byte) bool }{
-	{commitsIntake, func(chunk []byte) bool { return confirms(chunk) && !has(chunk, "DELETE ") && bytes.Count(chunk, []byte("INSERT 0 ")) >= intakeTables }},
+	{commitsIntake, func(chunk []byte) bool {
+		return confirms(chunk) && !has(chunk, "DELETE ") && bytes.Count(chunk, []byte("INSERT 0 ")) >= intakeTables
+	}},
 	{commitsReservation, func(chunk []byte) bool { return confirms(chunk) && has(chunk, "DELETE ") && !deletesFirst(chunk) }},
 	{commitsResults, func(chunk []byte) bool { return confirms(chunk) && has(chunk, "DELETE ") && deletesFirst(chunk) }},
 }

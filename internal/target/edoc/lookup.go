@@ -31,7 +31,7 @@ func Year(number string) int {
 }
 
 // Lookup asks each service that the query names, or all if it names none.
-// It never answers NotTaken or Refused, which the engine would read as "absent".
+// It never answers NotTaken or Refused, which would be read as "absent".
 func Lookup(query target.Query, ask func(service ubltr.Kind) target.Answer) target.Answer {
 	if query.UUID == "" && Year(query.Number) == 0 {
 		return target.Answer{Outcome: target.Unsupported, Detail: "only a number of GİB's form can be looked up"}
