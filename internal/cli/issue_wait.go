@@ -11,6 +11,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/sleep"
 )
 
@@ -69,7 +70,8 @@ func (r *issuing) await(ctx context.Context, lines []fileLine, advanced func(res
 }
 
 func unsettled(d *client.Document) bool {
-	return slices.Contains([]client.Status{client.Queued, client.Sending, client.Uncertain, client.Pending, client.Revoking}, d.Status)
+	status := document.Status(d.Status)
+	return status.Live() && status != document.Held
 }
 
 // checkProspects sets stopped if the documents wait for a person.

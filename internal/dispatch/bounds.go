@@ -12,8 +12,8 @@ import (
 // recentSuccess is how long a success shows that a target does not fail for all.
 const recentSuccess = time.Second
 
-// inDoubt reports whether a target's own bound applies. With one series, that series' bound is all there is.
-func inDoubt(t *outbound.Target, lastSuccess, now time.Time) bool {
+// targetBoundApplies reports whether a target's own bound applies. With one series, that series' bound is all there is.
+func targetBoundApplies(t *outbound.Target, lastSuccess, now time.Time) bool {
 	return t.Shared() && now.Sub(lastSuccess) >= recentSuccess
 }
 
@@ -44,7 +44,7 @@ type bound struct {
 // of needs every series' figures if the target is in doubt.
 func (b *bounds) of(seriesName string, t *outbound.Target, lastSuccess, now time.Time) bound {
 	found := bound{policy: t.Policy, own: cmp.Or(b.bySeries[seriesName], &tally{}), shared: &tally{}}
-	if !inDoubt(t, lastSuccess, now) {
+	if !targetBoundApplies(t, lastSuccess, now) {
 		return found
 	}
 	if b.byTarget[t.Name] == nil {
@@ -77,9 +77,12 @@ func (b bound) take() {
 	b.shared.unsettled++
 }
 
+// jams says which bounds are full of documents that have failed.
+type jams struct{ series, target bool }
+
 // jams tells a bound that is full of failures from one that is full of healthy calls, as with several nodes, which empties
 // by itself.
-func (b bound) jams() *[2]bool {
+func (b bound) jams() *jams {
 	jammed := func(t *tally) bool { return t.unsettled >= b.policy.MaxUnsettled() && t.failed >= b.policy.Concurrency }
-	return &[2]bool{jammed(b.own), jammed(b.shared)}
+	return &jams{jammed(b.own), jammed(b.shared)}
 }

@@ -66,7 +66,7 @@ func (x *explainer) blocked(d *document.Document) *series.Obstacle {
 
 func (x *explainer) loadQueue() (*series.Allocator, bound) {
 	batch := store.Batch{x.tx}
-	unsettled := batch.Unsettled(inDoubt(x.target, x.status.lastSuccess, x.tx.Now))
+	unsettled := batch.Unsettled(targetBoundApplies(x.target, x.status.lastSuccess, x.tx.Now))
 	allocator := x.tx.Series.NewAllocator(x.tx.Now, batch.QueueStates()[0].Position)
 	return allocator, newBounds(unsettled()).of(x.tx.Series.Name, x.target, x.status.lastSuccess, x.tx.Now)
 }

@@ -26,8 +26,8 @@ func (f *laneFronts) recent(now time.Time) map[store.Lane]int64 {
 	return f.ids
 }
 
-// note takes the documents that were read from some lanes, in order of arrival. It reports false if it has made the read
-// miss a lane's documents.
+// note takes the documents that were read from some lanes, in order of arrival. It reports false if a lane had
+// nothing from its remembered front on, so that it must be read again from its start.
 func (f *laneFronts) note(lanes []store.Lane, read []*document.Document) (complete bool) {
 	before := f.ids
 	f.ids = make(map[store.Lane]int64, len(lanes))

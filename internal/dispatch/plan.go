@@ -30,8 +30,8 @@ type permission struct {
 
 // planner shares out the senders for one transaction.
 type planner struct {
-	now     time.Time
-	typical int
+	now         time.Time
+	typicalTurn int
 	// share is a target's part of a batch, and room what is left of the batch.
 	share, room int
 	grants      []*grant
@@ -43,7 +43,7 @@ type planner struct {
 func (s *scheduler) plan() ([]*grant, time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p := planner{now: s.env.Now(), typical: s.typical, share: maxBatch / max(1, s.ready.Len()), room: maxBatch}
+	p := planner{now: s.env.Now(), typicalTurn: s.typicalTurn, share: maxBatch / max(1, s.ready.Len()), room: maxBatch}
 	for turns := s.ready.Len(); turns > 0 && !p.full(); turns-- {
 		t := s.ready.Pop()
 		if !p.rests(t.restsUntil()) {
@@ -80,18 +80,18 @@ func (p *planner) planTarget(t *targetState) (deferred []*seriesState) {
 	if free.total == 0 {
 		return nil
 	}
-	rivals := t.rivals()
-	size := max(p.typical, min(p.share, free.total/max(1, t.ready.Len())))
+	competitors := t.competitors()
+	size := max(p.typicalTurn, min(p.share, free.total/max(1, t.ready.Len())))
 	idle := t.ordinary == 0
 	for free.total > 0 && !p.full() {
-		s := t.next(free.ordinary == 0 && t.busy > maxHoarders+1)
+		s := t.next(free.ordinary == 0 && t.busy > maxHolders+1)
 		if s == nil {
 			break
 		}
 		if s.work == (work{}) {
 			continue
 		}
-		offer := senders{total: min(size, p.room, free.total, t.limit(s, rivals)-s.inFlight)}
+		offer := senders{total: min(size, p.room, free.total, t.limit(s, competitors)-s.inFlight)}
 		offer.ordinary = min(offer.total, max(free.ordinary, t.borrowable(s)))
 		if !s.work.interactive {
 			offer.total = offer.ordinary

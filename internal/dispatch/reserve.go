@@ -89,7 +89,7 @@ func (r *reserver) dropUncommitted(parts []*txn.Part[*grant]) {
 func (r *reserver) decide(parts []*txn.Part[*grant]) {
 	batch := txn.Batch(parts)
 	anyInDoubt := slices.ContainsFunc(parts, func(p *txn.Part[*grant]) bool {
-		return inDoubt(p.Value.series.target.Target, p.Value.lastSuccess, p.Tx.Now)
+		return targetBoundApplies(p.Value.series.target.Target, p.Value.lastSuccess, p.Tx.Now)
 	})
 	unsettled := batch.Unsettled(anyInDoubt)
 	states := batch.QueueStates()

@@ -23,12 +23,12 @@ type scheduler struct {
 	mu      sync.Mutex
 	targets map[string]*targetState
 	ready   worker.Queue[*targetState]
-	// typical is how many documents a series has lately had at its turn. It decides how many share a transaction.
-	typical int
+	// typicalTurn is how many documents a series has lately had at its turn. It decides how many share a transaction.
+	typicalTurn int
 }
 
 func newScheduler(all *outbound.Targets, env worker.Env, log *slog.Logger) *scheduler {
-	return &scheduler{all: all, env: env, log: log, wake: all.Freed, targets: map[string]*targetState{}, typical: 1}
+	return &scheduler{all: all, env: env, log: log, wake: all.Freed, targets: map[string]*targetState{}, typicalTurn: 1}
 }
 
 // stateOf returns nil if this node is not configured for the target.
@@ -53,7 +53,7 @@ func (s *scheduler) stateOf(targetName, seriesName string) *seriesState {
 
 // enqueue gives a series a turn, if it has work.
 func (s *scheduler) enqueue(state *seriesState, more work) {
-	state.work = state.work.and(more)
+	state.work = state.work.merge(more)
 	if state.work == (work{}) {
 		return
 	}

@@ -19,8 +19,8 @@ type outcome struct {
 	noRoom bool
 	// numbered counts the documents that got a number.
 	numbered int
-	// jams, if set, says whether the series' and the target's bounds are full of documents that have failed.
-	jams *[2]bool
+	// jams is nil if the transaction did not look at the bounds.
+	jams *jams
 	// wait puts off the series' next turn, and targetWait that of all its target's series.
 	wait, targetWait time.Duration
 }
@@ -99,8 +99,8 @@ func (s *scheduler) endTurn(g *grant, now time.Time) {
 		t.notBefore = now.Add(min(g.targetWait, longestRest))
 	}
 	if g.jams != nil {
-		state.jammed = g.jams[0]
-		t.jammed = g.jams[1]
+		state.jammed = g.jams.series
+		t.jammed = g.jams.target
 	}
 	if g.trial != nil && !g.probe && g.numbered > 0 {
 		g.trial.used(now, t.Policy.Retry)
@@ -120,11 +120,11 @@ func (s *scheduler) learnTypical(grants []*grant) {
 	for _, g := range grants {
 		used := max(len(g.calls), g.numbered)
 		if g.left.queued || g.left.due {
-			used = max(2*used, s.typical)
+			used = max(2*used, s.typicalTurn)
 		}
 		demand += used
 	}
-	s.typical = min(max(1, (demand+len(grants)-1)/len(grants)), maxBatch)
+	s.typicalTurn = min(max(1, (demand+len(grants)-1)/len(grants)), maxBatch)
 }
 
 // callEnded gives the call's sender back, and returns how long its result may wait for others.

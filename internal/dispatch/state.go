@@ -14,7 +14,7 @@ type work struct {
 	due, queued, interactive bool
 }
 
-func (w work) and(other work) work {
+func (w work) merge(other work) work {
 	return work{w.due || other.due, w.queued || other.queued, w.interactive || other.interactive}
 }
 
@@ -41,17 +41,18 @@ type seriesState struct {
 	hasTurn bool
 	// proven means that a send has got through since the series was last idle, or its breaker opened.
 	proven bool
-	// awaitsRoom means that it has queued work, and too many unsettled numbers. commits counts this node's.
+	// awaitsRoom means that it has queued work, and too many unsettled numbers.
 	awaitsRoom bool
-	commits    int
+	// commits counts this node's commits to the series, each of which may have made room.
+	commits int
 
 	firstLookups map[series.CounterID]*firstLookup
-	// rotation is the place in the rota of priorities. Only the reserver uses it, and fronts.
+	// rotation is the place in the round of priorities. It and fronts need no mutex, since only the reserver uses them.
 	rotation int
 	fronts   laneFronts
 }
 
-// firstLookup is that of a counter's next number, which a node makes before it first reserves from the counter. It
+// firstLookup is the lookup of a counter's next number, which a node makes before it first reserves from the counter. It
 // catches a restore which nothing else tells of, and a counter that starts too low.
 type firstLookup struct {
 	passed, underWay bool
@@ -105,23 +106,23 @@ func (t *targetState) free() senders {
 	return senders{total, max(0, min(total, t.ordinarySenders()-t.ordinary))}
 }
 
-// maxRivals is the most series that a target's senders are divided among. Any more take turns.
-const maxRivals = 8
+// maxCompetitors is the most series that a target's senders are divided among. Any more take turns.
+const maxCompetitors = 8
 
-// rivals counts the series that want more senders, and whose sends get through.
-func (t *targetState) rivals() (count int) {
-	for _, s := range t.ready.Front(2 * maxRivals) {
+// competitors counts the series that want more senders, and whose sends get through.
+func (t *targetState) competitors() (count int) {
+	for _, s := range t.ready.Front(2 * maxCompetitors) {
 		if s.proven {
 			count++
 		}
 	}
-	return min(max(1, count), maxRivals)
+	return min(max(1, count), maxCompetitors)
 }
 
 // limit is how many calls a series may have in flight. On a shared target it starts with few, so that calls which hang
 // take few senders from the others, and never has them all.
-func (t *targetState) limit(s *seriesState, rivals int) int {
-	few := max(1, t.Policy.Concurrency/maxRivals)
+func (t *targetState) limit(s *seriesState, competitors int) int {
+	few := max(1, t.Policy.Concurrency/maxCompetitors)
 	switch {
 	case t.Local():
 		return maxBatch
@@ -130,18 +131,18 @@ func (t *targetState) limit(s *seriesState, rivals int) int {
 	case !s.proven:
 		return few
 	default:
-		return max(few, t.ordinarySenders()/rivals)
+		return max(few, t.ordinarySenders()/competitors)
 	}
 }
 
-// maxHoarders is how few series must hold the ordinary senders for another to borrow the spare ones.
-const maxHoarders = 2
+// maxHolders is how few series must hold the ordinary senders for another to borrow the spare ones.
+const maxHolders = 2
 
 // borrowable is how many spare senders a series may use for ordinary work. It keeps going that way beside one whose
 // calls have begun to hang.
 func (t *targetState) borrowable(s *seriesState) int {
 	others := t.busy - min(1, s.inFlight)
-	if others == 0 || others > maxHoarders || t.ordinary-s.inFlight <= t.ordinarySenders()-t.spare() {
+	if others == 0 || others > maxHolders || t.ordinary-s.inFlight <= t.ordinarySenders()-t.spare() {
 		return 0
 	}
 	return t.spare() - s.inFlight

@@ -108,7 +108,7 @@ func (t *turn) take(now time.Time, newUUID func() string) {
 	}
 	if g.fresh == 0 && t.tx.Series.State == series.Active {
 		// The breakers decide when to look again.
-		g.left = g.left.and(work{queued: g.work.queued, interactive: g.work.interactive})
+		g.left = g.left.merge(work{queued: g.work.queued, interactive: g.work.interactive})
 	}
 }
 
@@ -273,7 +273,7 @@ func (t *turn) takeFirstLookups(now time.Time) {
 	for _, c := range t.unchecked {
 		lookup := t.scheduler.firstLookup(t.grant.series, c.next.CounterID)
 		if lookup.passed || !lookup.underWay && !lookup.notBefore.After(now) && !t.addCall(c) {
-			t.grant.left = t.grant.left.and(work{queued: true, interactive: !c.ordinary})
+			t.grant.left = t.grant.left.merge(work{queued: true, interactive: !c.ordinary})
 		}
 	}
 }

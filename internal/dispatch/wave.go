@@ -11,8 +11,9 @@ const (
 	// backlogLinger takes its place when more documents are waiting, so that only throughput counts.
 	backlogLinger = 15 * time.Millisecond
 
-	// These are for streaming.
-	slowCall   = 50 * time.Millisecond
+	// slowCall is how long a call takes for its target to count as slow; see streaming.
+	slowCall = 50 * time.Millisecond
+	// slowWave and slowLinger are the size of a slow target's waves, and how long its results wait for others.
 	slowWave   = 64
 	slowLinger = 25 * time.Millisecond
 )
@@ -30,7 +31,8 @@ type wave struct {
 }
 
 // streaming reports whether many senders serve a slow target. Senders are then what is scarce, and each is idle until
-// its wave is committed. So waves are small and follow each other at once, and results leave the database to them.
+// its wave is committed. So waves are small and follow each other at once, and results are recorded in few
+// transactions, which leaves the database free for the waves.
 func (t *targetState) streaming() bool { return t.Policy.Concurrency > slowWave && !t.fast }
 
 // endInWave returns how long the call's result may wait for others.

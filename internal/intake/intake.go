@@ -66,7 +66,7 @@ type Service struct {
 	waitingBytes atomic.Int64
 }
 
-// New returns a node's.
+// New returns the service that stores submissions.
 func New(runner *txn.Runner, checker *Checker, metrics *telemetry.Metrics) *Service {
 	s := &Service{runner: runner, checker: checker, metrics: metrics}
 	s.queues.Flush = s.commit

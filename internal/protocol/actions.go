@@ -103,7 +103,7 @@ func (c *Change) Void(d *document.Document, act document.Act, force bool) error 
 		return err
 	}
 	if d.Cause == document.Undecidable && !force {
-		return c.Situation().clear(d)
+		return c.Situation().checkClear(d)
 	}
 	c.setStatus(d, document.Voided)
 	d.Recovery = document.Recovery{Cause: d.Cause, Message: d.Message}

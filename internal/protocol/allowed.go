@@ -18,7 +18,7 @@ type Situation struct {
 	Settle time.Duration
 }
 
-// Situation is the series' with this change.
+// Situation is the series' situation with this change applied.
 func (c *Change) Situation() Situation { return Situation{c.Rules, c.Series, c.Policy.Settle} }
 
 // actionRule says when an action is allowed: in one of some statuses, and then if check passes.
@@ -105,7 +105,7 @@ func (s Situation) checkAmend(d *document.Document) error {
 	case d.Status == document.Held && d.Cause == document.Conflict && d.TargetHash != "":
 		return nil
 	case d.Status == document.Held:
-		return cmp.Or(heldAs(d, "amended", document.Rejected, document.Exhausted), notUsedUp(d), s.clear(d))
+		return cmp.Or(heldAs(d, "amended", document.Rejected, document.Exhausted), notUsedUp(d), s.checkClear(d))
 	case d.Cause == document.Conflict:
 		return fault.New(fault.WrongStatus, "the target already has the UUID of key %q, so it cannot be sent again; submit it under a new key", d.Key)
 	}
@@ -125,7 +125,7 @@ func (s Situation) checkRelease(d *document.Document) error {
 	if d.Misplaced {
 		causes = append(causes, document.Conflict)
 	}
-	return cmp.Or(heldAs(d, "released", causes...), notUsedUp(d), s.clear(d))
+	return cmp.Or(heldAs(d, "released", causes...), notUsedUp(d), s.checkClear(d))
 }
 
 func (s Situation) checkVoid(d *document.Document) error {
@@ -138,7 +138,7 @@ func (s Situation) checkVoid(d *document.Document) error {
 	if d.Cause == document.Undecidable {
 		return nil
 	}
-	return s.clear(d)
+	return s.checkClear(d)
 }
 
 func (Situation) checkAcknowledge(d *document.Document) error {
@@ -158,8 +158,8 @@ func (Situation) checkErase(d *document.Document) error {
 	return nil
 }
 
-// clear demands that no attempt can still reach the target.
-func (s Situation) clear(d *document.Document) error {
+// checkClear demands that no attempt can still reach the target.
+func (s Situation) checkClear(d *document.Document) error {
 	switch {
 	case d.Cause == document.Undecidable:
 		return fault.New(fault.NotClear, "no lookup can tell whether the target has number %s; check there, then confirm it, retry it, or void it with force", d.Number)

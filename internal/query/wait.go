@@ -35,7 +35,7 @@ type waiter struct {
 	done       chan struct{}
 }
 
-// NewWaiters returns a node's.
+// NewWaiters returns the list of a node's waiting requests.
 func NewWaiters(runner *txn.Runner) *Waiters {
 	w := &Waiters{runner: runner, byID: map[int64][]*waiter{}}
 	w.refresh.Flush = w.reread

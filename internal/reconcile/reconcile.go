@@ -49,7 +49,7 @@ type Service struct {
 	runs map[string]*run
 }
 
-// New returns a node's.
+// New returns the service that reconciles series.
 func New(runner *txn.Runner, targets *outbound.Targets, inbox *inbox.Service, env worker.Env, log *slog.Logger) *Service {
 	s := &Service{runner: runner, targets: targets, inbox: inbox, env: env, log: log, runs: map[string]*run{}}
 	s.turns = worker.NewPerSeries(env, s.turn)

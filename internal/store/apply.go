@@ -174,8 +174,8 @@ func (w *writes) addStates(tx *Tx, change *protocol.Change) {
 
 func (tx *Tx) stateRow(d *document.Document) []any {
 	var sealed []byte
-	if unusual := (sealedState{d.Recovery, d.Delivery}); unusual != (sealedState{}) {
-		sealed = tx.seal(unusual, "trouble", d.ID)
+	if state := (sealedState{d.Recovery, d.Delivery}); state != (sealedState{}) {
+		sealed = tx.seal(state, "trouble", d.ID)
 	}
 	const liveColumnCount = 21
 	return append(make([]any, 0, liveColumnCount), d.ID, string(d.Status), int64(d.Revision), d.Prefix, d.Period, d.Ordinal, d.Number, d.Date,

@@ -22,8 +22,8 @@ type Listing struct {
 	Limit     int
 }
 
-// unusual is the predicate of a partial index.
-const unusual = `status <> 'issued'`
+// isNotIssued is the predicate of a partial index.
+const isNotIssued = `status <> 'issued'`
 
 // List returns the page.
 func (tx *Documents) List(l Listing) []*document.Document {
@@ -34,7 +34,7 @@ func (tx *Documents) List(l Listing) []*document.Document {
 		})
 	}
 	low, high := tx.Series.idRange()
-	source := `finished WHERE ` + unusual + ` AND`
+	source := `finished WHERE ` + isNotIssued + ` AND`
 	if l.Status.Live() {
 		source = `live WHERE`
 	}
@@ -63,7 +63,7 @@ func (tx *Documents) List(l Listing) []*document.Document {
 
 // Unissued returns, in order of arrival, documents that are not final or were never issued.
 func (tx *Documents) Unissued(afterID int64, limit int) []*document.Document {
-	return tx.documents(tx.idsAfter(`(SELECT id FROM live UNION ALL SELECT id FROM finished WHERE `+unusual+`) u WHERE`, afterID, limit))
+	return tx.documents(tx.idsAfter(`(SELECT id FROM live UNION ALL SELECT id FROM finished WHERE `+isNotIssued+`) u WHERE`, afterID, limit))
 }
 
 func (tx *Documents) idsAfter(source string, afterID int64, limit int, args ...any) []int64 {
@@ -91,7 +91,7 @@ func (tx *Documents) Counts() map[document.Status]int64 {
 	var lastID, others int64
 	tx.queue(`SELECT last_id FROM arrivals WHERE series_id = $1`, into(&lastID), tx.Series.ID)
 	tx.queue(`SELECT status, count(*) FROM live WHERE id > $1 AND id < $2 GROUP BY status
-		UNION ALL SELECT status, count(*) FROM finished WHERE `+unusual+` AND id > $1 AND id < $2 GROUP BY status`, func(r row) error {
+		UNION ALL SELECT status, count(*) FROM finished WHERE `+isNotIssued+` AND id > $1 AND id < $2 GROUP BY status`, func(r row) error {
 		var status string
 		var count int64
 		err := r.Scan(&status, &count)

@@ -64,7 +64,7 @@ func lanesWithin(bounds string) string {
 
 var (
 	selectAllLanes = lanesWithin(`SELECT CAST('' AS text) AS low, CAST('~' AS text) AS high`)
-	// "0" follows "/".
+	// A series' lanes start with its id and "/". The next character in byte order is "0", which ends the range.
 	selectLanesOfSeries = lanesWithin(`SELECT CAST(id AS text) || '/' AS low, CAST(id AS text) || '0' AS high FROM series WHERE id = ANY($1)`)
 )
 

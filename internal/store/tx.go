@@ -19,7 +19,7 @@ type Tx struct {
 	Series *Series
 	// Gate is loaded with its lock, and shared by the series of one target.
 	Gate *Gate
-	// LastSuccess is when the series' latest successful send began. It is loaded with the Register lock.
+	// LastSuccess is when the series' latest successful send began. It is loaded with the Chain lock.
 	LastSuccess time.Time
 
 	held, missing Lock

@@ -17,7 +17,7 @@ type Metrics struct {
 	Consuming *prometheus.GaugeVec
 }
 
-// NewMetrics returns a node's.
+// NewMetrics returns the metrics of one node.
 func NewMetrics() *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))

@@ -31,7 +31,7 @@ type Service struct {
 	interval time.Duration
 }
 
-// New returns a node's.
+// New returns the service that follows deliveries.
 func New(runner *txn.Runner, targets *outbound.Targets, dispatcher *dispatch.Dispatcher, env worker.Env, log *slog.Logger) *Service {
 	s := &Service{runner: runner, targets: targets, dispatcher: dispatcher, log: log, interval: worker.Idle}
 	s.turns = worker.NewPerSeries(env, s.turn)

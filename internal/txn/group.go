@@ -49,8 +49,8 @@ type Group[T any] struct {
 
 type failure struct {
 	count int
-	// apart means that the series made a transaction fail. It is tried alone, and not before notBefore.
-	apart     bool
+	// isolated means that the series made a transaction fail. It is tried alone, and not before notBefore.
+	isolated  bool
 	notBefore time.Time
 }
 
@@ -60,8 +60,8 @@ const (
 	// A series that was passed over is tried again soon, since that costs little. One that fails costs a transaction.
 	firstLockedWait, lastLockedWait = time.Millisecond, 50 * time.Millisecond
 	firstApartWait, lastApartWait   = 2 * store.BriefWait, 2 * time.Second
-	// waitRest keeps waits that are in vain to a twentieth of a worker's time.
-	waitRest = 20 * store.BriefWait
+	// pauseAfterWait keeps waits that are in vain to a twentieth of a worker's time.
+	pauseAfterWait = 20 * store.BriefWait
 )
 
 // NewGroup takes a decide that gets the parts whose locks were free. It may run more than once, on fewer parts.
@@ -71,23 +71,23 @@ func NewGroup[T any](runner *Runner, decide func([]*Part[T])) *Group[T] {
 
 // Write commits what it can, and leaves an error in each other part. The parts must be of different series.
 func (g *Group[T]) Write(ctx context.Context, parts []*Part[T]) {
-	var together, apart []*Part[T]
+	var together, isolated []*Part[T]
 	for _, part := range parts {
 		switch f := g.failing[part.Series]; {
-		case f == nil || !f.apart:
+		case f == nil || !f.isolated:
 			together = append(together, part)
 		case f.notBefore.After(g.runner.Now()):
 			part.Err = store.ErrContention
 			part.Wait = f.notBefore.Sub(g.runner.Now())
 		default:
-			apart = append(apart, part)
+			isolated = append(isolated, part)
 		}
 	}
 	if len(together) != 1 || !g.tryWaiting(ctx, together[0]) {
 		g.tryTogether(ctx, together)
 		g.waitForOne(ctx, together)
 	}
-	for _, part := range apart {
+	for _, part := range isolated {
 		g.tryTogether(ctx, []*Part[T]{part})
 	}
 }
@@ -98,21 +98,21 @@ func (g *Group[T]) tryTogether(ctx context.Context, parts []*Part[T]) {
 		return
 	}
 	decided, err := g.try(ctx, parts, g.runner.options.Store.WriteShared)
-	spoiled := store.AsDamage(err) != nil || decided && errors.Is(err, store.ErrContention)
-	if spoiled && len(parts) > 1 {
+	causedFailure := store.AsDamage(err) != nil || decided && errors.Is(err, store.ErrContention)
+	if causedFailure && len(parts) > 1 {
 		g.tryTogether(ctx, parts[:len(parts)/2])
 		g.tryTogether(ctx, parts[len(parts)/2:])
 		return
 	}
 	for _, part := range parts {
-		g.settle(ctx, part, err, spoiled)
+		g.settle(ctx, part, err, causedFailure)
 	}
 }
 
 // waitForOne keeps a series that is merely busy from being passed over for ever.
 func (g *Group[T]) waitForOne(ctx context.Context, parts []*Part[T]) {
 	for _, part := range parts {
-		if errors.Is(part.Err, store.ErrContention) && !g.failing[part.Series].apart {
+		if errors.Is(part.Err, store.ErrContention) && !g.failing[part.Series].isolated {
 			g.tryWaiting(ctx, part)
 			return
 		}
@@ -128,7 +128,7 @@ func (g *Group[T]) tryWaiting(ctx context.Context, part *Part[T]) bool {
 		return g.runner.options.Store.WriteBriefly(ctx, one[0], change)
 	})
 	if errors.Is(err, store.ErrContention) {
-		g.noWaitsUntil = g.runner.Now().Add(waitRest)
+		g.noWaitsUntil = g.runner.Now().Add(pauseAfterWait)
 	}
 	g.settle(ctx, part, err, false)
 	return true
@@ -140,7 +140,7 @@ func (g *Group[T]) try(ctx context.Context, parts []*Part[T], write func(context
 	for i, part := range parts {
 		inner[i] = &part.Part
 	}
-	err = g.runner.afterLineage(ctx, func() error {
+	err = g.runner.withRestoreCheck(ctx, func() error {
 		return write(ctx, inner, func([]*store.Part) error {
 			decided = true
 			locked := slices.DeleteFunc(slices.Clone(parts), func(p *Part[T]) bool { return p.Err != nil })
@@ -158,7 +158,7 @@ func (g *Group[T]) try(ctx context.Context, parts []*Part[T], write func(context
 }
 
 // settle draws the consequences of a transaction's end for one of its parts.
-func (g *Group[T]) settle(ctx context.Context, part *Part[T], err error, spoiled bool) {
+func (g *Group[T]) settle(ctx context.Context, part *Part[T], err error, causedFailure bool) {
 	part.Err = cmp.Or(err, part.Err)
 	part.Wait = 0
 	damaged := store.AsDamage(part.Err) != nil
@@ -172,12 +172,12 @@ func (g *Group[T]) settle(ctx context.Context, part *Part[T], err error, spoiled
 		return
 	}
 	f := g.failing[part.Series]
-	if f == nil || !f.apart && (spoiled || damaged) {
-		f = &failure{apart: spoiled || damaged}
+	if f == nil || !f.isolated && (causedFailure || damaged) {
+		f = &failure{isolated: causedFailure || damaged}
 		g.failing[part.Series] = f
 	}
 	part.Wait = backoff.Exponential(firstLockedWait, lastLockedWait, f.count)
-	if f.apart {
+	if f.isolated {
 		part.Wait = backoff.Exponential(firstApartWait, lastApartWait, f.count)
 	}
 	f.count++

@@ -34,8 +34,8 @@ func (r *Runner) haltIfDamaged(ctx context.Context, seriesName string, failure e
 	}
 }
 
-// afterLineage deals with a restored database before anything else is written to it.
-func (r *Runner) afterLineage(ctx context.Context, write func() error) error {
+// withRestoreCheck deals with a restored database before anything else is written to it.
+func (r *Runner) withRestoreCheck(ctx context.Context, write func() error) error {
 	err := write()
 	if !errors.Is(err, store.ErrMoved) {
 		return err

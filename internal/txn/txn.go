@@ -34,7 +34,7 @@ type Runner struct {
 	highWater highWater
 }
 
-// New returns a node's.
+// New returns the runner that all jobs of a node share.
 func New(options Options) *Runner { return &Runner{options: options} }
 
 // Observe has observer told of each change that this node commits. Other nodes find out by polling. It must come before
@@ -147,7 +147,7 @@ func (r *Runner) change(ctx context.Context, write writer, seriesName string, lo
 		return nil, err
 	}
 	var change *protocol.Change
-	err := r.afterLineage(ctx, func() error {
+	err := r.withRestoreCheck(ctx, func() error {
 		return write(ctx, seriesName, locks, func(tx *store.Tx) error {
 			change = r.newChange(tx)
 			if err := decide(tx, change); err != nil {
