@@ -30,7 +30,9 @@ type breaker struct {
 	sendsFailing bool
 	openings     int
 	openUntil    time.Time
-	cause        string
+	// cause is the latest failure that counted, and unreachable whether that was one to connect.
+	cause       string
+	unreachable bool
 }
 
 // culprit is a series, or one of its documents.
@@ -42,7 +44,7 @@ type culprit struct {
 // failure is a call that got nowhere.
 type failure struct {
 	culprit
-	lookup bool
+	lookup, unreachable bool
 	// known means that the culprit was failing before, so that this says nothing new.
 	known bool
 	cause string
@@ -72,6 +74,7 @@ func (b *breaker) fail(now time.Time, policy target.Policy, f failure) time.Dura
 		return 0
 	}
 	b.cause = f.cause
+	b.unreachable = f.unreachable
 	if state == Closed {
 		if b.failing == nil {
 			b.failing = map[culprit]bool{}

@@ -80,3 +80,6 @@ func (d *Dispatcher) Breaker(rules *series.Rules) (BreakerState, string) {
 	status := d.scheduler.status(rules)
 	return status.breaker, status.cause
 }
+
+// CallsFail reports whether further calls for the series are likely to be in vain.
+func (d *Dispatcher) CallsFail(rules *series.Rules) bool { return d.scheduler.callsFail(rules) }

@@ -64,11 +64,13 @@ func (s *scheduler) enqueue(state *seriesState, more work) {
 	s.ready.Push(state.target)
 }
 
-// found takes the result of a poll.
+// found takes the result of a poll. The order is random, since the first series to ask gets a stalled target's trial, and
+// one that cannot use it would otherwise keep it from the rest.
 func (s *scheduler) found(all []*store.Work) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, w := range all {
+	for _, i := range s.env.Random.Perm(len(all)) {
+		w := all[i]
 		state := s.stateOf(w.Target, w.Series)
 		if state == nil {
 			continue
@@ -156,4 +158,17 @@ func (s *scheduler) status(rules *series.Rules) status {
 		found.breaker, found.owner, found.cause = shared, "target "+t.Name, t.breaker.cause
 	}
 	return found
+}
+
+// callsFail reports whether the series' own calls fail, or the target cannot be reached. Other series' failures at a target
+// that answers say nothing about this one's.
+func (s *scheduler) callsFail(rules *series.Rules) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	state := s.stateOf(rules.Target, rules.Name)
+	if state == nil {
+		return false
+	}
+	now, shared := s.env.Now(), &state.target.breaker
+	return state.breaker.state(now) != Closed || shared.state(now) != Closed && shared.unreachable
 }

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -23,15 +24,21 @@ type rig struct {
 	now    time.Time
 	target *outbound.Target
 	nextID int64
+	// backlogs keeps a series in the queue after its turn. Without it, only a poll brings it back.
+	backlogs bool
 }
+
+// blocked is a series whose queued documents cannot be numbered.
+const blocked = "blocked"
 
 // silent is a client that the scheduler never calls.
 type silent struct{ target.Target }
 
 func newRig(seriesCount int) *rig {
-	r := &rig{now: time.Date(2026, 6, 15, 9, 0, 0, 0, time.UTC)}
+	r := &rig{now: time.Date(2026, 6, 15, 9, 0, 0, 0, time.UTC), backlogs: true}
 	env := worker.System()
 	env.Now = func() time.Time { return r.now }
+	env.Random = rand.New(rand.NewPCG(1, 2))
 	log := slog.New(slog.DiscardHandler)
 	targets := outbound.NewTargets(nil, env, log)
 	targets.Add("remote", silent{}, target.DefaultPolicy(), "")
@@ -45,14 +52,18 @@ func newRig(seriesCount int) *rig {
 
 // round gives backlogs to some series, and starts as many new sends as one transaction may. It returns the calls by series.
 func (r *rig) round(names ...string) map[string][]*call {
+	var polled []*store.Work
 	for _, name := range names {
-		r.found([]*store.Work{{Series: name, Target: "remote", State: series.Active, Queued: true}})
+		polled = append(polled, &store.Work{Series: name, Target: "remote", State: series.Active, Queued: true})
 	}
+	r.found(polled)
 	started := map[string][]*call{}
 	grants, _ := r.plan()
 	for _, g := range grants {
 		rules := series.Placeholder(g.series.name, "remote", "")
-		g.numbered = min(g.fresh, g.senders.ordinary)
+		if g.series.name != blocked {
+			g.numbered = min(g.fresh, g.senders.ordinary)
+		}
 		for range g.numbered {
 			r.nextID++
 			d := &document.Document{ID: r.nextID, Status: document.Sending}
@@ -61,7 +72,7 @@ func (r *rig) round(names ...string) map[string][]*call {
 		if g.probe {
 			g.calls = append(g.calls, &call{rules: rules, kind: probeCall, trial: g.trial, ordinary: true})
 		}
-		g.left.queued = true
+		g.left.queued = r.backlogs
 		started[g.series.name] = g.calls
 	}
 	if len(grants) > 0 {
@@ -146,6 +157,57 @@ func TestSeveralFailingSeriesOpenTheTargetsBreakerAndANewcomerClosesIt(t *testin
 	Equal(t, "the trial", []any{len(trial), trial[0].kind}, []any{1, documentCall})
 	r.answer(trial, accepted)
 	Equal(t, "afterwards", []string{r.breakerOf("newcomer"), r.breakerOf("sick0")}, []string{"closed", "half-open series sick0"})
+}
+
+func TestHealthySeriesGetsATrialWhateverIsAheadOfIt(t *testing.T) {
+	t.Parallel()
+	for name, ahead := range map[string][]string{
+		"one that numbers nothing":   {blocked},
+		"one whose lookups fail":     {"wrong password"},
+		"twelve more without credit": strings.Fields("a b c d e f g h i j k l"),
+	} {
+		for seed := range uint64(20) {
+			r := newRig(2)
+			r.backlogs = false
+			r.env.Random = rand.New(rand.NewPCG(seed, 0))
+			for i := range failuresToOpen {
+				r.answer(r.round(fmt.Sprint("sick", i))[fmt.Sprint("sick", i)], noCredit)
+			}
+			for end := r.now.Add(time.Minute); r.now.Before(end) && r.breakerOf("healthy") != "closed"; r.now = r.now.Add(PollInterval) {
+				for from, calls := range r.round(append(ahead, "healthy")...) {
+					for _, c := range calls {
+						r.answer([]*call{c}, answerTo(from, c.kind))
+					}
+				}
+			}
+			Equal(t, fmt.Sprint("after a minute behind ", name, ", seed ", seed), r.breakerOf("healthy"), "closed")
+		}
+	}
+}
+
+func answerTo(seriesName string, kind callKind) target.Answer {
+	switch {
+	case seriesName == "wrong password":
+		return target.Answer{Outcome: target.NoAnswer}
+	case kind == probeCall:
+		return absent
+	case seriesName == "healthy":
+		return accepted
+	default:
+		return noCredit
+	}
+}
+
+func TestSeriesWithoutCreditStopNoOtherSeriesLookups(t *testing.T) {
+	t.Parallel()
+	for cause, answer := range map[string]target.Answer{"no credit": noCredit, "no connection": unreachable} {
+		r := newRig(2)
+		for i := range failuresToOpen {
+			r.answer(r.round(fmt.Sprint("sick", i))[fmt.Sprint("sick", i)], answer)
+		}
+		got := []bool{r.callsFail(series.Placeholder("sick0", "remote", "")), r.callsFail(series.Placeholder("healthy", "remote", ""))}
+		Equal(t, cause, got, []bool{true, answer.Unreachable})
+	}
 }
 
 func TestBreakerCountsDifferentDocumentsAndDoublesItsWait(t *testing.T) {

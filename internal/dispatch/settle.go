@@ -103,7 +103,7 @@ func (s *scheduler) endTurn(g *grant, now time.Time) {
 		t.jammed = g.jams.target
 	}
 	if g.trial != nil && !g.probe && g.numbered > 0 {
-		g.trial.used(now, t.Policy.Retry)
+		g.trial.used(now, t.Policy.Retry, t.trialsPerWait(g.trial))
 	}
 	left := g.left
 	// Unless a commit has made room meanwhile, the next one or a poll brings the series back.
@@ -203,7 +203,7 @@ func (s *scheduler) report(c *call, now time.Time) {
 
 func (s *scheduler) reportFailure(c *call, now time.Time) {
 	state, t, answer := c.series, c.series.target, c.result.Answer
-	own := failure{culprit: culprit{series: state.name}, lookup: true, cause: answer.Detail}
+	own := failure{culprit: culprit{series: state.name}, lookup: true, unreachable: answer.Unreachable, cause: answer.Detail}
 	if d := c.result.Stamped; d != nil {
 		own.documentID = d.ID
 		own.lookup = d.NextCall() == document.LookUp

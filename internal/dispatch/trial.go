@@ -13,7 +13,8 @@ import (
 type trial struct {
 	// next is when the next probe is due.
 	next time.Time
-	made int
+	// doublings is how often the wait has doubled, and made counts the trials since the last time.
+	doublings, made int
 	// busy: a probe or a reservation is under way. granted: the probe was answered.
 	busy, granted bool
 }
@@ -22,7 +23,7 @@ type trial struct {
 const longestTrialWait = 100 * 365 * 24 * time.Hour
 
 func (t *trial) wait(retry target.Retry) time.Duration {
-	return backoff.Exponential(retry.Min, longestTrialWait, t.made)
+	return backoff.Exponential(retry.Min, longestTrialWait, t.doublings)
 }
 
 // ready reports whether the probe, or after it the trial, may be made now.
@@ -41,10 +42,24 @@ func (t *trial) probed(now time.Time, retry target.Retry, answered bool) {
 	}
 }
 
-func (t *trial) used(now time.Time, retry target.Retry) {
+// used doubles the wait once it has been used perWait times.
+func (t *trial) used(now time.Time, retry target.Retry, perWait int) {
 	t.granted = false
 	t.made++
+	if t.made >= perWait {
+		t.made = 0
+		t.doublings++
+	}
 	t.next = now.Add(t.wait(retry))
+}
+
+// trialsPerWait is greater for the target's trials, each of which is another series', so that a few failing series do not
+// keep a healthy one waiting for hours. A day's outage then ties up about twice the concurrency in trials.
+func (t *targetState) trialsPerWait(which *trial) int {
+	if which != &t.trial {
+		return 1
+	}
+	return max(1, t.Policy.Concurrency/8)
 }
 
 // reset is for the end of the stall.

@@ -161,20 +161,31 @@ var errNotYet = fault.New(fault.Halted, "it waits for its document to be issued,
 func (s *Service) withdraw(ctx context.Context, m *incoming) error {
 	err := s.Runner.Act(ctx, m.Series, func(tx *store.Tx, change *protocol.Change) error {
 		err := s.withdrawIn(tx, change, m)
-		if !errors.Is(err, errNotYet) {
-			return err
+		if errors.Is(err, errNotYet) {
+			s.keep(tx, m)
+			return nil
 		}
-		letter := m.letter(err)
-		if tx.Letters().Save(letter, store.Kept) {
-			s.Log.Info("message kept for later", "letter", letter.ID, "series", letter.Series, "action", m.Action)
-		}
-		return nil
+		return err
 	})
+	// The damage has halted the series. As a dead letter, a cancel would not stop its document once the series resumes.
+	if store.AsDamage(err) != nil {
+		err = s.Store.Write(ctx, m.Series, store.WholeSeries|store.EvenIfDamaged, func(tx *store.Tx) error {
+			s.keep(tx, m)
+			return nil
+		})
+	}
 	if lasting(err) {
 		m.refusal = err
 		return nil
 	}
 	return err
+}
+
+func (s *Service) keep(tx *store.Tx, m *incoming) {
+	letter := m.letter(errNotYet)
+	if tx.Letters().Save(letter, store.Kept) {
+		s.Log.Info("message kept for later", "letter", letter.ID, "series", letter.Series, "action", m.Action)
+	}
 }
 
 func (s *Service) withdrawIn(tx *store.Tx, change *protocol.Change, m *incoming) error {

@@ -14,9 +14,11 @@ import (
 
 // Call makes a call that the dispatcher has not stamped on a document. It waits for a sender and for the rate.
 func (t *Target) Call(ctx context.Context, call func(context.Context) target.Answer) target.Answer {
-	select {
-	case t.senders <- struct{}{}:
-	case <-ctx.Done():
+	if !takeToken(ctx, t.outside) {
+		return target.Answer{Outcome: target.NoAnswer, Detail: ctx.Err().Error()}
+	}
+	defer func() { <-t.outside }()
+	if !takeToken(ctx, t.senders) {
 		return target.Answer{Outcome: target.NoAnswer, Detail: ctx.Err().Error()}
 	}
 	defer t.all.Freed.Send()
@@ -29,6 +31,15 @@ func (t *Target) Call(ctx context.Context, call func(context.Context) target.Ans
 	answer := call(timely)
 	t.ObeyRetryAfter(ctx, answer)
 	return answer
+}
+
+func takeToken(ctx context.Context, tokens chan<- struct{}) bool {
+	select {
+	case tokens <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // longestSleep is short, since what is waited for is judged by the database's clock.

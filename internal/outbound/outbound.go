@@ -29,6 +29,8 @@ type Target struct {
 	all *Targets
 	// senders holds a token for each call in flight.
 	senders chan struct{}
+	// outside holds a token for each call outside the dispatcher. Together they get at most half of the senders.
+	outside chan struct{}
 	// quietUntil is the end of a Retry-After that this node has seen.
 	quietUntil  atomic.Pointer[time.Time]
 	firstSeries atomic.Pointer[string]
@@ -56,6 +58,7 @@ func NewTargets(s *store.Store, env worker.Env, log *slog.Logger) *Targets {
 // Add must come before any other use.
 func (all *Targets) Add(name string, client target.Target, policy target.Policy, encoding string) {
 	t := &Target{Name: name, Policy: policy, Client: client, Encoding: encoding, all: all, senders: make(chan struct{}, policy.Concurrency)}
+	t.outside = make(chan struct{}, max(1, (policy.Concurrency+1)/2))
 	t.Integrator, _ = client.(target.Integrator)
 	t.quietUntil.Store(new(time.Time))
 	all.byName[name] = t

@@ -53,12 +53,13 @@ func (s *Store) transact(ctx context.Context, mode mode, work func(*session) err
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	defer conn.release()
+	session := &session{store: s, ctx: ctx, conn: conn, pending: opening, mode: mode}
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = panicked(cause, mode)
+			// After a failure, reads return nothing, which may itself cause a panic.
+			err = cmp.Or(session.err, panicked(cause, mode))
 		}
 	}()
-	session := &session{store: s, ctx: ctx, conn: conn, pending: opening, mode: mode}
 	err = work(session)
 	if err == nil && mode != reading && !session.discarded {
 		session.exec(commit)

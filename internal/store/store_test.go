@@ -103,6 +103,20 @@ func TestPanicAndBrokenConstraintAreDamageAndCommitNothing(t *testing.T) {
 	})
 }
 
+func TestPanicAfterAFailedQueryIsThatFailure(t *testing.T) {
+	t.Parallel()
+	databaseURL := Must(servers.Postgres(t).NewDatabase())(t)
+	s := open(t, databaseURL)
+	locker := Must(pgx.Connect(t.Context(), databaseURL))(t)
+	defer locker.Close(t.Context())
+	Must(locker.Exec(t.Context(), `BEGIN; LOCK TABLE counters`))(t)
+	part := &store.Part{Series: "a"}
+	err := s.WriteBriefly(t.Context(), part, func([]*store.Part) error {
+		panic(len(part.Tx.Numbers().Counters("")))
+	})
+	Equal(t, "contention, damage", []bool{errors.Is(err, store.ErrContention), store.AsDamage(err) != nil}, []bool{true, false})
+}
+
 func TestLostServerIsAnOutage(t *testing.T) {
 	t.Parallel()
 	server := OwnPostgres(t)

@@ -77,7 +77,7 @@ func (s *Service) track(ctx context.Context, seriesName string) (answered int, e
 		return 0, err
 	}
 	t := s.targets.Get(rules.Target)
-	if breaker, _ := s.dispatcher.Breaker(rules); t == nil || t.Integrator == nil || breaker != dispatch.Closed {
+	if t == nil || t.Integrator == nil || s.dispatcher.CallsFail(rules) {
 		return 0, nil
 	}
 	var ids []int64

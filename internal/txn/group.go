@@ -45,6 +45,8 @@ type Group[T any] struct {
 	failing map[string]*failure
 	// noWaitsUntil is set when a wait for a lock was in vain.
 	noWaitsUntil time.Time
+	// searchUntil ends the current Write's search for the series whose rows are locked.
+	searchUntil time.Time
 }
 
 type failure struct {
@@ -58,10 +60,12 @@ const (
 	// OutageWait is the pause after the database has failed.
 	OutageWait = 250 * time.Millisecond
 	// A series that was passed over is tried again soon, since that costs little. One that fails costs a transaction.
-	firstLockedWait, lastLockedWait = time.Millisecond, 50 * time.Millisecond
-	firstApartWait, lastApartWait   = 2 * store.BriefWait, 2 * time.Second
+	firstLockedWait, lastLockedWait     = time.Millisecond, 50 * time.Millisecond
+	firstIsolatedWait, lastIsolatedWait = 2 * store.BriefWait, 2 * time.Second
 	// pauseAfterWait keeps waits that are in vain to a twentieth of a worker's time.
 	pauseAfterWait = 20 * store.BriefWait
+	// longestSearch is enough to find two series among 256. A lock on a whole table would be found in every one.
+	longestSearch = 20 * store.BriefWait
 )
 
 // NewGroup takes a decide that gets the parts whose locks were free. It may run more than once, on fewer parts.
@@ -71,6 +75,7 @@ func NewGroup[T any](runner *Runner, decide func([]*Part[T])) *Group[T] {
 
 // Write commits what it can, and leaves an error in each other part. The parts must be of different series.
 func (g *Group[T]) Write(ctx context.Context, parts []*Part[T]) {
+	g.searchUntil = g.runner.Now().Add(longestSearch)
 	var together, isolated []*Part[T]
 	for _, part := range parts {
 		switch f := g.failing[part.Series]; {
@@ -98,7 +103,8 @@ func (g *Group[T]) tryTogether(ctx context.Context, parts []*Part[T]) {
 		return
 	}
 	decided, err := g.try(ctx, parts, g.runner.options.Store.WriteShared)
-	causedFailure := store.AsDamage(err) != nil || decided && errors.Is(err, store.ErrContention)
+	metLock := decided && errors.Is(err, store.ErrContention)
+	causedFailure := store.AsDamage(err) != nil || metLock && (len(parts) == 1 || g.runner.Now().Before(g.searchUntil))
 	if causedFailure && len(parts) > 1 {
 		g.tryTogether(ctx, parts[:len(parts)/2])
 		g.tryTogether(ctx, parts[len(parts)/2:])
@@ -178,7 +184,7 @@ func (g *Group[T]) settle(ctx context.Context, part *Part[T], err error, causedF
 	}
 	part.Wait = backoff.Exponential(firstLockedWait, lastLockedWait, f.count)
 	if f.isolated {
-		part.Wait = backoff.Exponential(firstApartWait, lastApartWait, f.count)
+		part.Wait = backoff.Exponential(firstIsolatedWait, lastIsolatedWait, f.count)
 	}
 	f.count++
 	f.notBefore = g.runner.Now().Add(part.Wait)

@@ -219,6 +219,23 @@ func TestMessageForADamagedSeriesHoldsUpNoQueue(t *testing.T) {
 	})
 }
 
+func TestCancelForADamagedSeriesIsKeptUntilItIsMended(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		in := w.withQueue()
+		w.startWithSick()
+		Must(w.Pause(w.ctx, sick, ""))(t)
+		w.submitTo(sick, order("unwanted"))
+		w.tamper(`UPDATE series SET settings = '', settings_version = 7 WHERE name = 'sick'`)
+		in.publish(`{"series":"sick","key":"unwanted","action":"cancel"}`)
+		Equal(t, "dead letters", len(w.deadLetters()), 0)
+
+		w.put(sick, client.Settings{Issuer: sick, Format: "S{n}"})
+		Must(w.Reconcile(w.ctx, sick, client.ReconcileRequest{}))(t)
+		w.settle()
+		w.awaitIn(sick, "unwanted", func(d *client.Document) bool { return d.Status == client.Cancelled })
+	})
+}
+
 func TestDamagedPayloadHoldsUpNoOtherSeriesEvents(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		hook := w.withWebhooks("payload: true")[0]
