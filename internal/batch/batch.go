@@ -9,6 +9,8 @@ type Batcher[T any] struct {
 	Flush func(name string, batch []T)
 	// Fits says how many of the waiting items go into the next batch, at least one.
 	Fits func(waiting []T) int
+	// Go, if set, takes the place of a go statement.
+	Go func(func())
 
 	mu sync.Mutex
 	// waiting has an entry for each name that a goroutine is flushing.
@@ -37,12 +39,18 @@ func (b *Batcher[T]) Add(name string, items ...T) {
 	}
 	waiting, flushing := b.waiting[name]
 	b.waiting[name] = append(waiting, items...)
-	if !flushing {
-		go func() {
-			for batch := b.next(name); batch != nil; batch = b.next(name) {
-				b.Flush(name, batch)
-			}
-		}()
+	switch {
+	case flushing:
+	case b.Go != nil:
+		b.Go(func() { b.flushAll(name) })
+	default:
+		go b.flushAll(name)
+	}
+}
+
+func (b *Batcher[T]) flushAll(name string) {
+	for batch := b.next(name); batch != nil; batch = b.next(name) {
+		b.Flush(name, batch)
 	}
 }
 

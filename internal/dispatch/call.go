@@ -67,7 +67,7 @@ type caller struct {
 
 func (r *caller) perform(ctx context.Context, c *call) {
 	t := c.series.target.Target
-	timely, cancel := context.WithTimeout(ctx, c.deadline.Sub(r.env.Now()))
+	timely, cancel := r.env.WithTimeout(ctx, c.deadline.Sub(r.env.Now()))
 	defer cancel()
 	content, loaded := r.contentFor(timely, c)
 	now := r.env.Now()

@@ -13,6 +13,7 @@ import (
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/telemetry"
 	"github.com/gapless/gapless/internal/txn"
+	"github.com/gapless/gapless/internal/worker"
 )
 
 const (
@@ -53,13 +54,16 @@ type pending struct {
 	checked  []Checked
 	bytes    int
 	receipts []Receipt
-	done     chan error
+	// err is set before done is closed.
+	err  error
+	done chan struct{}
 }
 
 // Service is safe for concurrent use.
 type Service struct {
 	runner       *txn.Runner
 	checker      *Checker
+	env          worker.Env
 	metrics      *telemetry.Metrics
 	queues       batch.Batcher[*pending]
 	group        *txn.Group[[]*pending]
@@ -67,8 +71,9 @@ type Service struct {
 }
 
 // New returns the service that stores submissions.
-func New(runner *txn.Runner, checker *Checker, metrics *telemetry.Metrics) *Service {
-	s := &Service{runner: runner, checker: checker, metrics: metrics}
+func New(runner *txn.Runner, checker *Checker, env worker.Env, metrics *telemetry.Metrics) *Service {
+	s := &Service{runner: runner, checker: checker, env: env, metrics: metrics}
+	s.queues.Go = env.Go
 	s.queues.Flush = s.commit
 	s.queues.Fits = requestsThatFit
 	s.group = txn.NewGroup(runner, s.admit)
@@ -98,7 +103,7 @@ func (s *Service) check(ctx context.Context, seriesName string, submissions []do
 	if err != nil {
 		return nil, err
 	}
-	p := &pending{series: seriesName, checked: make([]Checked, len(submissions)), done: make(chan error, 1)}
+	p := &pending{series: seriesName, checked: make([]Checked, len(submissions)), done: make(chan struct{})}
 	for i, submission := range submissions {
 		p.checked[i] = s.checker.Check(rules, submission)
 		p.bytes += len(p.checked[i].Payload) + len(p.checked[i].Frozen) + submissionOverhead
@@ -167,13 +172,11 @@ func (s *Service) book(p *pending) error {
 }
 
 func (s *Service) await(ctx context.Context, p *pending) ([]Receipt, error) {
-	select {
-	case <-ctx.Done():
+	if !s.env.Receive(ctx, p.done) {
 		return nil, errors.Join(store.ErrUnavailable, ctx.Err())
-	case err := <-p.done:
-		if err != nil {
-			return nil, err
-		}
+	}
+	if p.err != nil {
+		return nil, p.err
 	}
 	for _, receipt := range p.receipts {
 		result := "repeat"
@@ -234,6 +237,7 @@ func (s *Service) locksFor(requests []*pending) store.Lock {
 func (s *Service) answer(requests []*pending, err error) {
 	for _, p := range requests {
 		s.waitingBytes.Add(-int64(p.bytes))
-		p.done <- err
+		p.err = err
+		close(p.done)
 	}
 }

@@ -35,8 +35,12 @@ type core struct {
 }
 
 // newCore connects the jobs, and adds those that the API calls to its services.
-func newCore(c *config.Config, s *store.Store, targets *outbound.Targets, env worker.Env, startCall func(func()), services *api.Services) *core {
-	log := services.Log
+func newCore(c *config.Config, s *store.Store, machine *Machine, services *api.Services) *core {
+	env, log := machine.Env, services.Log
+	targets := outbound.NewTargets(s, env, log)
+	for name, settings := range c.Targets {
+		targets.Add(name, settings.Open(machine.Network), settings.Policy, settings.Encoding())
+	}
 	runner := txn.New(txn.Options{Store: s, Targets: targets, Env: env, Log: log, LosslessFailover: c.LosslessFailover})
 	waiters := query.NewWaiters(runner)
 	identifier := document.Identifier{Installation: s.Installation, Keyring: s.Keyring, MaxPayloadBytes: c.MaxPayloadBytes}
@@ -44,7 +48,7 @@ func newCore(c *config.Config, s *store.Store, targets *outbound.Targets, env wo
 	preparer := prepare.New(s, runner, targets, env, log)
 	retainer := &retention.Service{Runner: runner, Identifier: identifier, Env: env, Log: log}
 
-	services.Intake = intake.New(runner, checker, services.Metrics)
+	services.Intake = intake.New(runner, checker, env, services.Metrics)
 	services.Repair = &repair.Service{Runner: runner, Identifier: identifier, Checker: checker, Preparer: preparer, Log: log}
 	services.Inbox = &inbox.Service{Store: s, Runner: runner, Intake: services.Intake, Repair: services.Repair, Log: log}
 	services.Reconcile = reconcile.New(runner, targets, services.Inbox, env, log)
@@ -53,7 +57,7 @@ func newCore(c *config.Config, s *store.Store, targets *outbound.Targets, env wo
 	services.Audit = &audit.Service{Runner: runner, Targets: targets, Env: env}
 
 	dispatcher := dispatch.New(dispatch.Options{
-		Store: s, Runner: runner, Targets: targets, Env: env, Start: startCall, Metrics: services.Metrics, Tracer: services.Tracer, Log: log,
+		Store: s, Runner: runner, Targets: targets, Env: env, Start: machine.StartCall, Metrics: services.Metrics, Tracer: services.Tracer, Log: log,
 		Found: func(work *store.Work) {
 			preparer.Found(work)
 			services.Reconcile.Found(work)

@@ -14,7 +14,6 @@ import (
 	"github.com/gapless/gapless/internal/events"
 	"github.com/gapless/gapless/internal/format/formats"
 	"github.com/gapless/gapless/internal/keys"
-	"github.com/gapless/gapless/internal/outbound"
 	"github.com/gapless/gapless/internal/rabbit"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
@@ -34,6 +33,26 @@ type Options struct {
 	OnlyLooks bool
 	// Clock stands in for the database's clock in tests.
 	Clock func() time.Time
+	// Machine is nil for the real one.
+	Machine *Machine
+}
+
+// Machine is what a node's core runs on. The simulation hands in its own, and calls the steps of Workers itself.
+type Machine struct {
+	Env worker.Env
+	// StartCall runs a call to a target, which Network makes.
+	StartCall func(call func())
+	Network   wire.Client
+	Intercept store.Interceptor
+}
+
+// realMachine gives all targets one pool of connections, since thousands may be accounts at one host.
+func (n *Node) realMachine() *Machine {
+	senders := 0
+	for _, settings := range n.config.Targets {
+		senders += settings.Concurrency
+	}
+	return &Machine{Env: worker.System(), StartCall: n.calls.Go, Network: wire.NewClient(senders)}
 }
 
 // Node takes requests from Open on, and does the work while Work runs.
@@ -61,9 +80,14 @@ func Open(ctx context.Context, c *config.Config, options Options) (*Node, error)
 }
 
 func (n *Node) open(ctx context.Context, options Options) error {
-	c, services, env := n.config, &n.services, worker.System()
+	c, services, machine := n.config, &n.services, options.Machine
+	if machine == nil {
+		machine = n.realMachine()
+	}
+	n.closers = append(n.closers, machine.Network.Close)
 	s, err := store.Open(ctx, store.Options{
-		PostgresURL: c.Database, SQLitePath: c.SQLitePath(), KeyringPath: c.Keyring, Clock: options.Clock, Compile: formats.CompileJSON, Random: env.Random,
+		PostgresURL: c.Database, SQLitePath: c.SQLitePath(), KeyringPath: c.Keyring, Clock: options.Clock, Compile: formats.CompileJSON,
+		Random: machine.Env.Random, Intercept: machine.Intercept,
 	})
 	if err != nil {
 		return err
@@ -88,23 +112,9 @@ func (n *Node) open(ctx context.Context, options Options) error {
 	services.Tokens = tokens.New(s, options.AdminSecret, options.AdminName, options.Log)
 	services.Keys = keys.New(s, options.Log)
 	services.Claims = claims.New(s)
-	n.core = newCore(c, s, n.openTargets(s, env), env, n.calls.Go, services)
+	n.core = newCore(c, s, machine, services)
+	n.closers = append(n.closers, services.Reconcile.Close)
 	return n.applySeries(ctx, s, options.OnlyLooks)
-}
-
-// openTargets gives all targets one pool of connections, since thousands may be accounts at one host.
-func (n *Node) openTargets(s *store.Store, env worker.Env) *outbound.Targets {
-	senders := 0
-	for _, settings := range n.config.Targets {
-		senders += settings.Concurrency
-	}
-	client := wire.NewClient(senders)
-	n.closers = append(n.closers, client.Close)
-	targets := outbound.NewTargets(s, env, n.services.Log)
-	for name, settings := range n.config.Targets {
-		targets.Add(name, settings.Open(client), settings.Policy, settings.Encoding())
-	}
-	return targets
 }
 
 func (n *Node) applySeries(ctx context.Context, s *store.Store, onlyLooks bool) error {
@@ -149,6 +159,11 @@ func (n *Node) seriesToApply(tx *store.Tx, onlyLooks bool) (wanted []*series.Rul
 	return wanted
 }
 
+// Workers are the steps that Work loops over, apart from the delivery of events and the keyring's heartbeat.
+func (n *Node) Workers() []worker.Worker {
+	return append(slices.Clone(n.core.workers), n.core.dispatcher.Recorder())
+}
+
 // flushFor is how long a node that is stopping goes on delivering its last events.
 const flushFor = 3 * time.Second
 
@@ -165,7 +180,6 @@ func (n *Node) Work(ctx context.Context) {
 		workers.Go(func() { w.Run(ctx) })
 	}
 	workers.Wait()
-	n.services.Reconcile.Close()
 	n.calls.Close()
 	stopRecording()
 	n.core.dispatcher.Drain(late)

@@ -14,11 +14,11 @@ import (
 
 // Call makes a call that the dispatcher has not stamped on a document. It waits for a sender and for the rate.
 func (t *Target) Call(ctx context.Context, call func(context.Context) target.Answer) target.Answer {
-	if !takeToken(ctx, t.outside) {
+	if !t.all.env.Receive(ctx, t.outside) {
 		return target.Answer{Outcome: target.NoAnswer, Detail: ctx.Err().Error()}
 	}
-	defer func() { <-t.outside }()
-	if !takeToken(ctx, t.senders) {
+	defer t.outside.put(1)
+	if !t.all.env.Receive(ctx, t.senders) {
 		return target.Answer{Outcome: target.NoAnswer, Detail: ctx.Err().Error()}
 	}
 	defer t.all.Freed.Send()
@@ -26,20 +26,11 @@ func (t *Target) Call(ctx context.Context, call func(context.Context) target.Ans
 	if err := t.awaitPermit(ctx); err != nil {
 		return target.Answer{Outcome: target.NoAnswer, Detail: err.Error()}
 	}
-	timely, cancel := context.WithTimeout(ctx, t.Policy.Timeout)
+	timely, cancel := t.all.env.WithTimeout(ctx, t.Policy.Timeout)
 	defer cancel()
 	answer := call(timely)
 	t.ObeyRetryAfter(ctx, answer)
 	return answer
-}
-
-func takeToken(ctx context.Context, tokens chan<- struct{}) bool {
-	select {
-	case tokens <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 // longestSleep is short, since what is waited for is judged by the database's clock.
@@ -85,7 +76,7 @@ func (t *Target) bookPermit(ctx context.Context) error {
 
 // retryAfter is how much is left of one that any node has seen.
 func (t *Target) retryAfter(ctx context.Context) (wait time.Duration, err error) {
-	ctx, cancel := context.WithTimeout(ctx, store.ReadTimeout)
+	ctx, cancel := t.all.env.WithTimeout(ctx, store.ReadTimeout)
 	defer cancel()
 	err = t.all.store.Read(ctx, "", func(tx *store.Tx) error {
 		wait = tx.Gates().Read(t.Name).NotBefore.Sub(tx.Now)

@@ -27,14 +27,27 @@ type Target struct {
 	Encoding string
 
 	all *Targets
-	// senders holds a token for each call in flight.
-	senders chan struct{}
-	// outside holds a token for each call outside the dispatcher. Together they get at most half of the senders.
-	outside chan struct{}
+	// Each call in flight has taken one of senders. Those outside the dispatcher also take one of outside, which has half as many.
+	senders, outside tokens
 	// quietUntil is the end of a Retry-After that this node has seen.
 	quietUntil  atomic.Pointer[time.Time]
 	firstSeries atomic.Pointer[string]
 	shared      atomic.Bool
+}
+
+// tokens is a semaphore that holds the free ones, so that taking one is a receive.
+type tokens chan struct{}
+
+func newTokens(count int) tokens {
+	t := make(tokens, count)
+	t.put(count)
+	return t
+}
+
+func (t tokens) put(count int) {
+	for range count {
+		t <- struct{}{}
+	}
 }
 
 // Targets are a node's, the local one included.
@@ -57,8 +70,8 @@ func NewTargets(s *store.Store, env worker.Env, log *slog.Logger) *Targets {
 
 // Add must come before any other use.
 func (all *Targets) Add(name string, client target.Target, policy target.Policy, encoding string) {
-	t := &Target{Name: name, Policy: policy, Client: client, Encoding: encoding, all: all, senders: make(chan struct{}, policy.Concurrency)}
-	t.outside = make(chan struct{}, max(1, (policy.Concurrency+1)/2))
+	t := &Target{Name: name, Policy: policy, Client: client, Encoding: encoding, all: all, senders: newTokens(policy.Concurrency)}
+	t.outside = newTokens(max(1, (policy.Concurrency+1)/2))
 	t.Integrator, _ = client.(target.Integrator)
 	t.quietUntil.Store(new(time.Time))
 	all.byName[name] = t
@@ -96,13 +109,13 @@ func (t *Target) NoteSeries(name string) {
 }
 
 // InFlight is the number of senders that are taken.
-func (t *Target) InFlight() int { return len(t.senders) }
+func (t *Target) InFlight() int { return cap(t.senders) - len(t.senders) }
 
 // TakeSenders may get fewer than it wants, since calls outside the dispatcher go first.
 func (t *Target) TakeSenders(wanted int) int {
 	for got := range wanted {
 		select {
-		case t.senders <- struct{}{}:
+		case <-t.senders:
 		default:
 			return got
 		}
@@ -111,11 +124,7 @@ func (t *Target) TakeSenders(wanted int) int {
 }
 
 // ReturnSenders undoes TakeSenders.
-func (t *Target) ReturnSenders(count int) {
-	for range count {
-		<-t.senders
-	}
-}
+func (t *Target) ReturnSenders(count int) { t.senders.put(count) }
 
 // QuietUntil is the end of the latest Retry-After that this node has seen, by the node's clock.
 func (t *Target) QuietUntil() time.Time { return *t.quietUntil.Load() }

@@ -47,7 +47,22 @@ type session struct {
 	subscriptions        []Subscription
 }
 
-func (s *Store) transact(ctx context.Context, mode mode, work func(*session) error) (err error) {
+func (s *Store) transact(ctx context.Context, mode mode, work func(*session) error) error {
+	if s.intercept == nil {
+		return s.runTransaction(ctx, mode, work)
+	}
+	return s.intercept(mode != reading, func(refuseCommit bool) error {
+		return s.runTransaction(ctx, mode, func(session *session) error {
+			err := work(session)
+			if err == nil && refuseCommit {
+				return ErrUnavailable
+			}
+			return err
+		})
+	})
+}
+
+func (s *Store) runTransaction(ctx context.Context, mode mode, work func(*session) error) (err error) {
 	conn, opening, err := s.database.begin(ctx, mode)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)

@@ -11,12 +11,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"math/rand/v2"
 
 	"github.com/google/uuid"
 	"github.com/pressly/goose/v3"
@@ -37,17 +36,24 @@ type Options struct {
 	// Compile reads a series' stored settings.
 	Compile func(name string, settings []byte) (*series.Rules, error)
 	Random  *rand.Rand
+	// Intercept is nil outside the simulation.
+	Intercept Interceptor
 }
+
+// Interceptor comes between a node and its database. It runs each transaction when it likes, or not at all, and returns
+// what the node is to believe. With refuseCommit, the transaction does its work and then fails.
+type Interceptor func(writes bool, transaction func(refuseCommit bool) error) error
 
 // Store is safe for concurrent use.
 type Store struct {
 	Installation uuid.UUID
 	Keyring      *vault.Keyring
 
-	database database
-	clock    func() time.Time
-	compile  func(string, []byte) (*series.Rules, error)
-	random   *rand.Rand
+	database  database
+	clock     func() time.Time
+	compile   func(string, []byte) (*series.Rules, error)
+	random    *rand.Rand
+	intercept Interceptor
 	// rules caches compiled settings by series name.
 	rules     sync.Map
 	longWaits chan struct{}
@@ -94,7 +100,7 @@ type bulk struct {
 
 // Open migrates the database and checks the keyring, which it creates if both are new.
 func Open(ctx context.Context, options Options) (*Store, error) {
-	s := &Store{clock: options.Clock, compile: options.Compile, random: options.Random, longWaits: make(chan struct{}, maxLongWaits)}
+	s := &Store{clock: options.Clock, compile: options.Compile, random: options.Random, intercept: options.Intercept, longWaits: make(chan struct{}, maxLongWaits)}
 	s.signalPublished()
 	var err error
 	if options.PostgresURL != "" {

@@ -61,7 +61,7 @@ func (r *Runner) Rules(ctx context.Context, seriesName string) (*series.Rules, e
 
 // Read is for queries that must answer soon, even when the database hangs. The name may be empty.
 func (r *Runner) Read(ctx context.Context, seriesName string, look func(*store.Tx) error) error {
-	ctx, cancel := context.WithTimeout(ctx, store.ReadTimeout)
+	ctx, cancel := r.options.Env.WithTimeout(ctx, store.ReadTimeout)
 	defer cancel()
 	return r.ReadAtLength(ctx, seriesName, look)
 }

@@ -16,6 +16,12 @@ type Env struct {
 	Now func() time.Time
 	// Sleep reports whether the time passed before ctx ended.
 	Sleep func(ctx context.Context, duration time.Duration) bool
+	// WithTimeout is context.WithTimeout by the node's clock.
+	WithTimeout func(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc)
+	// Receive reports whether the channel gave a value, or was closed, before ctx ended.
+	Receive func(ctx context.Context, channel <-chan struct{}) bool
+	// Go starts work beside its caller.
+	Go func(work func())
 	// Random is safe for concurrent use.
 	Random *rand.Rand
 	// Parallel calls work with 0 to count-1, at most limit at once, and returns when all are done.
@@ -24,7 +30,19 @@ type Env struct {
 
 // System returns the machine's own.
 func System() Env {
-	return Env{Now: time.Now, Sleep: sleep.For, Random: rand.New(globalSource{}), Parallel: inGoroutines}
+	return Env{
+		Now: time.Now, Sleep: sleep.For, WithTimeout: context.WithTimeout, Receive: receive,
+		Go: func(work func()) { go work() }, Random: rand.New(globalSource{}), Parallel: inGoroutines,
+	}
+}
+
+func receive(ctx context.Context, channel <-chan struct{}) bool {
+	select {
+	case <-channel:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 type globalSource struct{}

@@ -29,15 +29,20 @@ type Client struct{ http *http.Client }
 
 // NewClient returns a client that keeps up to concurrency connections open.
 func NewClient(concurrency int) Client {
+	return ClientOver(&http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		MaxIdleConnsPerHost: concurrency,
+		// Below common server settings, since a send on a connection that the server is closing is uncertain.
+		IdleConnTimeout:    4 * time.Second,
+		DisableCompression: true,
+		ForceAttemptHTTP2:  true,
+	})
+}
+
+// ClientOver takes a transport that calls httptrace's GotConn before it sends anything.
+func ClientOver(transport http.RoundTripper) Client {
 	return Client{&http.Client{
-		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			MaxIdleConnsPerHost: concurrency,
-			// Below common server settings, since a send on a connection that the server is closing is uncertain.
-			IdleConnTimeout:    4 * time.Second,
-			DisableCompression: true,
-			ForceAttemptHTTP2:  true,
-		},
+		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 }
