@@ -122,7 +122,13 @@ func (c *Client) act(ctx context.Context, series, key, action string, body any) 
 	return call[Document](ctx, c, request{http.MethodPost, documentPath(series, key) + "/" + action, nil, body})
 }
 
-// Cancel withdraws a document that has no number yet.
+// Act carries out one of a document's Actions, other than amend.
+func (c *Client) Act(ctx context.Context, series, key, name string, action Action) (*Document, error) {
+	return c.act(ctx, series, key, segment(name), action)
+}
+
+// Cancel withdraws a document that has no number yet. While its series awaits a reconcile, the cancel of a token with the
+// scope operate is kept for later, and the document comes back unchanged.
 func (c *Client) Cancel(ctx context.Context, series, key string, cancellation Cancellation) (*Document, error) {
 	return c.act(ctx, series, key, "cancel", cancellation)
 }
@@ -220,8 +226,10 @@ func (c *Client) Register(ctx context.Context, series string, page Page) (*Entry
 
 // AuditOptions widen an audit.
 type AuditOptions struct {
-	// Remote compares the register with the target too, at one lookup for each document.
+	// Remote compares the register with the target too, at two lookups for each document.
 	Remote bool
+	// Payloads opens every payload too, and compares it with its hash.
+	Payloads bool
 	// Head is an earlier head hash that the chain must still contain.
 	Head string
 }
@@ -229,6 +237,9 @@ type AuditOptions struct {
 // Audit accounts for every number of a series.
 func (c *Client) Audit(ctx context.Context, series string, options AuditOptions) (*Audit, error) {
 	query := url.Values{"remote": {strconv.FormatBool(options.Remote)}, "head": {options.Head}}
+	if options.Payloads { // an older server refuses the parameter
+		query.Set("payloads", "true")
+	}
 	return call[Audit](ctx, c, request{http.MethodGet, seriesPath(series) + "/audit", query, nil})
 }
 
@@ -241,4 +252,9 @@ func (c *Client) Export(ctx context.Context, series, format string, out io.Write
 // and may be empty.
 func (c *Client) ExportDocuments(ctx context.Context, series, format, from, to string, out io.Writer) error {
 	return c.download(ctx, request{http.MethodGet, seriesPath(series) + "/export/documents", url.Values{"format": {format}, "from": {from}, "to": {to}}, nil}, out)
+}
+
+// SettingChanges returns a page of the history of a series' settings.
+func (c *Client) SettingChanges(ctx context.Context, series string, page Page) (*SettingChangePage, error) {
+	return call[SettingChangePage](ctx, c, request{http.MethodGet, seriesPath(series) + "/history", page.values(), nil})
 }

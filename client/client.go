@@ -47,6 +47,7 @@ const (
 	CodeWrongStatus     = "wrong_status"
 	CodeNotClear        = "not_clear"
 	CodeNumberUsed      = "number_used"
+	CodeStale           = "stale"
 	CodeHalted          = "halted"
 	CodeTooLarge        = "too_large"
 	CodeInvalid         = "invalid"
@@ -61,7 +62,7 @@ type Problem struct {
 	Status   int       `json:"status"`
 	Code     string    `json:"code" doc:"Stable, unlike detail."`
 	Detail   string    `json:"detail"`
-	Document *Document `json:"document,omitempty" doc:"With key_taken, the document that has the key."`
+	Document *Document `json:"document,omitempty" doc:"With key_taken, the document that has the key. With stale, the document as it is now."`
 	Outcome  string    `json:"outcome,omitempty" doc:"With taken, the same."`
 }
 

@@ -69,7 +69,7 @@ type Document struct {
 	Error         *DocumentError `json:"error"`
 	BlockedBy     string         `json:"blocked_by" nullable:"true" doc:"What a waiting document waits for, other than its turn."`
 	BlockedCode   string         `json:"blocked_code" nullable:"true" doc:"A stable code beside blocked_by."`
-	Actions       Actions        `json:"actions" doc:"Those that its state allows now. Voiding an undecidable document takes force."`
+	Actions       Actions        `json:"actions" doc:"Those that its state allows now. Voiding or releasing an undecidable document takes force."`
 	Attempts      int            `json:"attempts" doc:"Sends, not lookups."`
 	Version       int            `json:"version" doc:"Rises with every change."`
 	CorrelationID string         `json:"correlation_id" nullable:"true"`
@@ -85,7 +85,7 @@ type Document struct {
 // DocumentError is what last went wrong with a document.
 type DocumentError struct {
 	_          struct{} `nullable:"true"`
-	Code       string   `json:"code" doc:"For a held document: rejected, conflict, undecidable or exhausted."`
+	Code       string   `json:"code" doc:"For a held document: rejected, conflict, undecidable or exhausted. damaged: its stored rows cannot be read."`
 	Message    string   `json:"message"`
 	NumberUsed bool     `json:"number_used,omitempty" doc:"The target stored its rejection, so the document can only be voided."`
 }
@@ -160,8 +160,9 @@ type Search struct {
 
 // Cancellation withdraws a document before its turn.
 type Cancellation struct {
-	Ahead  bool   `json:"ahead,omitempty" doc:"Cancel an unknown key before it arrives."`
-	Reason string `json:"reason,omitempty"`
+	Ahead   bool   `json:"ahead,omitempty" doc:"Cancel an unknown key before it arrives."`
+	Reason  string `json:"reason,omitempty"`
+	Version *int   `json:"version,omitempty" doc:"If the document's differs, the answer is 409 stale and nothing changes."`
 }
 
 // Amendment is new content for a document. What is left out stays.
@@ -170,6 +171,7 @@ type Amendment struct {
 	IssueDate *string         `json:"issue_date,omitempty" doc:"An empty one is the day of reservation."`
 	Prefix    *string         `json:"prefix,omitempty" doc:"An empty one leaves the choice to the series."`
 	Reason    string          `json:"reason,omitempty"`
+	Version   *int            `json:"version,omitempty" doc:"If the document's differs, the answer is 409 stale and nothing changes."`
 }
 
 // Reason says why a person acts.
@@ -179,8 +181,18 @@ type Reason struct {
 
 // Voiding gives up a held document and its number.
 type Voiding struct {
+	Reason  string `json:"reason"`
+	Force   bool   `json:"force,omitempty" doc:"Attests that the target does not have an undecidable document."`
+	Version *int   `json:"version,omitempty" doc:"If the document's differs, the answer is 409 stale and nothing changes."`
+}
+
+// Action is what Client.Act sends.
+type Action struct {
 	Reason string `json:"reason"`
-	Force  bool   `json:"force,omitempty" doc:"Attests that the target does not have an undecidable document."`
+	// Force attests that the target does not have an undecidable document. Only void and release take it.
+	Force bool `json:"force,omitempty"`
+	// Version, if set, is the document's as it was last seen. If it has changed since, the answer is CodeStale.
+	Version *int `json:"version,omitempty"`
 }
 
 // RetryResult counts the held documents of a series that were retried, and those that cannot be.

@@ -52,6 +52,13 @@ type Audit struct {
 	ProblemCount int            `json:"problem_count"`
 	Halted       *string        `json:"halted,omitempty" doc:"Why the series awaits a reconcile, if it does."`
 	Remote       *RemoteAudit   `json:"remote,omitempty"`
+	Payloads     *PayloadAudit  `json:"payloads,omitempty"`
+}
+
+// PayloadAudit counts the documents whose payloads an audit has found in order.
+type PayloadAudit struct {
+	Checked int64 `json:"checked" doc:"Opened, and found to match their hashes."`
+	Erased  int64 `json:"erased" doc:"Erased on purpose, and not merely removed."`
 }
 
 // CounterAudit accounts for one counter. First and Last are ordinals.

@@ -79,9 +79,10 @@ type SeriesPage struct {
 
 // ReconcileRequest guides a reconcile. All of it is optional, unless the target cannot be asked by number.
 type ReconcileRequest struct {
-	Window      int      `json:"window,omitempty" doc:"How many absent numbers in a row end a counter's walk. By default, four times the target's concurrency."`
-	Since       string   `json:"since,omitempty" format:"date" doc:"Walk the periods from this date on. By default, from the series' creation."`
-	LastNumbers []string `json:"last_numbers" required:"false" doc:"The last number used in each counter, in full. An empty list says that none is beyond the database's."`
+	Window            int      `json:"window,omitempty" doc:"How many absent numbers in a row end a counter's walk. By default, four times the target's concurrency."`
+	Since             string   `json:"since,omitempty" format:"date" doc:"Walk the periods from this date on. By default, from the series' creation."`
+	LastNumbers       []string `json:"last_numbers" required:"false" doc:"The last number used in each counter, in full. An empty list says that none is beyond the database's."`
+	IgnoreFutureDates bool     `json:"ignore_future_dates,omitempty" doc:"Attests that the future dates of numbers used outside are mistakes, which later numbers need not follow."`
 }
 
 // The states of a reconcile.
@@ -94,17 +95,33 @@ const (
 
 // Reconciliation is a reconcile's progress and report.
 type Reconciliation struct {
-	_           struct{}   `nullable:"true"`
-	State       string     `json:"state" enum:"waiting,running,stopped,finished"`
-	Actor       string     `json:"actor"`
-	RequestedAt time.Time  `json:"requested_at"`
-	StartsAt    *time.Time `json:"starts_at" doc:"While it waits: when sends from before the halt have settled."`
-	FinishedAt  *time.Time `json:"finished_at"`
-	Obstacle    *string    `json:"obstacle" doc:"Why it is not getting on, or has stopped."`
-	Restored    int        `json:"restored" doc:"Documents given their true number or status."`
-	External    int        `json:"external" doc:"Numbers recorded as used outside."`
-	Requeued    int        `json:"requeued" doc:"Documents that lost their number."`
-	Released    int        `json:"released" doc:"Numbers left without an owner."`
-	Changes     []string   `json:"changes" doc:"The first 200. The register has all."`
-	Problems    []string   `json:"problems" doc:"Disagreements with the target that it could not mend."`
+	_            struct{}   `nullable:"true"`
+	State        string     `json:"state" enum:"waiting,running,stopped,finished"`
+	Actor        string     `json:"actor"`
+	RequestedAt  time.Time  `json:"requested_at"`
+	StartsAt     *time.Time `json:"starts_at" doc:"While it waits: when sends from before the halt have settled."`
+	FinishedAt   *time.Time `json:"finished_at"`
+	Obstacle     *string    `json:"obstacle" doc:"Why it is not getting on, or has stopped."`
+	Restored     int        `json:"restored" doc:"Documents given their true number or status."`
+	External     int        `json:"external" doc:"Numbers recorded as used outside."`
+	Requeued     int        `json:"requeued" doc:"Documents that lost their number."`
+	Released     int        `json:"released" doc:"Numbers left without an owner."`
+	Changes      []string   `json:"changes" doc:"The first 200. The register has all."`
+	Problems     []string   `json:"problems" doc:"Disagreements with the target that it could not mend."`
+	Acknowledged string     `json:"acknowledged,omitempty" doc:"Who has dealt with the problems, and how."`
+}
+
+// SettingChange is one line of the history of a series' settings.
+type SettingChange struct {
+	At      time.Time       `json:"at"`
+	Actor   string          `json:"actor" doc:"A token's name, or the node whose file made the change."`
+	Setting string          `json:"setting"`
+	Old     json.RawMessage `json:"old"`
+	New     json.RawMessage `json:"new"`
+}
+
+// SettingChangePage is a page of that history, oldest first.
+type SettingChangePage struct {
+	Changes []SettingChange `json:"changes"`
+	Next    *string         `json:"next" doc:"The value of after for the next page, or null."`
 }

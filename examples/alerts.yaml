@@ -3,6 +3,20 @@
 groups:
   - name: gapless
     rules:
+      - alert: GaplessNeedsAttention
+        expr: max by (series, code) (gapless_attention_items) > 0
+        for: 2m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.series }} has {{ $value }} on the attention list as {{ $labels.code }}"
+          action: gapless attention
+      - alert: GaplessIsNotIssuing
+        expr: max by (series, code) (gapless_attention_items{code=~"failing|no_node|nodes_disagree|counter_dated_ahead"}) > 0
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "Documents of {{ $labels.series }} are not reaching their target: {{ $labels.code }}"
+          action: gapless attention
       - alert: GaplessNumberOpenTooLong
         expr: max by (series) (gapless_oldest_open_number_seconds) > 1800
         labels: {severity: page}
@@ -49,14 +63,9 @@ groups:
         annotations:
           summary: "Sink {{ $labels.sink }} is {{ $value | humanizeDuration }} behind"
           action: gapless sinks
-      - alert: GaplessNeedsAPerson
-        expr: max by (series) (gapless_dead_letters) > 0 or max by (series) (gapless_failed_deliveries) > 0
-        labels: {severity: ticket}
-        annotations:
-          summary: "{{ $labels.series }} has dead letters or failed deliveries"
       - alert: GaplessDatabaseDown
         expr: gapless_database_up == 0
         for: 1m
         labels: {severity: page}
         annotations:
-          summary: "{{ $labels.instance }} cannot reach its database"
+          summary: "{{ $labels.instance }} cannot read or write its database"

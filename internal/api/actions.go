@@ -7,6 +7,8 @@ import (
 
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/access"
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/protocol"
 	"github.com/gapless/gapless/internal/repair"
 )
@@ -16,8 +18,26 @@ type actionInput[T any] struct {
 	JSONBody[T]
 }
 
+// The names of these two are in the OpenAPI file, and so in generated clients.
 type requiredReason struct {
-	Reason string `json:"reason" doc:"The register keeps it for ever."`
+	Reason  string `json:"reason" doc:"The register keeps it for ever."`
+	Force   bool   `json:"force,omitempty" doc:"Only for release. Attests that the target does not have an undecidable document."`
+	Version *int   `json:"version,omitempty" doc:"If the document's differs, the answer is 409 stale and nothing changes."`
+}
+
+type reason struct {
+	Reason  string `json:"reason,omitempty"`
+	Version *int   `json:"version,omitempty" doc:"Only for an action on a document. If the document's differs, the answer is 409 stale and nothing changes."`
+}
+
+// addReasonedAction registers an action on a series that takes a reason.
+func addReasonedAction[Out any](h *Handler, r route, run func(ctx context.Context, seriesName string, act document.Act) (*reply[Out], error)) {
+	addSeriesAction(h, r, func(ctx context.Context, seriesName string, body reason) (*reply[Out], error) {
+		if body.Version != nil {
+			return nil, fault.New(fault.Invalid, "version is for an action on one document")
+		}
+		return run(ctx, seriesName, actOf(ctx, body.Reason))
+	})
 }
 
 type seriesInput[T any] struct {
@@ -25,16 +45,13 @@ type seriesInput[T any] struct {
 	JSONBody[T]
 }
 
-func actionOf(ctx context.Context, in InDocument, reason string) repair.Request {
-	return repair.Request{Series: in.Series, Key: in.key(), Act: actOf(ctx, reason)}
+func actionOf(ctx context.Context, in InDocument, reason string, version *int) repair.Request {
+	return repair.Request{Series: in.Series, Key: in.key(), Act: actOf(ctx, reason), Version: version}
 }
 
 // addAction registers POST D/name.
 func addAction[T any](h *Handler, name, summary string, run func(context.Context, InDocument, T) (*protocol.View, error)) {
 	r := route{method: http.MethodPost, path: documentPath + "/" + name, id: name, scope: access.Operate, summary: summary}
-	if name == "cancel" {
-		r.scope, r.orScope = access.Submit, access.Operate
-	}
 	add(h, r,
 		func(ctx context.Context, in *actionInput[T]) (*reply[*client.Document], error) {
 			body, err := in.decodeWithPayload(h.Intake.MaxPayloadBytes())
@@ -57,40 +74,72 @@ func addSeriesAction[T, Out any](h *Handler, r route, run func(ctx context.Conte
 	})
 }
 
+// cancel keeps only an operator's cancel for later. A producer takes any success to mean that the document is cancelled.
+func (h *Handler) cancel(ctx context.Context, in *actionInput[client.Cancellation]) (*replyWithStatus[*client.Document], error) {
+	body, err := in.decode()
+	if err != nil {
+		return nil, err
+	}
+	request := actionOf(ctx, in.InDocument, body.Reason, body.Version)
+	var view *protocol.View
+	var kept bool
+	if visitOf(ctx).Allow(access.Operate, in.Series) == nil {
+		view, kept, err = h.Inbox.Cancel(ctx, request, body.Ahead)
+	} else {
+		view, err = h.Repair.Cancel(ctx, request, body.Ahead)
+	}
+	if kept {
+		return &replyWithStatus[*client.Document]{http.StatusAccepted, wireDocument(view)}, err
+	}
+	return &replyWithStatus[*client.Document]{http.StatusOK, wireDocument(view)}, err
+}
+
+type documentAction struct {
+	name, summary string
+	run           func(context.Context, repair.Request) (*protocol.View, error)
+}
+
 func (h *Handler) addActionRoutes() {
-	addAction(h, "cancel", "Withdraw a document that has no number", func(ctx context.Context, in InDocument, body client.Cancellation) (*protocol.View, error) {
-		return h.Repair.Cancel(ctx, actionOf(ctx, in, body.Reason), body.Ahead)
-	})
+	add(h, route{
+		method: http.MethodPost, path: documentPath + "/cancel", id: "cancel", scope: access.Submit, orScope: access.Operate,
+		status: http.StatusOK, also: http.StatusAccepted, summary: "Withdraw a document that has no number; 202 if that waits for a reconcile",
+	}, h.cancel)
 	addAction(h, "amend", "Give new content to a document that is queued, cancelled, failed, or held as rejected or exhausted",
 		func(ctx context.Context, in InDocument, body client.Amendment) (*protocol.View, error) {
-			return h.Repair.Amend(ctx, actionOf(ctx, in, body.Reason), repair.Amendment{Payload: body.Payload, Date: body.IssueDate, Prefix: body.Prefix})
+			amendment := repair.Amendment{Payload: body.Payload, Date: body.IssueDate, Prefix: body.Prefix}
+			return h.Repair.Amend(ctx, actionOf(ctx, in, body.Reason, body.Version), amendment)
 		})
 	addAction(h, "void", "Give up a held document and its number", func(ctx context.Context, in InDocument, body client.Voiding) (*protocol.View, error) {
-		return h.Repair.Void(ctx, actionOf(ctx, in, body.Reason), body.Force)
+		request := actionOf(ctx, in, body.Reason, body.Version)
+		request.Force = body.Force
+		return h.Repair.Void(ctx, request)
 	})
-	addAction(h, "retry", "Send a held document again", func(ctx context.Context, in InDocument, body client.Reason) (*protocol.View, error) {
-		return h.Repair.Retry(ctx, actionOf(ctx, in, body.Reason))
-	})
-	addAction(h, "erase", "Remove a final document's payloads, its search entries and the target's messages about it",
-		func(ctx context.Context, in InDocument, body client.Reason) (*protocol.View, error) {
-			return h.Repair.Erase(ctx, actionOf(ctx, in, body.Reason))
+	for _, unexplained := range []documentAction{
+		{"retry", "Send a held document again", h.Repair.Retry},
+		{"erase", "Remove a final document's payloads, its search entries and the target's messages about it", h.Repair.Erase},
+	} {
+		addAction(h, unexplained.name, unexplained.summary, func(ctx context.Context, in InDocument, body reason) (*protocol.View, error) {
+			return unexplained.run(ctx, actionOf(ctx, in, body.Reason, body.Version))
 		})
-	for _, plain := range []struct {
-		name, summary string
-		run           func(context.Context, repair.Request) (*protocol.View, error)
-	}{
+	}
+	for _, plain := range []documentAction{
 		{"release", "Free a held document's number for another document", h.Repair.Release},
 		{"confirm", "Attest that the target has accepted a held document", h.Repair.Confirm},
 		{"revoke", "Withdraw an issued document, at the target too", h.Repair.Revoke},
-		{"acknowledge", "Record how a failed delivery has been dealt with", h.Repair.Acknowledge},
+		{"acknowledge", "Record how a failed delivery, a failure, a refused revocation or a buyer's rejection has been dealt with", h.Repair.Acknowledge},
 	} {
 		addAction(h, plain.name, plain.summary, func(ctx context.Context, in InDocument, body requiredReason) (*protocol.View, error) {
-			return plain.run(ctx, actionOf(ctx, in, body.Reason))
+			if body.Force && plain.name != "release" {
+				return nil, fault.New(fault.Invalid, "force is for void and release")
+			}
+			request := actionOf(ctx, in, body.Reason, body.Version)
+			request.Force = body.Force
+			return plain.run(ctx, request)
 		})
 	}
-	addSeriesAction(h, route{path: "/retry", id: "retry-all", summary: "Retry every held document that can be"},
-		func(ctx context.Context, seriesName string, body client.Reason) (*reply[client.RetryResult], error) {
-			retried, skipped, err := h.Repair.RetryAll(ctx, seriesName, actOf(ctx, body.Reason))
+	addReasonedAction(h, route{path: "/retry", id: "retry-all", summary: "Retry every held document that can be"},
+		func(ctx context.Context, seriesName string, act document.Act) (*reply[client.RetryResult], error) {
+			retried, skipped, err := h.Repair.RetryAll(ctx, seriesName, act)
 			return &reply[client.RetryResult]{client.RetryResult{Retried: retried, Skipped: skipped}}, err
 		})
 	addSeriesAction(h, route{path: "/void", id: "void-number", summary: "Give up a released number that has no document"},

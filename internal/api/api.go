@@ -10,6 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gapless/gapless/internal/attention"
+	"github.com/gapless/gapless/internal/store"
+
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
@@ -48,6 +51,9 @@ type Services struct {
 	Inbox     *inbox.Service
 	Query     *query.Service
 	Audit     *audit.Service
+	Attention *attention.Service
+	// Store is only asked whether it takes writes.
+	Store *store.Store
 
 	Tokens *tokens.Service
 	Keys   *keys.Service
@@ -254,9 +260,9 @@ func (h *Handler) addHealthRoutes() {
 	}
 	add(h, route{method: http.MethodGet, path: "/healthz", id: "health", summary: "Whether the process is up"},
 		func(context.Context, *struct{}) (*reply[health], error) { return &reply[health]{health{"ok"}}, nil })
-	add(h, route{method: http.MethodGet, path: "/readyz", id: "ready", summary: "Whether the database answers"},
+	add(h, route{method: http.MethodGet, path: "/readyz", id: "ready", summary: "Whether the database takes writes"},
 		func(ctx context.Context, _ *struct{}) (*reply[health], error) {
-			return &reply[health]{health{"ok"}}, h.Inbox.Ready(ctx)
+			return &reply[health]{health{"ok"}}, h.Store.CheckWrites(ctx)
 		})
 }
 

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/gapless/gapless/internal/attention"
+
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
@@ -21,11 +23,16 @@ const metricsPath = "/metrics"
 func (h *Handler) metrics(ctx context.Context, _ *struct{}) (*bytesReply, error) {
 	rights := visitOf(ctx).Rights
 	overview, failure := h.Query.Overview(ctx, rights.Series)
+	var list attention.List
+	if failure == nil {
+		list, failure = h.Attention.List(ctx, rights.Series)
+	}
 	stored := prometheus.NewRegistry()
 	stored.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
-		gauges(out).set("database_up", "Whether the database answered this scrape.", truth(failure == nil))
+		gauges(out).set("database_up", "Whether the database answered this scrape, and takes writes.", truth(failure == nil && !slices.ContainsFunc(list.Items, isDatabase)))
 		if failure == nil {
 			gauges(out).describe(overview)
+			gauges(out).count(list, overview.Series)
 		}
 	}))
 	families, err := prometheus.Gatherers{stored, prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
@@ -68,6 +75,28 @@ func truth(holds bool) float64 {
 		return 1
 	}
 	return 0
+}
+
+func isDatabase(item attention.Item) bool { return item.Code == client.AttentionDatabase }
+
+// count leaves out the label of a series that does not exist, which a dead letter may name.
+func (out gauges) count(list attention.List, all []*query.SeriesView) {
+	exists := make(map[string]bool, len(all))
+	for _, view := range all {
+		exists[view.Name] = true
+	}
+	counts, total := map[[2]string]int64{}, int64(0)
+	for _, item := range list.Items {
+		if !exists[item.Series] {
+			item.Series = ""
+		}
+		counts[[2]string{item.Series, item.Code}] += 1 + item.More
+		total += 1 + item.More
+	}
+	out.set("attention", "How many things need a person or are failing.", float64(total))
+	for labels, count := range counts {
+		out.set("attention_items", "The same, by series and code.", float64(count), "series", labels[0], "code", labels[1])
+	}
 }
 
 func (out gauges) describe(o query.Overview) {

@@ -16,7 +16,8 @@ type sinkInput struct {
 }
 
 func (h *Handler) addOverviewRoutes() {
-	add(h, route{method: http.MethodGet, path: "/v1/overview", id: "overview", scope: access.Read, filters: true, summary: "Say whether all is well"}, h.overview)
+	add(h, route{method: http.MethodGet, path: "/v1/overview", id: "overview", scope: access.Read, filters: true, summary: "Describe every series, target and sink"}, h.overview)
+	add(h, route{method: http.MethodGet, path: "/v1/attention", id: "attention", scope: access.Read, filters: true, summary: "List what needs a person and what is failing"}, h.attention)
 	add(h, route{method: http.MethodGet, path: "/v1/sinks", id: "list-sinks", scope: access.Read, summary: "List event sinks with their lag"}, h.listSinks)
 	add(h, route{
 		method: http.MethodDelete, path: "/v1/sinks/{name}", id: "drop-sink", scope: access.Admin, summary: "Forget a sink that no running node has, with its undelivered events",

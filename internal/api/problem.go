@@ -13,6 +13,7 @@ import (
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/compatjson"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/repair"
 	"github.com/gapless/gapless/internal/store"
 )
 
@@ -32,6 +33,7 @@ var statusOf = map[fault.Code]int{
 	fault.WrongStatus:     http.StatusConflict,
 	fault.NotClear:        http.StatusConflict,
 	fault.NumberUsed:      http.StatusConflict,
+	fault.Stale:           http.StatusConflict,
 	fault.Halted:          http.StatusConflict,
 	fault.TooLarge:        http.StatusRequestEntityTooLarge,
 	fault.Invalid:         http.StatusUnprocessableEntity,
@@ -96,7 +98,11 @@ func (h *Handler) problemFor(ctx context.Context, operation string, err error) *
 	if failed := refusal.Code == fault.Internal || errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrContention); failed && ctx.Err() == nil {
 		h.Log.Error("request failed", "operation", operation, "error", err)
 	}
-	return newProblem(refusal.Code, refusal.Message)
+	problem := newProblem(refusal.Code, refusal.Message)
+	if stale, ok := errors.AsType[*repair.StaleError](err); ok {
+		problem.Document = wireDocument(stale.Present)
+	}
+	return problem
 }
 
 func writeProblem(w http.ResponseWriter, p *problemResponse) {

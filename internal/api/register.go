@@ -29,8 +29,9 @@ func (h *Handler) listEntries(ctx context.Context, in *seriesPageInput) (*reply[
 
 type auditInput struct {
 	InSeries
-	Remote bool   `query:"remote" doc:"Compare with the target too, at one lookup for each document."`
-	Head   string `query:"head" doc:"An earlier head hash that the chain must still contain."`
+	Remote   bool   `query:"remote" doc:"Compare with the target too, at two lookups for each document."`
+	Payloads bool   `query:"payloads" doc:"Open every payload too, and compare it with its hash."`
+	Head     string `query:"head" doc:"An earlier head hash that the chain must still contain."`
 }
 
 func (h *Handler) getAudit(ctx context.Context, in *auditInput) (*reply[client.Audit], error) {
@@ -42,6 +43,14 @@ func (h *Handler) getAudit(ctx context.Context, in *auditInput) (*reply[client.A
 	if err != nil {
 		return nil, err
 	}
+	var payloads *client.PayloadAudit
+	if in.Payloads {
+		counts, err := h.Audit.Payloads(ctx, in.Series, report)
+		if err != nil {
+			return nil, err
+		}
+		payloads = new(client.PayloadAudit(counts))
+	}
 	var remote *client.RemoteAudit
 	if in.Remote {
 		lookups, err := h.Audit.Remote(ctx, in.Series, report)
@@ -51,7 +60,9 @@ func (h *Handler) getAudit(ctx context.Context, in *auditInput) (*reply[client.A
 		remote = new(client.RemoteAudit(lookups))
 	}
 	audit := export.Audit(in.Series, report)
-	audit.Remote, audit.Halted = remote, optional(report.Halted)
+	audit.Remote = remote
+	audit.Payloads = payloads
+	audit.Halted = optional(report.Halted)
 	return &reply[client.Audit]{audit}, nil
 }
 

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strconv"
 
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/access"
 	"github.com/gapless/gapless/internal/compatjson"
+	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/format/formats"
 	"github.com/gapless/gapless/internal/protocol"
@@ -26,20 +28,25 @@ func (h *Handler) addSeriesRoutes() {
 		method: http.MethodPut, path: seriesPath, id: "put-series", scope: access.Admin, status: http.StatusOK, also: http.StatusCreated,
 		summary: "Create a series, or replace its settings",
 	}, h.putSeries)
+	add(h, route{method: http.MethodGet, path: seriesPath + "/history", id: "series-history", scope: access.Read, summary: "List the changes of a series' settings"}, h.listSettingChanges)
+	addReasonedAction(h, route{path: "/acknowledge", id: "acknowledge-problems", summary: "Record how the last reconcile's problems have been dealt with"},
+		func(ctx context.Context, name string, act document.Act) (*reply[client.Series], error) {
+			return h.seriesAfter(ctx, name, h.Repair.AcknowledgeProblems(ctx, name, act))
+		})
 	addSeriesAction(h, route{path: "/imports", id: "import", scope: access.Admin, summary: "Record a former system's documents as issued"}, h.importDocuments)
 	add(h, route{method: http.MethodPost, path: seriesPath + "/check", id: "check-target", scope: access.Operate, summary: "Try the credentials, prefixes and lookups at the target"}, h.checkTarget)
-	addSeriesAction(h, route{path: "/pause", id: "pause", summary: "Stop numbering and sending"},
-		func(ctx context.Context, name string, body client.Reason) (*reply[client.Series], error) {
-			return h.seriesAfter(ctx, name, h.Repair.Pause(ctx, name, actOf(ctx, body.Reason)))
+	addReasonedAction(h, route{path: "/pause", id: "pause", summary: "Stop numbering and sending"},
+		func(ctx context.Context, name string, act document.Act) (*reply[client.Series], error) {
+			return h.seriesAfter(ctx, name, h.Repair.Pause(ctx, name, act))
 		})
-	addSeriesAction(h, route{path: "/resume", id: "resume", summary: "End a pause, or a halt for exhaustion"},
-		func(ctx context.Context, name string, body client.Reason) (*reply[client.Series], error) {
-			return h.seriesAfter(ctx, name, h.Repair.Resume(ctx, name, actOf(ctx, body.Reason)))
+	addReasonedAction(h, route{path: "/resume", id: "resume", summary: "End a pause, or a halt for exhaustion"},
+		func(ctx context.Context, name string, act document.Act) (*reply[client.Series], error) {
+			return h.seriesAfter(ctx, name, h.Repair.Resume(ctx, name, act))
 		})
 	addSeriesAction(h, route{path: "/reconcile", id: "reconcile", status: http.StatusAccepted, summary: "Halt, compare with the target, mend and resume"},
 		func(ctx context.Context, name string, body client.ReconcileRequest) (*reply[client.Series], error) {
 			return h.seriesAfter(ctx, name, h.Reconcile.Request(ctx, name, series.ReconcileRequest{
-				Actor: visitOf(ctx).Name, Window: body.Window, Since: body.Since, LastNumbers: body.LastNumbers,
+				Actor: visitOf(ctx).Name, Window: body.Window, Since: body.Since, LastNumbers: body.LastNumbers, IgnoreFutureDates: body.IgnoreFutureDates,
 			}))
 		})
 }
@@ -63,6 +70,18 @@ func (h *Handler) listSeries(ctx context.Context, in *Paging) (*reply[client.Ser
 	views, err := h.Query.ListSeries(ctx, visitOf(ctx).Series, in.After, in.Limit+1)
 	views, next := page(views, in.Limit, func(last *query.SeriesView) string { return last.Name })
 	return &reply[client.SeriesPage]{client.SeriesPage{Series: converted(views, wireSeries), Next: next}}, err
+}
+
+func (h *Handler) listSettingChanges(ctx context.Context, in *seriesPageInput) (*reply[client.SettingChangePage], error) {
+	after, err := in.afterID()
+	if err != nil {
+		return nil, err
+	}
+	changes, err := h.Query.SettingChanges(ctx, in.Series, after, in.Limit+1)
+	changes, next := page(changes, in.Limit, func(last series.SettingChange) string { return strconv.FormatInt(last.Seq, 10) })
+	return &reply[client.SettingChangePage]{client.SettingChangePage{Next: next, Changes: converted(changes, func(c series.SettingChange) client.SettingChange {
+		return client.SettingChange{At: c.At, Actor: c.Actor, Setting: c.Setting, Old: []byte(c.Old), New: []byte(c.New)}
+	})}}, err
 }
 
 func (h *Handler) checkTarget(ctx context.Context, in *InSeries) (*reply[client.TargetCheck], error) {
@@ -91,7 +110,7 @@ func (h *Handler) putSeries(ctx context.Context, in *seriesInput[client.Settings
 	if err := h.checkAccount(ctx, rules); err != nil {
 		return nil, err
 	}
-	created, err := h.Catalog.Put(ctx, rules)
+	created, err := h.Catalog.Put(ctx, rules, visitOf(ctx).Name)
 	if overlap, clashes := errors.AsType[series.Overlap](err); clashes && !visitOf(ctx).Sees(overlap.Sibling) {
 		err = fault.New(fault.Invalid, "series %s could print the same number as another series with its target and issuer", in.Series)
 	}
@@ -174,7 +193,7 @@ func wireReconciliation(v *query.SeriesView) *client.Reconciliation {
 	r := &client.Reconciliation{
 		Actor: record.Actor, RequestedAt: record.RequestedAt, Obstacle: optional(record.Obstacle),
 		Restored: record.Restored, External: record.External, Requeued: record.Requeued, Released: record.Released,
-		Changes: append([]string{}, record.Changes...), Problems: append([]string{}, record.Problems...),
+		Changes: append([]string{}, record.Changes...), Problems: append([]string{}, record.Problems...), Acknowledged: record.Acknowledged,
 	}
 	switch {
 	case !record.FinishedAt.IsZero():

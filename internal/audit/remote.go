@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"slices"
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
@@ -31,6 +32,8 @@ type remoteAuditor struct {
 	Lookups
 	rules  *series.Rules
 	report *register.Report
+	// onlyByUUID means that the target cannot be asked by number.
+	onlyByUUID bool
 }
 
 // Remote compares every final document, every voided or released number, and each counter's next number with the
@@ -38,7 +41,7 @@ type remoteAuditor struct {
 func (s *Service) Remote(ctx context.Context, seriesName string, report *register.Report) (Lookups, error) {
 	a := remoteAuditor{service: s, report: report}
 	var next []target.Query
-	if err := s.Runner.Read(ctx, seriesName, func(tx *store.Tx) (err error) {
+	if err := s.Runner.Show(ctx, seriesName, func(tx *store.Tx) (err error) {
 		a.rules = tx.Series.Rules
 		a.target, err = s.Targets.Of(a.rules)
 		if err != nil {
@@ -60,7 +63,7 @@ func (s *Service) Remote(ctx context.Context, seriesName string, report *registe
 		return a.Lookups, err
 	}
 	for listing := (store.Listing{Limit: pageSize}); ; {
-		page, err := txn.Get(ctx, s.Runner, seriesName, func(tx *store.Tx) []*document.Document { return tx.Documents().List(listing) })
+		page, err := txn.Show(ctx, s.Runner, seriesName, func(tx *store.Tx) []*document.Document { return tx.Documents().List(listing) })
 		if err != nil || len(page) == 0 {
 			return a.Lookups, err
 		}
@@ -68,6 +71,9 @@ func (s *Service) Remote(ctx context.Context, seriesName string, report *registe
 		var queries []target.Query
 		var final []*document.Document
 		for _, d := range page {
+			if d.Damage != "" {
+				continue // Audit has named it
+			}
 			if !d.Status.Live() {
 				queries = append(queries, target.Query{UUID: d.UUID})
 				final = append(final, d)
@@ -78,12 +84,14 @@ func (s *Service) Remote(ctx context.Context, seriesName string, report *registe
 		if err := a.compare(ctx, queries, final); err != nil {
 			return a.Lookups, err
 		}
+		if err := a.findRivals(ctx, final); err != nil {
+			return a.Lookups, err
+		}
 	}
 }
 
-// compare makes the lookups. documents, unless nil, are what each is about.
-func (a *remoteAuditor) compare(ctx context.Context, queries []target.Query, documents []*document.Document) error {
-	answers, err := a.target.LookUpAll(ctx, a.rules, queries, func(failedRounds int, cause string) error {
+func (a *remoteAuditor) lookUp(ctx context.Context, queries []target.Query) ([]target.Answer, error) {
+	return a.target.LookUpAll(ctx, a.rules, queries, func(failedRounds int, cause string) error {
 		if failedRounds >= maxFailedRounds {
 			return fault.New(fault.Unavailable, "the audit against target %s is incomplete, because lookups fail: %s", a.target.Name, cause)
 		}
@@ -92,10 +100,39 @@ func (a *remoteAuditor) compare(ctx context.Context, queries []target.Query, doc
 		}
 		return nil
 	})
+}
+
+// findRivals asks for the documents' numbers, since a lookup by UUID does not show a second record with the same number.
+func (a *remoteAuditor) findRivals(ctx context.Context, documents []*document.Document) error {
+	numbered := slices.DeleteFunc(slices.Clone(documents), func(d *document.Document) bool { return !d.Numbered() || d.Imported() || a.onlyByUUID })
+	queries := make([]target.Query, len(numbered))
+	for i, d := range numbered {
+		queries[i].Number = d.Number
+	}
+	answers, err := a.lookUp(ctx, queries)
 	if err != nil {
 		return err
 	}
-	return a.service.Runner.Read(ctx, a.rules.Name, func(tx *store.Tx) error {
+	for i, answer := range answers {
+		a.onlyByUUID = a.onlyByUUID || answer.Outcome == target.Unsupported
+		d, rival := numbered[i], answer.Rival
+		if answer.Outcome == target.Stored && answer.Record.UUID != d.UUID && answer.Record.Verdict != target.Rejected {
+			rival = answer.Record.UUID
+		}
+		if rival != "" {
+			a.report.Problem("number %s is %s under UUID %s, but the target has a record of that number under UUID %s", d.Number, d.Status, d.UUID, rival)
+		}
+	}
+	return nil
+}
+
+// compare makes the lookups. documents, unless nil, are what each is about.
+func (a *remoteAuditor) compare(ctx context.Context, queries []target.Query, documents []*document.Document) error {
+	answers, err := a.lookUp(ctx, queries)
+	if err != nil {
+		return err
+	}
+	return a.service.Runner.Show(ctx, a.rules.Name, func(tx *store.Tx) error {
 		for i, answer := range answers {
 			// A former system may have had another target.
 			elsewhere := documents != nil && documents[i].Imported() && answer.Outcome == target.Absent
@@ -117,6 +154,9 @@ func (a *remoteAuditor) compare(ctx context.Context, queries []target.Query, doc
 func (a *remoteAuditor) judge(tx *store.Tx, d *document.Document, answer target.Answer) {
 	record, stored := answer.Record, answer.Outcome == target.Stored
 	alive := stored && record.Verdict != target.Rejected
+	if answer.Rival != "" {
+		a.report.Problem("%s: the target has its UUID twice, also as number %s", nameOf(d.ID, d.Key, d.Number), answer.Rival)
+	}
 	switch {
 	case d.Status == document.Issued && !stored:
 		a.report.Problem("number %s is issued, but the target does not have it", d.Number)

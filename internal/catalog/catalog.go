@@ -4,6 +4,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -19,10 +20,11 @@ type Service struct {
 	Store     *store.Store
 	Targets   *outbound.Targets
 	Retention *retention.Service
+	Log       *slog.Logger
 }
 
 // Put creates a series or changes its settings, and reports whether it is new. It also replaces settings that cannot be read.
-func (s *Service) Put(ctx context.Context, rules *series.Rules) (created bool, err error) {
+func (s *Service) Put(ctx context.Context, rules *series.Rules, actor string) (created bool, err error) {
 	t := s.Targets.Get(rules.Target)
 	if t == nil {
 		return false, fault.New(fault.Invalid, "series %s: target %q is not among the configured targets", rules.Name, rules.Target)
@@ -30,6 +32,7 @@ func (s *Service) Put(ctx context.Context, rules *series.Rules) (created bool, e
 	if t.Encoding != "" && t.Encoding != rules.Encoding {
 		return false, fault.New(fault.Invalid, "series %s: target %q takes only %s, so encoding must be %s", rules.Name, rules.Target, strings.ToUpper(t.Encoding), t.Encoding)
 	}
+	var changes []series.SettingChange
 	err = s.Store.Write(ctx, rules.Name, store.Installation|store.WholeSeries|store.EvenIfDamaged, func(tx *store.Tx) error {
 		created = tx.Series == nil
 		if !created && tx.Series.Equal(rules) {
@@ -40,7 +43,12 @@ func (s *Service) Put(ctx context.Context, rules *series.Rules) (created bool, e
 			return err
 		}
 		tx.Catalog().SaveRules(rules)
-		if created || sameIndex(tx.Series, rules) {
+		if created {
+			return nil
+		}
+		changes = tx.Series.ChangesTo(rules)
+		tx.Catalog().SaveSettingsChanges(changes, actor)
+		if sameIndex(tx.Series, rules) {
 			return nil
 		}
 		// A small series is done at once, and package retention goes on with a large one.
@@ -49,10 +57,22 @@ func (s *Service) Put(ctx context.Context, rules *series.Rules) (created bool, e
 		s.Retention.IndexPage(tx)
 		return nil
 	})
-	if err == nil {
-		t.NoteSeries(rules.Name)
+	if err != nil {
+		return false, err
 	}
-	return created, err
+	t.NoteSeries(rules.Name)
+	for _, change := range changes {
+		s.Log.Warn("a setting of the series has changed", "series", rules.Name, "setting", change.Setting, "old", loggable(change.Old), "new", loggable(change.New), "actor", actor)
+	}
+	return created, nil
+}
+
+// loggable leaves out an object: a schema is long, and a seller may be a person.
+func loggable(value string) string {
+	if strings.HasPrefix(value, "{") {
+		return "an object, which the series' history has"
+	}
+	return value
 }
 
 func sameIndex(stored *store.Series, next *series.Rules) bool {

@@ -16,21 +16,25 @@ import (
 // documentAction is a command that acts on one document and prints it.
 type documentAction struct {
 	*cobra.Command
-	reason string
-	wait   time.Duration
+	client.Action
+	wait time.Duration
 }
 
-func (a *app) newAction(command *cobra.Command, act func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error)) *documentAction {
+func (a *app) newAction(command *cobra.Command, act func(ctx context.Context, s *session, args []string, action client.Action) (*client.Document, error)) *documentAction {
 	action := &documentAction{Command: command}
 	if command.Args == nil {
 		command.Args = cobra.ExactArgs(1)
 	}
-	command.Flags().StringVar(&action.reason, "reason", "", "why; it is recorded with your name and the time")
+	command.Flags().StringVar(&action.Reason, "reason", "", "why; it is recorded with your name and the time")
+	version := command.Flags().Int("version", 0, "act only if the document is still at this version, as 'gapless get' shows it")
 	command.RunE = a.inSeries(func(ctx context.Context, s *session, args []string) error {
 		if action.wait < 0 || action.wait > client.MaxWait {
 			return wrongCallf("--wait must be at most 60s")
 		}
-		d, err := act(ctx, s, args, action.reason)
+		if command.Flags().Changed("version") {
+			action.Action.Version = version
+		}
+		d, err := act(ctx, s, args, action.Action)
 		// No document and no error: the command was about something else, and has printed that.
 		if err != nil || d == nil {
 			return err
@@ -53,6 +57,18 @@ func (a *app) newAction(command *cobra.Command, act func(ctx context.Context, s 
 	return action
 }
 
+// plainAction is a command that is named after its action, and takes a key.
+func (a *app) plainAction(command *cobra.Command) *documentAction {
+	return a.newAction(command, func(ctx context.Context, s *session, args []string, action client.Action) (*client.Document, error) {
+		return s.Act(ctx, s.series, args[0], command.Name(), action)
+	})
+}
+
+func (action *documentAction) canForce() *documentAction {
+	action.Flags().BoolVar(&action.Force, "force", false, "attest that the target does not have an undecidable document")
+	return action
+}
+
 func (action *documentAction) needsReason() *documentAction {
 	cobra.CheckErr(action.MarkFlagRequired("reason"))
 	return action
@@ -68,8 +84,12 @@ func (a *app) cancelCommand() *cobra.Command {
 	action := a.newAction(&cobra.Command{
 		Use: "cancel KEY", Short: "Withdraw a document that has no number yet",
 		Example: "  gapless cancel shop:order-7\n  gapless cancel shop:order-8 --ahead",
-	}, func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error) {
-		return s.Cancel(ctx, s.series, args[0], client.Cancellation{Ahead: ahead, Reason: reason})
+	}, func(ctx context.Context, s *session, args []string, action client.Action) (*client.Document, error) {
+		d, err := s.Cancel(ctx, s.series, args[0], client.Cancellation{Ahead: ahead, Reason: action.Reason, Version: action.Version})
+		if err == nil && d.Status != client.Cancelled {
+			fmt.Fprintln(a.errOut, "The series is halted. The cancel is kept, and tried when the reconcile ends, before anything is sent.")
+		}
+		return d, err
 	})
 	action.Flags().BoolVar(&ahead, "ahead", false, "cancel the key even if it has not arrived yet")
 	return action.Command
@@ -86,8 +106,8 @@ again. One that is queued, cancelled or failed is queued.`,
 	}
 	command.Flags().StringVar(&date, "issue-date", "", "the new `date`, as YYYY-MM-DD; empty for the day of reservation")
 	command.Flags().StringVar(&prefix, "prefix", "", "the new `prefix`; empty to leave the choice to the series")
-	return a.newAction(command, func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error) {
-		amendment := client.Amendment{Reason: reason}
+	return a.newAction(command, func(ctx context.Context, s *session, args []string, action client.Action) (*client.Document, error) {
+		amendment := client.Amendment{Reason: action.Reason, Version: action.Version}
 		if command.Flags().Changed("prefix") {
 			amendment.Prefix = &prefix
 		}
@@ -129,11 +149,11 @@ func (a *app) retryCommand() *cobra.Command {
 		Example: "  gapless retry shop:order-7 --wait 10s\n  gapless retry --all --reason 'credit was topped up'",
 	}
 	command.Flags().Bool("all", false, "retry every held document of the series that can be")
-	a.newAction(command, func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error) {
+	a.newAction(command, func(ctx context.Context, s *session, args []string, action client.Action) (*client.Document, error) {
 		if len(args) == 1 {
-			return s.Retry(ctx, s.series, args[0], reason)
+			return s.Act(ctx, s.series, args[0], "retry", action)
 		}
-		result, err := s.RetryAll(ctx, s.series, reason)
+		result, err := s.RetryAll(ctx, s.series, action.Reason)
 		if err == nil {
 			a.print(result, func() {
 				fmt.Fprintf(a.out, "Retried %s; %d cannot be, and stay held.\n", plural(result.Retried, "document"), result.Skipped)
@@ -142,49 +162,44 @@ func (a *app) retryCommand() *cobra.Command {
 		return nil, err
 	}).canWait()
 	command.MarkFlagsMutuallyExclusive("all", "wait")
+	command.MarkFlagsMutuallyExclusive("all", "version")
 	return command
 }
 
 func (a *app) voidCommand() *cobra.Command {
-	var force bool
 	var number string
 	command := &cobra.Command{
 		Use: "void {KEY | --number NUMBER}", Short: "Give up a held document and its number, or a released number", Args: keyOrFlag("number"),
 		Example: "  gapless void shop:order-7 --reason 'the buyer does not exist'\n  gapless void --number ABC2026000001454 --reason 'no document of that date is left'",
 	}
 	command.Flags().StringVar(&number, "number", "", "a released `number`, in place of a key")
-	command.Flags().BoolVar(&force, "force", false, "attest that the target does not have an undecidable document")
-	return a.newAction(command, func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error) {
+	a.newAction(command, func(ctx context.Context, s *session, args []string, action client.Action) (*client.Document, error) {
 		if len(args) == 0 {
-			return nil, a.showNumber(s.VoidNumber(ctx, s.series, number, reason))
+			return nil, a.showNumber(s.VoidNumber(ctx, s.series, number, action.Reason))
 		}
-		return s.Void(ctx, s.series, args[0], client.Voiding{Reason: reason, Force: force})
-	}).needsReason().Command
+		return s.Act(ctx, s.series, args[0], "void", action)
+	}).needsReason().canForce()
+	command.MarkFlagsMutuallyExclusive("number", "version")
+	return command
 }
 
 func (a *app) releaseCommand() *cobra.Command {
-	return a.newAction(&cobra.Command{
+	return a.plainAction(&cobra.Command{
 		Use: "release KEY", Short: "Free a held document's number for another document",
 		Example: "  gapless release shop:order-7 --reason 'the order is on hold'",
-	}, func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error) {
-		return s.Release(ctx, s.series, args[0], reason)
-	}).needsReason().Command
+	}).canForce().needsReason().Command
 }
 
 func (a *app) confirmCommand() *cobra.Command {
-	return a.newAction(&cobra.Command{
+	return a.plainAction(&cobra.Command{
 		Use: "confirm KEY", Short: "Attest that the target has accepted an undecidable or exhausted document",
 		Example: "  gapless confirm shop:order-7 --reason 'seen in the portal'",
-	}, func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error) {
-		return s.Confirm(ctx, s.series, args[0], reason)
 	}).needsReason().Command
 }
 
 func (a *app) revokeCommand() *cobra.Command {
-	return a.newAction(&cobra.Command{
+	return a.plainAction(&cobra.Command{
 		Use: "revoke KEY", Short: "Withdraw an issued document, at the target too",
 		Example: "  gapless revoke shop:order-7 --reason 'the order was returned' --wait 10s",
-	}, func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error) {
-		return s.Revoke(ctx, s.series, args[0], reason)
 	}).needsReason().canWait().Command
 }

@@ -134,7 +134,7 @@ Exit status: 0 all is well; 1 something was refused, held or failed a check;
 			a.issueCommand(), a.getCommand(), a.listCommand(), a.searchCommand(), a.cancelCommand(), a.renderCommand(), a.eraseCommand(), a.importCommand(),
 		}},
 		{"Repair:", []*cobra.Command{
-			a.amendCommand(), a.retryCommand(), a.voidCommand(), a.releaseCommand(), a.confirmCommand(), a.revokeCommand(),
+			a.attentionCommand(), a.amendCommand(), a.retryCommand(), a.voidCommand(), a.releaseCommand(), a.confirmCommand(), a.revokeCommand(),
 			a.acknowledgeCommand(), a.reconcileCommand(), a.deadLettersCommand(),
 		}},
 		{"Audit:", []*cobra.Command{a.verifyCommand(), a.exportCommand()}},

@@ -9,12 +9,10 @@ import (
 )
 
 func (a *app) eraseCommand() *cobra.Command {
-	return a.newAction(&cobra.Command{
+	return a.plainAction(&cobra.Command{
 		Use: "erase KEY", Short: "Remove a final document's payloads and the target's messages about it",
 		Long:    "Remove a final document's payloads, its search entries and the target's messages about it.\nIts number, its register entries and its key stay. This cannot be undone.",
 		Example: "  gapless erase shop:order-7 --reason 'request 2026-114'",
-	}, func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error) {
-		return s.Erase(ctx, s.series, args[0], reason)
 	}).Command
 }
 

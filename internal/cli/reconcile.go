@@ -39,6 +39,7 @@ that got further than the database knows, or --last none.`,
 	flags.StringArrayVar(&request.LastNumbers, "last", nil, "the last `number` used in a counter, in full, or none; may be repeated")
 	flags.IntVar(&request.Window, "window", 0, "how many absent numbers in a row end a counter's walk (default: four times the concurrency)")
 	flags.StringVar(&request.Since, "since", "", "walk the periods from this `date` on (default: from the series' creation)")
+	flags.BoolVar(&request.IgnoreFutureDates, "ignore-future-dates", false, "attest that the future dates of numbers used outside are mistakes")
 	flags.BoolVar(&noWait, "no-wait", false, "only ask for it; a running server does the work")
 	return command
 }

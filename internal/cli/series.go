@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -32,15 +33,25 @@ func (a *app) seriesCommand() *cobra.Command {
 		return s.Pause(ctx, s.series, reason)
 	})
 	pause.Flags().StringVar(&reason, "reason", "", "why")
+	acknowledge := a.onSeries("acknowledge", "Record how the last reconcile's problems have been dealt with", func(ctx context.Context, s *session) (*client.Series, error) {
+		return s.AcknowledgeProblems(ctx, s.series, reason)
+	})
+	acknowledge.Example += " --reason 'settled with the integrator'"
+	acknowledge.Flags().StringVar(&reason, "reason", "", "how")
+	cobra.CheckErr(acknowledge.MarkFlagRequired("reason"))
 	command.AddCommand(
 		&cobra.Command{Use: "list", Short: "List series; with --json, one a line", Example: "  gapless series list", Args: cobra.NoArgs, RunE: list},
 		a.onSeries("show", "Show a series' settings, counters and state", func(ctx context.Context, s *session) (*client.Series, error) {
 			return s.Series(ctx, s.series)
 		}),
 		a.onSeries("resume", "End a pause, or a halt for exhaustion", func(ctx context.Context, s *session) (*client.Series, error) {
-			return s.Resume(ctx, s.series)
+			resumed, err := s.Resume(ctx, s.series)
+			if err == nil && resumed.State == client.Halted {
+				return nil, fmt.Errorf("the pause has ended, but series %s is halted: %s", s.series, *resumed.Reason)
+			}
+			return resumed, err
 		}),
-		pause, a.putSeriesCommand())
+		pause, acknowledge, a.seriesHistoryCommand(), a.putSeriesCommand())
 	return command
 }
 
@@ -55,6 +66,22 @@ func (a *app) onSeries(name, short string, run func(context.Context, *session) (
 		},
 		RunE: a.inSeries(func(ctx context.Context, s *session, _ []string) error { return a.showSeries(run(ctx, s)) }),
 	}
+}
+
+func (a *app) seriesHistoryCommand() *cobra.Command {
+	command := a.onSeries("history", "List the changes of a series' settings", nil)
+	command.RunE = a.inSeries(func(ctx context.Context, s *session, _ []string) error {
+		return printAll(a, func(page client.Page) ([]client.SettingChange, *string, error) {
+			found, err := s.SettingChanges(ctx, s.series, page)
+			if err != nil {
+				return nil, nil, err
+			}
+			return found.Changes, found.Next, nil
+		}, []any{"AT", "SETTING", "OLD", "NEW", "BY"}, func(c client.SettingChange) []any {
+			return []any{c.At.Format(time.RFC3339), c.Setting, string(c.Old), string(c.New), c.Actor}
+		})
+	})
+	return command
 }
 
 func (a *app) putSeriesCommand() *cobra.Command {

@@ -36,10 +36,8 @@ for -. It reserves and stores nothing. With an integrator, it makes the recipien
 }
 
 func (a *app) acknowledgeCommand() *cobra.Command {
-	return a.newAction(&cobra.Command{
-		Use: "acknowledge KEY", Short: "Record how a failed delivery has been dealt with",
+	return a.plainAction(&cobra.Command{
+		Use: "acknowledge KEY", Short: "Take a document off the attention list, and record how it has been dealt with",
 		Example: "  gapless list --undelivered\n  gapless acknowledge shop:order-7 --reason 'sent again from the portal'",
-	}, func(ctx context.Context, s *session, args []string, reason string) (*client.Document, error) {
-		return s.Acknowledge(ctx, s.series, args[0], reason)
 	}).needsReason().Command
 }

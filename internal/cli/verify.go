@@ -35,10 +35,12 @@ jsonl export instead, with no database. With --json, one audit a line.`,
 		},
 	}
 	flags := command.Flags()
-	flags.BoolVar(&options.Remote, "remote", false, "compare with the target too, at one lookup for each document")
+	flags.BoolVar(&options.Remote, "remote", false, "compare with the target too, at two lookups for each document")
+	flags.BoolVar(&options.Payloads, "payloads", false, "open every payload too, and compare it with its hash")
 	flags.StringVar(&options.Head, "head", "", "an earlier head `hash`, which the chain must still contain")
 	flags.StringVar(&file, "file", "", "audit this jsonl `export`")
 	command.MarkFlagsMutuallyExclusive("file", "remote")
+	command.MarkFlagsMutuallyExclusive("file", "payloads")
 	return command
 }
 
@@ -112,6 +114,9 @@ func (a *app) showAudit(audit *client.Audit) error {
 		}
 		if audit.ChainOK {
 			fmt.Fprintf(a.out, "  The chain of %s holds. Head: %s\n", plural(audit.Entries, "entry"), cmp.Or(audit.Head, "none"))
+		}
+		if p := audit.Payloads; p != nil {
+			fmt.Fprintf(a.out, "  Payloads that match their hashes: %d. Erased: %d.\n", p.Checked, p.Erased)
 		}
 		if r := audit.Remote; r != nil && r.Checked+r.Unverifiable > 0 {
 			fmt.Fprintf(a.out, "  The target answered %s, and could not tell for %d.\n", plural(r.Checked, "lookup"), r.Unverifiable)

@@ -20,38 +20,26 @@ type action struct {
 }
 
 var actions = map[string]action{
-	"amend": {run: amend},
-	"retry": {run: func(v *visit, f *actionForm) error { return errorOf(v.api.Retry(v.ctx(), f.series, f.key, f.Reason)) }},
-	"cancel": {run: func(v *visit, f *actionForm) error {
-		return errorOf(v.api.Cancel(v.ctx(), f.series, f.key, client.Cancellation{Reason: f.Reason}))
-	}},
-	"void": {Irreversible: true, run: func(v *visit, f *actionForm) error {
-		return errorOf(v.api.Void(v.ctx(), f.series, f.key, client.Voiding{Reason: f.Reason}))
-	}},
-	"force-void": {Irreversible: true, run: func(v *visit, f *actionForm) error {
-		return errorOf(v.api.Void(v.ctx(), f.series, f.key, client.Voiding{Reason: f.Reason, Force: true}))
-	}},
-	"release": {Irreversible: true, run: func(v *visit, f *actionForm) error {
-		return errorOf(v.api.Release(v.ctx(), f.series, f.key, f.Reason))
-	}},
-	"confirm": {Irreversible: true, run: func(v *visit, f *actionForm) error {
-		return errorOf(v.api.Confirm(v.ctx(), f.series, f.key, f.Reason))
-	}},
-	"revoke": {Irreversible: true, run: func(v *visit, f *actionForm) error {
-		return errorOf(v.api.Revoke(v.ctx(), f.series, f.key, f.Reason))
-	}},
-	"erase": {Irreversible: true, run: func(v *visit, f *actionForm) error {
-		return errorOf(v.api.Erase(v.ctx(), f.series, f.key, f.Reason))
-	}},
-	"acknowledge": {Irreversible: true, run: func(v *visit, f *actionForm) error {
-		return errorOf(v.api.Acknowledge(v.ctx(), f.series, f.key, f.Reason))
-	}},
+	"amend":         {run: amend},
+	"retry":         {run: onDocument("retry", false)},
+	"cancel":        {run: cancel},
+	"void":          {Irreversible: true, run: onDocument("void", false)},
+	"force-void":    {Irreversible: true, run: onDocument("void", true)},
+	"release":       {Irreversible: true, run: onDocument("release", false)},
+	"force-release": {Irreversible: true, run: onDocument("release", true)},
+	"confirm":       {Irreversible: true, run: onDocument("confirm", false)},
+	"revoke":        {Irreversible: true, run: onDocument("revoke", false)},
+	"erase":         {Irreversible: true, run: onDocument("erase", false)},
+	"acknowledge":   {Irreversible: true, run: onDocument("acknowledge", false)},
 	"void-number": {Irreversible: true, run: func(v *visit, f *actionForm) error {
 		return errorOf(v.api.VoidNumber(v.ctx(), f.series, f.number, f.Reason))
 	}},
 	"retry-all": {run: func(v *visit, f *actionForm) error { return errorOf(v.api.RetryAll(v.ctx(), f.series, f.Reason)) }},
 	"pause":     {run: func(v *visit, f *actionForm) error { return errorOf(v.api.Pause(v.ctx(), f.series, f.Reason)) }},
-	"resume":    {Unexplained: true, run: func(v *visit, f *actionForm) error { return errorOf(v.api.Resume(v.ctx(), f.series)) }},
+	"resume":    {Unexplained: true, run: resume},
+	"acknowledge-problems": {Irreversible: true, run: func(v *visit, f *actionForm) error {
+		return errorOf(v.api.AcknowledgeProblems(v.ctx(), f.series, f.Reason))
+	}},
 	"reconcile": {Irreversible: true, run: reconcile},
 	"replay":    {Unexplained: true, run: func(v *visit, f *actionForm) error { return errorOf(v.api.ReplayDeadLetter(v.ctx(), f.letterID())) }},
 	"drop":      {Irreversible: true, run: drop},
@@ -59,13 +47,35 @@ var actions = map[string]action{
 
 func errorOf[T any](_ T, err error) error { return err }
 
+func onDocument(name string, force bool) func(*visit, *actionForm) error {
+	return func(v *visit, f *actionForm) error {
+		return errorOf(v.api.Act(v.ctx(), f.series, f.key, name, client.Action{Reason: f.Reason, Force: force, Version: f.Version}))
+	}
+}
+
+func cancel(v *visit, f *actionForm) error {
+	d, err := v.api.Cancel(v.ctx(), f.series, f.key, client.Cancellation{Reason: f.Reason, Version: f.Version})
+	if err == nil && d.Status != client.Cancelled {
+		f.outcome = "cancel-kept"
+	}
+	return err
+}
+
+func resume(v *visit, f *actionForm) error {
+	s, err := v.api.Resume(v.ctx(), f.series)
+	if err == nil && s.State == client.Halted {
+		f.outcome = "resume-halted"
+	}
+	return err
+}
+
 func amend(v *visit, f *actionForm) error {
 	// The editor's indentation must not count against the payload's limit.
 	payload := jsontext.Value(f.Payload)
 	if payload.Compact() != nil {
 		return syntaxProblem(f.Payload)
 	}
-	amendment := client.Amendment{Payload: []byte(payload), Reason: f.Reason}
+	amendment := client.Amendment{Payload: []byte(payload), Reason: f.Reason, Version: f.Version}
 	if v.r.PostForm.Has("date") {
 		amendment.IssueDate = &f.Date
 	}
@@ -83,7 +93,7 @@ func syntaxProblem(payload string) error {
 }
 
 func reconcile(v *visit, f *actionForm) error {
-	request := client.ReconcileRequest{Since: f.Date}
+	request := client.ReconcileRequest{Since: f.Date, IgnoreFutureDates: f.IgnoreFutureDates}
 	if f.NoneBeyond {
 		request.LastNumbers = []string{}
 	}

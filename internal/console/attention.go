@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -8,38 +9,15 @@ import (
 	"github.com/gapless/gapless/client"
 )
 
-const (
-	// stuckAfter is how long a document may be held up before a person is told.
-	stuckAfter = 5 * time.Minute
-	// perSeries bounds what one series adds to a section.
-	perSeries = 20
-)
-
-// sectionKinds are the sections of the attention list, in order.
-var sectionKinds = []string{"halted", "held", "stuck", "released", "undelivered", "letters"}
-
-// attentionCounts counts what awaits a person's decision. Stuck documents take a search, and are left out.
-func attentionCounts(o *client.Overview) map[string]int64 {
-	counts := map[string]int64{"letters": o.DeadLetters}
-	for _, s := range o.Series {
-		if s.State == client.Halted {
-			counts["halted"]++
-		}
-		counts["held"] += s.Counts[client.Held]
-		counts["released"] += s.Released
-		counts["undelivered"] += s.Undelivered
-	}
-	return counts
-}
-
 // AttentionCount is the figure beside the attention list's name.
 func (v *visit) AttentionCount() (total int64) {
-	for _, count := range attentionCounts(v.Overview) {
-		total += count
+	for _, item := range v.attention.Items {
+		total += 1 + item.More
 	}
 	return total
 }
 
+// section is the items of the API's attention list that have one code.
 type section struct {
 	Kind  string
 	Total int64
@@ -63,151 +41,93 @@ type attentionItem struct {
 }
 
 func showAttention(v *visit) error {
-	totals := attentionCounts(v.Overview)
 	var sections []*section
-	for _, kind := range sectionKinds {
-		sec := &section{Kind: kind, Total: totals[kind]}
-		if err := v.fill(sec); err != nil {
-			return err
+	for _, item := range v.attention.Items {
+		if len(sections) == 0 || sections[len(sections)-1].Kind != item.Code {
+			sections = append(sections, &section{Kind: item.Code})
 		}
-		if sec.Total = max(sec.Total, int64(len(sec.Items))); sec.Total > 0 {
-			sections = append(sections, sec)
+		sec := sections[len(sections)-1]
+		sec.Total += 1 + item.More
+		sec.Items = append(sec.Items, v.describe(item))
+		if item.More > 0 && item.DeadLetter == nil {
+			sec.More = append(sec.More, anchor{Words: v.Language.say("attention.more", item.More, item.Series), Link: restLink(item)})
 		}
 	}
 	return v.render("attention", sections)
 }
 
-func (v *visit) fill(sec *section) error {
-	if sec.Kind == "letters" {
-		return v.addLetters(sec)
+func restLink(item client.AttentionItem) string {
+	if slices.Contains([]string{client.AttentionHeld, client.AttentionUndelivered, client.AttentionFailed}, item.Code) {
+		return seriesLink(item.Series, "/documents", "status", item.Code)
 	}
-	for i := range v.Overview.Series {
-		var err error
-		switch s := &v.Overview.Series[i]; {
-		case sec.Kind == "halted" && s.State == client.Halted:
-			sec.Items = append(sec.Items, attentionItem{
-				Title: s.Name, Link: seriesLink(s.Name, ""), Cause: v.SeriesCause(s), Detail: text(s.Reason), Reconciliation: s.Reconciliation, Offers: v.SeriesOffers(s),
-			})
-		case sec.Kind == "held" && s.Counts[client.Held] > 0:
-			err = v.addDocuments(sec, s, s.Counts[client.Held])
-		case sec.Kind == "undelivered" && s.Undelivered > 0:
-			err = v.addDocuments(sec, s, s.Undelivered)
-		case sec.Kind == "released" && s.Released > 0:
-			err = v.addReleased(sec, s)
-		case sec.Kind == "stuck":
-			var stuck []client.Document
-			stuck, err = v.stuckIn(s)
-			for _, d := range stuck {
-				sec.Items = append(sec.Items, v.itemOf(s, &d))
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return seriesLink(item.Series, "")
 }
 
-// addDocuments adds those that the list of documents has under the section's name.
-func (v *visit) addDocuments(sec *section, s *client.Series, total int64) error {
-	if total > perSeries || len(sec.Items) >= pageSize {
-		sec.More = append(sec.More, anchor{Words: v.Language.say("attention.all", total, s.Name), Link: seriesLink(s.Name, "/documents", "status", sec.Kind)})
+func (v *visit) describe(item client.AttentionItem) attentionItem {
+	shown := attentionItem{Series: item.Series, Key: item.Key, Detail: item.Message, Since: item.Since}
+	s, about := v.seriesNamed(item.Series), subject{series: item.Series}
+	switch {
+	case item.DeadLetter != nil:
+		v.describeLetter(&shown, item.DeadLetter)
+	case item.Document != nil:
+		about.key = item.Key
+		shown.Title, shown.Link = cmp.Or(item.Number, item.Key), documentLink(item.Series, item.Key)
+		if item.Number == "" {
+			shown.Key = ""
+		}
+		shown.Cause, shown.Detail = v.causeOf(s, item.Document)
+		remedies, _ := actionsOn(item.Document)
+		shown.Offers = v.offers(about, remedies...)
+	case item.Number != "":
+		about.number = item.Number
+		shown.Title, shown.Link = item.Number, numberLink(item.Series, item.Number)
+		shown.Cause, shown.Detail = v.Language.say("meaning.released"), ""
+		shown.Offers = v.numberOffers(item.Series, &client.Number{Number: item.Number, Actions: item.Actions})
+	case item.Series != "":
+		v.describeSeries(&shown, s, item)
+	default:
+		shown.Title = cmp.Or(item.Target, item.Sink, v.Language.say("section."+item.Code))
+		shown.Cause = v.Language.say("advice." + item.Code)
 	}
-	if len(sec.Items) >= pageSize {
-		return nil
-	}
-	options := listing(sec.Kind, client.Page{Limit: perSeries})
-	page, err := v.api.List(v.ctx(), s.Name, options)
-	if err != nil {
-		return err
-	}
-	for _, d := range page.Documents {
-		sec.Items = append(sec.Items, v.itemOf(s, &d))
-	}
-	return nil
+	return shown
 }
 
-func (v *visit) itemOf(s *client.Series, d *client.Document) attentionItem {
-	c := attentionItem{Title: d.Number, Link: documentLink(s.Name, d.Key), Series: s.Name, Key: d.Key, Since: d.UpdatedAt}
-	if d.Number == "" {
-		c.Title, c.Key = d.Key, ""
+// seriesNamed returns an empty one for a series that the overview lacks.
+func (v *visit) seriesNamed(name string) *client.Series {
+	if i := slices.IndexFunc(v.Overview.Series, func(s client.Series) bool { return s.Name == name }); i >= 0 {
+		return &v.Overview.Series[i]
 	}
-	c.Cause, c.Detail = v.causeOf(s, d)
-	remedies, _ := actionsOn(d)
-	c.Offers = v.offers(subject{series: s.Name, key: d.Key}, remedies...)
-	return c
+	return &client.Series{Name: name}
 }
 
-func (v *visit) addReleased(sec *section, s *client.Series) error {
-	page, err := v.api.Released(v.ctx(), s.Name, client.Page{Limit: perSeries})
-	if err != nil {
-		return err
+func (v *visit) describeSeries(shown *attentionItem, s *client.Series, item client.AttentionItem) {
+	shown.Title, shown.Link, shown.Series = s.Name, seriesLink(s.Name, ""), ""
+	if s.State == client.Halted && (item.Code == client.AttentionHalted || item.Code == client.AttentionReconcileStopped) {
+		shown.Cause = v.SeriesCause(s)
+		shown.Reconciliation = s.Reconciliation
+	} else {
+		shown.Cause = v.Language.say("advice." + item.Code)
 	}
-	for _, number := range page.Numbers {
-		found, err := v.api.Number(v.ctx(), s.Name, number)
-		if err != nil {
-			return err
+	for _, name := range item.Actions.List() {
+		if name == "acknowledge" {
+			name = "acknowledge-problems"
 		}
-		sec.Items = append(sec.Items, attentionItem{
-			Title: number, Link: numberLink(s.Name, number), Series: s.Name, Cause: v.Language.say("meaning.released"), Offers: v.numberOffers(s.Name, found),
-		})
+		if _, known := actions[name]; known {
+			shown.Offers = append(shown.Offers, v.offers(subject{series: s.Name}, name)...)
+		}
 	}
-	if page.Next != nil {
-		sec.More = append(sec.More, anchor{Words: v.Language.say("attention.all", s.Released, s.Name), Link: seriesLink(s.Name, "")})
-	}
-	return nil
 }
 
-func (v *visit) addLetters(sec *section) error {
-	if sec.Total == 0 {
-		return nil
+func (v *visit) describeLetter(shown *attentionItem, letter *client.DeadLetter) {
+	id, cause := strconv.FormatInt(letter.ID, 10), "letter."+letter.Code
+	if !v.Language.has(cause) {
+		cause = "letter.other"
 	}
-	page, err := v.api.DeadLetters(v.ctx(), v.page())
-	if err != nil {
-		return err
+	shown.Title, shown.Cause = letter.Queue+" #"+id, v.Language.say(cause)
+	shown.Offers = v.offers(subject{letter: id}, "replay", "drop")
+	if v.Can(client.ScopePayloads) {
+		shown.Offers = slices.Insert(shown.Offers, 0, offer{Words: v.Language.say("attention.message"), Link: link(root+"letter", "letter", id)})
 	}
-	for _, letter := range page.DeadLetters {
-		id, cause := strconv.FormatInt(letter.ID, 10), "letter."+letter.Code
-		if !v.Language.has(cause) {
-			cause = "letter.other"
-		}
-		c := attentionItem{
-			Title: letter.Queue + " #" + id, Series: text(letter.Series), Key: text(letter.Key), Cause: v.Language.say(cause), Detail: letter.Cause,
-			Since: letter.ReceivedAt, Offers: v.offers(subject{letter: id}, "replay", "drop"),
-		}
-		if v.Can(client.ScopePayloads) {
-			c.Offers = slices.Insert(c.Offers, 0, offer{Words: v.Language.say("attention.message"), Link: link(root+"letter", "letter", id)})
-		}
-		sec.Items = append(sec.Items, c)
-	}
-	if page.Next != nil {
-		sec.More = append(sec.More, anchor{Words: v.Language.say("list.next"), Link: v.After(*page.Next) + "#letters"})
-	}
-	return nil
-}
-
-// stuckIn returns the first few documents of each status that something other than their turn has held up for long.
-// In a series that is not active, its state says it all.
-func (v *visit) stuckIn(s *client.Series) (stuck []client.Document, err error) {
-	old := func(since *time.Time) bool { return since != nil && v.Overview.Now.Sub(*since) >= stuckAfter }
-	for _, status := range []client.Status{client.Uncertain, client.Sending, client.Pending, client.Revoking, client.Queued} {
-		suspect := status == client.Revoking || status == client.Queued && old(s.QueuedSince) || status != client.Queued && old(s.OpenSince)
-		if s.State != client.Active || s.Counts[status] == 0 || !suspect {
-			continue
-		}
-		page, err := v.api.List(v.ctx(), s.Name, client.ListOptions{Status: status, Page: client.Page{Limit: perSeries / 4}})
-		if err != nil {
-			return nil, err
-		}
-		for _, d := range page.Documents {
-			// Every failed attempt renews UpdatedAt.
-			failing := d.Error != nil && d.Attempts > 1 && old(&d.CreatedAt)
-			if failing || d.BlockedBy != "" && old(&d.UpdatedAt) {
-				stuck = append(stuck, d)
-			}
-		}
-	}
-	return stuck, nil
 }
 
 func text(optional *string) string {

@@ -14,7 +14,7 @@ type auditPage struct {
 }
 
 func (v *visit) newAudit() *auditPage {
-	page := &auditPage{AuditOptions: client.AuditOptions{Remote: v.field("remote") != "", Head: strings.TrimSpace(v.field("head"))}}
+	page := &auditPage{AuditOptions: client.AuditOptions{Remote: v.field("remote") != "", Payloads: v.field("payloads") != "", Head: strings.TrimSpace(v.field("head"))}}
 	if !reconciling(v.Series) {
 		page.Reconcile = v.offers(subject{series: v.Series.Name}, "reconcile")
 	}

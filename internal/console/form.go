@@ -50,7 +50,11 @@ type actionForm struct {
 	Cause, Detail string
 
 	Reason, Payload, Date, Window, LastNumbers string
-	NoneBeyond                                 bool
+	NoneBeyond, IgnoreFutureDates              bool
+	// Version is the document's as the person saw it.
+	Version *int
+	// outcome selects the words "done.OUTCOME", if they are not those of the action.
+	outcome string
 }
 
 func openForm(v *visit) (*actionForm, error) {
@@ -72,6 +76,7 @@ func openForm(v *visit) (*actionForm, error) {
 	}
 	if f.Document, err = v.document(f.key); err == nil {
 		f.Title = cmp.Or(f.Document.Number, f.key)
+		f.Version = &f.Document.Version
 		f.Cause, f.Detail = v.causeOf(v.Series, f.Document)
 	}
 	return f, err
@@ -104,14 +109,22 @@ func act(v *visit) error {
 	}
 	f.Reason, f.Payload, f.Date = strings.TrimSpace(v.field("reason")), v.field("payload"), v.field("date")
 	f.Window, f.LastNumbers, f.NoneBeyond = v.field("window"), v.field("last"), v.field("none") != ""
+	f.IgnoreFutureDates = v.field("future") != ""
+	if seen, err := strconv.Atoi(v.field("version")); err == nil {
+		f.Version = &seen
+	}
 	if f.Irreversible && f.Reason == "" {
 		err = refusal{http.StatusUnprocessableEntity, "no_reason"}
 	} else {
 		err = f.run(v, f)
 	}
 	if err != nil {
+		// The page shows the document as it is now, so sending it again is a decision about that.
+		if hasCode(err, client.CodeStale) {
+			f.Version = &f.Document.Version
+		}
 		v.refuse(err)
 		return v.render("action", f)
 	}
-	return v.redirect(f.Home(f.Name))
+	return v.redirect(f.Home(cmp.Or(f.outcome, f.Name)))
 }

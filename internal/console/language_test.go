@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gapless/gapless/client"
+
 	. "github.com/gapless/gapless/internal/testenv"
 )
 
@@ -36,7 +38,7 @@ func TestEveryLanguageHasEveryWord(t *testing.T) {
 	find("outcome.", `Outcome = "(\w+)"`, "../target/target.go")
 	find("stage.", `Stage = "(\w+)"`, "../target/integrator.go")
 	find("fate.", `Kind = "(\w+)"`, "../register/entry.go")
-	for kinds, values := range map[string][]string{"action effect done": slices.Collect(maps.Keys(actions)), "fate meaning": fates, "section finding": sectionKinds} {
+	for kinds, values := range map[string][]string{"action effect done": slices.Collect(maps.Keys(actions)), "fate meaning": fates, "section finding": client.AttentionCodes()} {
 		for kind := range strings.FieldsSeq(kinds) {
 			for _, value := range values {
 				needed[kind+"."+value] = true

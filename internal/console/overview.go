@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -11,8 +12,7 @@ const (
 	// A strip is the map of a counter's newest numbers. Each costs a request, so a page has few.
 	stripLength = 50
 	maxStrips   = 12
-	// slowSink is the lag, in seconds, from which a sink is reported.
-	slowSink = 60
+	maxFindings = 20
 )
 
 type overviewPage struct {
@@ -41,7 +41,7 @@ type strip struct {
 
 func showOverview(v *visit) error {
 	page := &overviewPage{Verdict: "good"}
-	var stuck, missing int64
+	var missing int64
 	strips := 0
 	for i := range v.Overview.Series {
 		s := &v.Overview.Series[i]
@@ -57,17 +57,12 @@ func showOverview(v *visit) error {
 			}
 			card.Strips = slices.Insert(card.Strips, 0, newest)
 		}
-		waiting, err := v.stuckIn(s)
-		if err != nil {
-			return err
-		}
-		stuck += int64(len(waiting))
 		for _, count := range s.Counts {
 			page.Received += count
 		}
 		page.Series, page.Settled = append(page.Series, card), page.Settled+s.Entries
 	}
-	page.judge(v, stuck, missing)
+	page.judge(v, missing)
 	return v.render("overview", page)
 }
 
@@ -82,42 +77,39 @@ func cardOf(s *client.Series) seriesCard {
 	return card
 }
 
-// judge lists what is not well, the worst first.
-func (p *overviewPage) judge(v *visit, stuck, missing int64) {
-	const attention = root + "attention#"
-	var bad, warn []finding
-	say := v.Language.say
+// judge sums the attention list up. Missing numbers are those that the page's own maps show.
+func (p *overviewPage) judge(v *visit, missing int64) {
 	if missing > 0 {
-		bad = append(bad, finding{"bad", say("finding.missing", missing), "#series"})
+		p.Findings = append(p.Findings, finding{"bad", v.Language.say("finding.missing", missing), "#series"})
 	}
-	for _, t := range v.Overview.Targets {
-		if t.Breaker != "closed" {
-			bad = append(bad, finding{"bad", say("finding.breaker", t.Name), "#targets"})
+	counts := map[string]int64{}
+	for _, item := range v.attention.Items {
+		counts[item.Code] += 1 + item.More
+	}
+	codes := client.AttentionCodes()
+	for _, item := range v.attention.Items {
+		next := finding{"warn", v.sumUp(item, counts[item.Code]), root + "attention#" + item.Code}
+		if slices.Index(codes, item.Code) < slices.Index(codes, client.AttentionReconcileProblems) {
+			next.Level = "bad"
+		}
+		if len(p.Findings) < maxFindings && !slices.Contains(p.Findings, next) {
+			p.Findings = append(p.Findings, next)
 		}
 	}
-	counts := attentionCounts(v.Overview)
-	counts["stuck"] = stuck
-	for _, kind := range sectionKinds {
-		if kind != "halted" && counts[kind] > 0 {
-			warn = append(warn, finding{"warn", say("finding."+kind, counts[kind]), attention + kind})
-		}
-	}
-	for _, s := range v.Overview.Series {
-		switch {
-		case s.State == client.Halted:
-			bad = append(bad, finding{"bad", say("finding.halted", s.Name), attention + "halted"})
-		case s.State == client.Paused:
-			warn = append(warn, finding{"warn", say("finding.paused", s.Name), seriesLink(s.Name, "")})
-		case len(s.Warnings) > 0:
-			warn = append(warn, finding{"warn", say("finding.warning", s.Name), seriesLink(s.Name, "")})
-		}
-	}
-	for _, sink := range v.Overview.Sinks {
-		if sink.LagSeconds >= slowSink {
-			warn = append(warn, finding{"warn", say("finding.sink", sink.Name, v.Language.seconds(sink.LagSeconds)), "#sinks"})
-		}
-	}
-	if p.Findings = slices.Concat(bad, warn); len(p.Findings) > 0 {
+	if len(p.Findings) > 0 {
 		p.Verdict = p.Findings[0].Level
+	}
+}
+
+// sumUp names the item's target, sink or series, or else counts the items of its kind.
+func (v *visit) sumUp(item client.AttentionItem, count int64) string {
+	key := "finding." + item.Code
+	switch {
+	case item.Sink != "":
+		return v.Language.say(key, item.Sink, v.Age(item.Since))
+	case item.Document != nil || item.DeadLetter != nil || item.Number != "":
+		return v.Language.say(key, count)
+	default:
+		return v.Language.say(key, cmp.Or(item.Target, item.Series))
 	}
 }

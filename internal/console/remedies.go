@@ -19,8 +19,11 @@ func (v *visit) causeOf(s *client.Series, d *client.Document) (words, detail str
 	failure := cmp.Or(d.Error, &client.DocumentError{})
 	key, detail := "cause."+failure.Code, cmp.Or(d.BlockedBy, failure.Message)
 	switch {
-	case d.Actions.Has("acknowledge"):
+	case d.Actions.Has("acknowledge") && d.Delivery != nil && d.Delivery.Stage == "failed":
 		key, detail = "cause.undelivered", strings.TrimSpace(d.Delivery.Code+" "+d.Delivery.Message)
+	case d.Actions.Has("acknowledge") && d.Error == nil && d.Delivery != nil:
+		key, detail = "cause.buyer_rejected", d.Delivery.Message
+	case failure.Code == "damaged":
 	case d.Status == client.Voided || d.Status == client.Cancelled:
 		return "", ""
 	case failure.NumberUsed:
@@ -46,8 +49,8 @@ func actionsOn(d *client.Document) (remedies, lastResorts []string) {
 		case !known:
 		case name == "revoke" || name == "erase":
 			lastResorts = append(lastResorts, name)
-		case name == "void" && d.Error != nil && d.Error.Code == "undecidable":
-			remedies = append(remedies, "force-void")
+		case (name == "void" || name == "release") && d.Error != nil && d.Error.Code == "undecidable":
+			remedies = append(remedies, "force-"+name)
 		default:
 			remedies = append(remedies, name)
 		}
@@ -80,10 +83,10 @@ func (v *visit) SeriesCause(s *client.Series) string {
 
 // SeriesOffers are the likeliest action on a series as a whole, and a retry of all that it holds.
 func (v *visit) SeriesOffers(s *client.Series) []offer {
-	if reconciling(s) {
-		return nil
-	}
 	names := s.Actions.List()[:1]
+	if needsReconcile(s) {
+		names = s.Actions.List()
+	}
 	if s.State == client.Active && s.Counts[client.Held] > 1 {
 		names = slices.Insert(names, 0, "retry-all")
 	}

@@ -45,6 +45,7 @@ func search(v *visit) error {
 	for _, s := range v.Overview.Series {
 		var err error
 		switch {
+		case s.Format == "": // its settings cannot be read
 		case page.Text == "" || v.field("series") != "" && v.field("series") != s.Name:
 		case page.Field == "":
 			err = page.findByName(v, s.Name)
@@ -63,12 +64,12 @@ func search(v *visit) error {
 }
 
 func (p *searchPage) findByName(v *visit, series string) error {
-	byKey, err := v.api.Get(v.ctx(), series, p.Text, 0)
-	if err == nil {
-		p.Documents = append(p.Documents, *byKey)
-	} else if !hasCode(err, client.CodeNotFound) {
+	// Unlike Get, this shows a damaged document. A text that cannot be a key is invalid.
+	byKey, err := v.api.GetMany(v.ctx(), series, []string{p.Text}, 0)
+	if err != nil && !hasCode(err, client.CodeInvalid) {
 		return err
 	}
+	p.Documents = append(p.Documents, byKey...)
 	switch number, err := v.api.Number(v.ctx(), series, p.Text); {
 	case hasCode(err, client.CodeNotFound):
 	case err != nil:

@@ -47,6 +47,9 @@ func (h *Handler) signedIn(serve func(*visit) error) http.Handler {
 		if v.Overview, err = v.api.Overview(v.ctx()); err != nil {
 			return err
 		}
+		if v.attention, err = v.api.Attention(v.ctx()); err != nil {
+			return err
+		}
 		if name := v.r.PathValue("series"); name != "" {
 			if err := v.enter(name); err != nil {
 				return err

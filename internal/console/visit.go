@@ -32,6 +32,8 @@ type visit struct {
 	Data    any
 	Refusal *explanation
 
+	attention *client.Attention
+
 	w      http.ResponseWriter
 	r      *http.Request
 	api    *client.Client
@@ -137,7 +139,7 @@ func (v *visit) Age(moment time.Time) string { return v.Language.duration(v.Over
 
 // Done confirms the action that led here.
 func (v *visit) Done() string {
-	if _, known := actions[v.query("done")]; !known {
+	if !v.Language.has("done." + v.query("done")) {
 		return ""
 	}
 	return v.Language.say("done." + v.query("done"))

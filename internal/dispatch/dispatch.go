@@ -83,3 +83,6 @@ func (d *Dispatcher) Breaker(rules *series.Rules) (BreakerState, string) {
 
 // CallsFail reports whether further calls for the series are likely to be in vain.
 func (d *Dispatcher) CallsFail(rules *series.Rules) bool { return d.scheduler.callsFail(rules) }
+
+// Failures lists the first lookups that fail, which no stored document tells of.
+func (d *Dispatcher) Failures() []store.Failure { return d.scheduler.failures() }

@@ -21,7 +21,7 @@ func (d *Dispatcher) Explain(tx *store.Tx, documents ...*document.Document) []*p
 	views := make([]*protocol.View, len(documents))
 	for i, one := range documents {
 		views[i] = situation.View(one)
-		if views[i].Blocked == nil && one.Status.Live() && one.Status != document.Held {
+		if views[i].Blocked == nil && one.Damage == "" && one.Status.Live() && one.Status != document.Held {
 			views[i].Blocked = x.blocked(one)
 		}
 	}

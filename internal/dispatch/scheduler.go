@@ -172,3 +172,18 @@ func (s *scheduler) callsFail(rules *series.Rules) bool {
 	now, shared := s.env.Now(), &state.target.breaker
 	return state.breaker.state(now) != Closed || shared.state(now) != Closed && shared.unreachable
 }
+
+func (s *scheduler) failures() (failures []store.Failure) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, t := range s.targets {
+		for _, state := range t.series {
+			for _, lookup := range state.firstLookups {
+				if lookup.obstacle != nil {
+					failures = append(failures, store.Failure{Series: state.name, Since: lookup.failingSince, Cause: lookup.obstacle.Message})
+				}
+			}
+		}
+	}
+	return failures
+}

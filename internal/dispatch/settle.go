@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -168,7 +169,8 @@ func (s *scheduler) endFirstLookup(c *call, now time.Time) work {
 				"series", c.rules.Name, "number", c.next.Number, "error", c.result.Answer.Detail)
 		}
 		lookup.obstacle = series.NewObstacle(protocol.FirstLookupFailing,
-			"number %s must be looked up before the first send, and the lookup fails: %s", c.next.Number, c.result.Answer.Detail)
+			"number %s must be looked up before the first send, and the lookup fails: %s", c.next.Number, c.result.Answer.Explanation())
+		lookup.failingSince = cmp.Or(lookup.failingSince, c.result.Began)
 		lookup.notBefore = now.Add(c.series.target.Policy.Backoff(lookup.failures, s.env.Random))
 		lookup.failures++
 	}

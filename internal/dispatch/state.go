@@ -59,6 +59,8 @@ type firstLookup struct {
 	failures         int
 	notBefore        time.Time
 	obstacle         *series.Obstacle
+	// failingSince is by the database's clock.
+	failingSince time.Time
 }
 
 // targetState is what this node remembers about a target. The scheduler's mutex guards it.

@@ -67,6 +67,8 @@ const (
 	Duplicate     Cause = "duplicate"
 	Impossible    Cause = "invalid"
 	RevokeRefused Cause = "revoke_refused"
+	// Damaged is shown, and never stored.
+	Damaged Cause = "damaged"
 )
 
 // Document is everything about one document but its payload.
@@ -86,6 +88,8 @@ type Document struct {
 	Summary *Summary
 	// Erased means that no payload is stored any more, or for an imported document ever was.
 	Erased bool
+	// ErasedRevision is the one that it had when it was last erased. It is stored sealed, and tells that from a removal.
+	ErasedRevision int
 	// These are set if the store loaded them along, as it does with small ones that are about to be sent.
 	SealedPayload, SealedForm []byte
 
@@ -112,6 +116,8 @@ type Document struct {
 	Delivery target.Delivery
 	// Unacknowledged means that the delivery has failed, and awaits a person.
 	Unacknowledged bool
+	// Damage says which of its rows cannot be read. Only a transaction that shows documents loads such a one.
+	Damage string
 }
 
 // Recovery is what has gone wrong with a document, and what getting past that needs. It is stored sealed, since Message may quote the payload.
@@ -122,12 +128,21 @@ type Recovery struct {
 	// LookupError is why the last lookup or recipient check got no answer.
 	LookupError string `json:"silence,omitempty"`
 
+	// FailingSince is when the calls about it began to fail.
+	FailingSince time.Time `json:"failing_since,omitzero"`
+	// Acknowledged means that a person has dealt with its Notice.
+	Acknowledged bool `json:"acknowledged,omitempty"`
+
 	// UnresolvedDeadline is the deadline of the last attempt that may yet take effect. The number is clear when it is zero.
 	UnresolvedDeadline time.Time `json:"doubt,omitzero"`
 	// ClaimedAt is when the target said that it has the document ("pending") or its number or UUID ("duplicate").
 	ClaimedAt time.Time `json:"claimed_at,omitzero"`
+	// SaidDuplicate means that it was the latter.
+	SaidDuplicate bool `json:"said_duplicate,omitempty"`
 	// LookUpByNumber makes the next lookup one by number.
 	LookUpByNumber bool `json:"ask_number,omitempty"`
+	// SendUnlessFound makes the next lookup lead to a send even if the target cannot tell.
+	SendUnlessFound bool `json:"send_unless_found,omitempty"`
 	// NumberUsed marks a rejection that the target stored.
 	NumberUsed bool `json:"number_used,omitempty"`
 	// Misplaced marks a conflict in which the target has the UUID under a number that the series cannot give it.
@@ -154,6 +169,30 @@ type Act struct {
 
 // Numbered reports whether the document has a number.
 func (d *Document) Numbered() bool { return d.Ordinal > 0 }
+
+// Notice is bad news about a final document, which needs no repair here but must not go unseen.
+type Notice string
+
+// The notices.
+const (
+	NoticeFailed        Notice = "failed"
+	NoticeRevokeRefused Notice = "revoke_refused"
+	NoticeBuyerRejected Notice = "buyer_rejected"
+)
+
+// Notice is empty if there is none, or a person has acknowledged it.
+func (d *Document) Notice() Notice {
+	switch {
+	case d.Acknowledged:
+	case d.Status == Failed:
+		return NoticeFailed
+	case d.Status == Issued && d.Cause == RevokeRefused:
+		return NoticeRevokeRefused
+	case d.Status == Issued && d.Delivery.Stage == target.RejectedByBuyer:
+		return NoticeBuyerRejected
+	}
+	return ""
+}
 
 // CallKind is a kind of call to the target.
 type CallKind string

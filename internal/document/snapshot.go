@@ -43,6 +43,10 @@ func (d *Document) Snapshot() Snapshot {
 		Attempts: d.Attempts, Version: d.Version, CorrelationID: d.CorrelationID, CreatedAt: d.CreatedAt, UpdatedAt: d.UpdatedAt,
 		Erased: d.Erased, Delivery: d.Delivery,
 	}
+	if d.Damage != "" {
+		s.Cause = Damaged
+		s.Message = d.Damage
+	}
 	if !d.Numbered() {
 		s.Prefix, s.IssueDate = d.Request.Prefix, d.Request.Date
 	}

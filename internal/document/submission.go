@@ -83,9 +83,27 @@ func (i Identifier) Identify(seriesName string, s Submission) (Content, error) {
 	if s.UUID == "" {
 		s.UUID = i.DerivedUUID(seriesName, s.Key)
 	}
-	content := Content{Submission: s, ContentHash: i.Keyring.Hash(canonical, "content", seriesName, s.Key)}
-	content.Fingerprint = i.Keyring.Hash(content.ContentHash, "fingerprint", s.Request.Date, s.Request.Prefix, s.UUID)
+	content := Content{Submission: s, ContentHash: i.contentHash(seriesName, s.Key, canonical)}
+	content.Fingerprint = i.Fingerprint(content.ContentHash, s.Request, s.UUID)
 	return content, nil
+}
+
+// Fingerprint tells a repeat from another submission. A revision without content has none.
+func (i Identifier) Fingerprint(contentHash []byte, request series.NumberRequest, uuid string) []byte {
+	if len(contentHash) == 0 {
+		return nil
+	}
+	return i.Keyring.Hash(contentHash, "fingerprint", request.Date, request.Prefix, uuid)
+}
+
+// Matches reports whether a payload has a content hash.
+func (i Identifier) Matches(contentHash []byte, seriesName, key string, payload []byte) bool {
+	canonical, err := canonicalPayload(payload)
+	return err == nil && bytes.Equal(contentHash, i.contentHash(seriesName, key, canonical))
+}
+
+func (i Identifier) contentHash(seriesName, key string, canonical []byte) []byte {
+	return i.Keyring.Hash(canonical, "content", seriesName, key)
 }
 
 // CheckFields checks all but the payload.

@@ -29,7 +29,11 @@ func documentCells(d *document.Document) []any {
 	if t := summary.Totals; t != nil {
 		sums = []any{amount(t.Net), amount(t.VAT), amount(t.Withholding), amount(t.Payable)}
 	}
-	cells := []any{d.Number, d.Date, string(d.Status), string(d.Snapshot().Kind), summary.Profile, summary.Type, summary.BuyerTaxID, summary.BuyerName, summary.Currency}
+	status := string(d.Status)
+	if d.Damage != "" {
+		status += ", but damaged: " + d.Damage
+	}
+	cells := []any{d.Number, d.Date, status, string(d.Snapshot().Kind), summary.Profile, summary.Type, summary.BuyerTaxID, summary.BuyerName, summary.Currency}
 	var rate any = ""
 	if summary.ExchangeRate != "" {
 		rate = amount(summary.ExchangeRate)

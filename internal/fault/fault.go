@@ -26,6 +26,7 @@ const (
 	WrongStatus     Code = "wrong_status"
 	NotClear        Code = "not_clear"
 	NumberUsed      Code = "number_used"
+	Stale           Code = "stale"
 	Halted          Code = "halted"
 	Overloaded      Code = "overloaded"
 	Unavailable     Code = "unavailable"

@@ -47,7 +47,7 @@ func fromLetter(letter *store.Letter) *incoming {
 }
 
 func (m *incoming) act() document.Act {
-	act := document.Act{Actor: "queue:" + m.Queue, Reason: m.Reason}
+	act := document.Act{Actor: cmp.Or(m.Actor, "queue:"+m.Queue), Reason: m.Reason}
 	if m.Action == message.Revoke {
 		act.Reason = cmp.Or(act.Reason, "a message asked for it, and gave no reason")
 	}
@@ -197,7 +197,7 @@ func (s *Service) withdrawIn(tx *store.Tx, change *protocol.Change, m *incoming)
 		return errNotYet
 	}
 	if m.Action == message.Cancel {
-		_, err := s.Repair.CancelIn(tx, change, m.Key, act, true)
+		_, err := s.Repair.CancelIn(tx, change, repair.Request{Key: m.Key, Act: act}, true)
 		return err
 	}
 	switch d, err := tx.Documents().ByKey(m.Key); {

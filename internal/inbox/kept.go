@@ -2,21 +2,20 @@ package inbox
 
 import (
 	"context"
-	"iter"
 	"time"
 
+	"github.com/gapless/gapless/internal/compatjson"
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/message"
 	"github.com/gapless/gapless/internal/protocol"
+	"github.com/gapless/gapless/internal/repair"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/txn"
 	"github.com/gapless/gapless/internal/worker"
 )
 
-const (
-	keptInterval = 500 * time.Millisecond
-	pageSize     = 1024
-)
+const keptInterval = 500 * time.Millisecond
 
 // Worker tries kept messages again. It takes no lock unless the time of one has come.
 func (s *Service) Worker() worker.Worker {
@@ -41,24 +40,11 @@ func (s *Service) retryKept(ctx context.Context) time.Duration {
 	return keptInterval
 }
 
-// keptPages yields the series' kept messages.
-func keptPages(tx *store.Tx) iter.Seq[[]*store.Letter] {
-	return func(yield func([]*store.Letter) bool) {
-		for after := int64(0); ; {
-			letters := tx.Letters().List(store.Kept, []string{tx.Series.Name}, after, pageSize)
-			if !yield(letters) || len(letters) < pageSize {
-				return
-			}
-			after = letters[len(letters)-1].ID
-		}
-	}
-}
-
 func anyKeptIsReady(tx *store.Tx) bool {
 	if tx.Series.State.NeedsReconcile() {
 		return false
 	}
-	for letters := range keptPages(tx) {
+	for letters := range tx.Letters().Pages(store.Kept) {
 		keys := make([]string, len(letters))
 		for i, letter := range letters {
 			keys[i] = letter.Key
@@ -77,7 +63,7 @@ func anyKeptIsReady(tx *store.Tx) bool {
 func (s *Service) CarryOutKept(tx *store.Tx, change *protocol.Change) {
 	// The transaction does not see its own changes, so a second message about a key waits for the next.
 	done := map[string]bool{}
-	for letters := range keptPages(tx) {
+	for letters := range tx.Letters().Pages(store.Kept) {
 		for _, letter := range letters {
 			m := fromLetter(letter)
 			if done[m.Key] {
@@ -91,4 +77,27 @@ func (s *Service) CarryOutKept(tx *store.Tx, change *protocol.Change) {
 			}
 		}
 	}
+}
+
+// Cancel is a person's. During a halt it is kept, as a queue's is, and carried out before the series resumes.
+func (s *Service) Cancel(ctx context.Context, r repair.Request, ahead bool) (view *protocol.View, kept bool, err error) {
+	if err := r.Check(false); err != nil {
+		return nil, false, err
+	}
+	body, err := compatjson.Marshal(map[string]string{"action": message.Cancel, "series": r.Series, "key": r.Key, "reason": r.Reason})
+	if err != nil {
+		return nil, false, err
+	}
+	err = s.Runner.Act(ctx, r.Series, func(tx *store.Tx, change *protocol.Change) error {
+		d, err := r.Load(tx, change)
+		kept = err == nil && change.Situation().CancelWaits(d)
+		if kept {
+			s.keep(tx, newIncoming(message.Message{Envelope: message.Envelope{Actor: r.Actor}, Body: body}))
+		} else if d, err = s.Repair.CancelIn(tx, change, r, ahead); err != nil {
+			return err
+		}
+		view = change.Situation().View(d)
+		return nil
+	})
+	return view, kept, err
 }

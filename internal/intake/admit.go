@@ -127,5 +127,10 @@ func (a *admission) checkNew(c *Checked) error {
 	if c.Refusal != nil || c.Request == (series.NumberRequest{}) {
 		return c.Refusal
 	}
-	return c.CheckNumberable(a.allocator, a.tx.Series.Today(a.tx.Now))
+	today := a.tx.Series.Today(a.tx.Now)
+	// It may be the replay of a document that a restore has lost. If the reconcile does not find it, it fails afterwards.
+	if a.tx.Series.State.NeedsReconcile() && c.Request.Date != "" && c.Request.Date < today {
+		return c.Parsed.CheckDate(c.Request.Date)
+	}
+	return c.CheckNumberable(a.allocator, today)
 }

@@ -3,7 +3,10 @@ package intake
 import (
 	"cmp"
 	"errors"
+	"log/slog"
 	"runtime"
+
+	"github.com/gapless/gapless/internal/panics"
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
@@ -17,14 +20,15 @@ type Checker struct {
 	identifier document.Identifier
 	targets    *outbound.Targets
 	openField  func(sealed string) ([]byte, error)
+	log        *slog.Logger
 	// These hold a token for each submission that is being checked.
 	small, large chan struct{}
 }
 
 // NewChecker takes a function that decrypts a personal field which a producer has sealed. Its errors must not quote the field.
-func NewChecker(identifier document.Identifier, targets *outbound.Targets, openField func(sealed string) ([]byte, error)) *Checker {
+func NewChecker(identifier document.Identifier, targets *outbound.Targets, openField func(sealed string) ([]byte, error), log *slog.Logger) *Checker {
 	cores := runtime.GOMAXPROCS(0)
-	return &Checker{identifier, targets, openField, make(chan struct{}, cores), make(chan struct{}, (cores+1)/2)}
+	return &Checker{identifier, targets, openField, log, make(chan struct{}, cores), make(chan struct{}, (cores+1)/2)}
 }
 
 // Checked is a submission after those checks.
@@ -53,12 +57,18 @@ func (c *Checker) Check(rules *series.Rules, submission document.Submission) Che
 	defer func() { <-queue }()
 
 	checked := Checked{submitted: submission, Rules: rules}
-	checked.Content, checked.Malformed = c.identify(rules, submission)
-	if checked.Malformed == nil {
-		checked.SearchTokens = c.identifier.SearchTokens(rules, checked.Payload)
-		checked.Refusal = c.parse(&checked)
+	if panics.Contain(c.log, "the check of a submission", func() { c.check(&checked) }) {
+		checked.Malformed = fault.New(fault.Internal, "the server failed to check it; its log has the cause")
 	}
 	return checked
+}
+
+func (c *Checker) check(checked *Checked) {
+	checked.Content, checked.Malformed = c.identify(checked.Rules, checked.submitted)
+	if checked.Malformed == nil {
+		checked.SearchTokens = c.identifier.SearchTokens(checked.Rules, checked.Payload)
+		checked.Refusal = c.parse(checked)
+	}
 }
 
 func (c *Checker) identify(rules *series.Rules, submission document.Submission) (document.Content, error) {

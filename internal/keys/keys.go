@@ -3,12 +3,10 @@ package keys
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/gapless/gapless/internal/fault"
@@ -17,41 +15,33 @@ import (
 	"github.com/gapless/gapless/internal/vault"
 )
 
-const (
-	heartbeat = time.Second
-	// patience is how long a rotation waits for the other nodes to find the new key in their files.
-	patience = 5 * heartbeat
-)
+// patience is how long a rotation waits for the other nodes to find the new key in their files, which they read once a second.
+const patience = 5 * time.Second
 
 // Service is safe for concurrent use.
 type Service struct {
-	store *store.Store
-	log   *slog.Logger
-	node  store.Node
+	store  *store.Store
+	log    *slog.Logger
+	nodeID int64
+	// unreadable keeps a keyring that cannot be read from being logged every second.
+	unreadable atomic.Bool
 }
 
 // New returns the keys of a node.
-func New(s *store.Store, log *slog.Logger) *Service {
-	host, _ := os.Hostname() // it only helps a person to find the node
-	return &Service{s, log, store.Node{ID: 1 + rand.Int64N(1<<62), Name: fmt.Sprintf("%s (process %d)", host, os.Getpid())}}
+func New(s *store.Store, nodeID int64, log *slog.Logger) *Service {
+	return &Service{store: s, log: log, nodeID: nodeID}
 }
 
-// Run tells the other nodes which keys this one has, until ctx ends.
-func (k *Service) Run(ctx context.Context) {
-	for failing, running := false, true; running; running = sleep.For(ctx, heartbeat) {
-		err := k.store.Keyring.Reload()
-		if err != nil && !failing {
-			k.log.Error("the keyring cannot be read; the keys read before stay in use", "error", err)
-		}
-		failing = err != nil
-		node := k.node
-		for _, key := range k.store.Keyring.Keys() {
-			node.Keys = append(node.Keys, key.Fingerprint)
-		}
-		// The dispatcher's poll reports a database that fails.
-		_ = k.store.Write(ctx, "", 0, func(tx *store.Tx) error { tx.Keys().SaveNode(node); return nil })
+// Fingerprints reads the keyring again, and returns those of its keys.
+func (k *Service) Fingerprints() (fingerprints []string) {
+	err := k.store.Keyring.Reload()
+	if known := k.unreadable.Swap(err != nil); err != nil && !known {
+		k.log.Error("the keyring cannot be read; the keys read before stay in use", "error", err)
 	}
-	_ = k.store.Write(ctx, "", 0, func(tx *store.Tx) error { tx.Keys().DeleteNode(k.node.ID); return nil })
+	for _, key := range k.store.Keyring.Keys() {
+		fingerprints = append(fingerprints, key.Fingerprint)
+	}
+	return fingerprints
 }
 
 // Key is one in this node's keyring.
@@ -77,7 +67,7 @@ func (k *Service) List(ctx context.Context) (list []Key, err error) {
 }
 
 func (k *Service) describe(tx *store.Tx) (list []Key) {
-	inUse, nodes := tx.Keys().InUse(), tx.Keys().Nodes()
+	inUse, nodes := tx.Keys().InUse(), tx.Nodes().Running()
 	for _, key := range k.store.Keyring.Keys() {
 		described := Key{ID: int(key.ID), State: "unused"}
 		if i := slices.IndexFunc(inUse, func(used store.KeyInUse) bool { return used.Fingerprint == key.Fingerprint }); i >= 0 {
@@ -87,7 +77,7 @@ func (k *Service) describe(tx *store.Tx) (list []Key) {
 			}
 		}
 		for _, node := range nodes {
-			if node.ID != k.node.ID && !slices.Contains(node.Keys, key.Fingerprint) {
+			if node.ID != k.nodeID && !slices.Contains(node.Keys, key.Fingerprint) {
 				described.LackedBy = append(described.LackedBy, node.Name)
 			}
 		}
@@ -131,7 +121,7 @@ func (k *Service) Rotate(ctx context.Context, actor string) error {
 		case len(lacking) == 0:
 			k.log.Info("key rotated", "key", next.ID, "actor", actor)
 			return nil
-		case time.Since(began) > patience || !sleep.For(ctx, heartbeat/5):
+		case time.Since(began) > patience || !sleep.For(ctx, patience/25):
 			return fault.New(fault.WrongStatus, "key %d is in the keyring, but is not in use yet, because these nodes lack it: %s. Copy the keyring to them, and rotate again",
 				next.ID, strings.Join(lacking, ", "))
 		}

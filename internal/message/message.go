@@ -21,6 +21,8 @@ type Envelope struct {
 	CorrelationID string `json:"correlation_id,omitempty"`
 	Traceparent   string `json:"traceparent,omitempty"`
 	Interactive   bool   `json:"interactive,omitempty"`
+	// Actor is set, in place of Queue, for a request to the API that is kept for later.
+	Actor string `json:"actor,omitempty"`
 }
 
 // Message is one delivery.

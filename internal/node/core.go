@@ -44,7 +44,7 @@ func newCore(c *config.Config, s *store.Store, machine *Machine, services *api.S
 	runner := txn.New(txn.Options{Store: s, Targets: targets, Env: env, Log: log, LosslessFailover: c.LosslessFailover})
 	waiters := query.NewWaiters(runner)
 	identifier := document.Identifier{Installation: s.Installation, Keyring: s.Keyring, MaxPayloadBytes: c.MaxPayloadBytes}
-	checker := intake.NewChecker(identifier, targets, func(sealed string) ([]byte, error) { return client.OpenField(c.Keys, sealed) })
+	checker := intake.NewChecker(identifier, targets, func(sealed string) ([]byte, error) { return client.OpenField(c.Keys, sealed) }, log)
 	preparer := prepare.New(s, runner, targets, env, log)
 	retainer := &retention.Service{Runner: runner, Identifier: identifier, Env: env, Log: log}
 
@@ -53,8 +53,8 @@ func newCore(c *config.Config, s *store.Store, machine *Machine, services *api.S
 	services.Inbox = &inbox.Service{Store: s, Runner: runner, Intake: services.Intake, Repair: services.Repair, Log: log}
 	services.Reconcile = reconcile.New(runner, targets, services.Inbox, env, log)
 	services.Importer = &importer.Service{Runner: runner, Identifier: identifier}
-	services.Catalog = &catalog.Service{Store: s, Targets: targets, Retention: retainer}
-	services.Audit = &audit.Service{Runner: runner, Targets: targets, Env: env}
+	services.Catalog = &catalog.Service{Store: s, Targets: targets, Retention: retainer, Log: log}
+	services.Audit = &audit.Service{Runner: runner, Targets: targets, Identifier: identifier, Env: env}
 
 	dispatcher := dispatch.New(dispatch.Options{
 		Store: s, Runner: runner, Targets: targets, Env: env, Start: machine.StartCall, Metrics: services.Metrics, Tracer: services.Tracer, Log: log,

@@ -6,7 +6,10 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/gapless/gapless/internal/attention"
 
 	"github.com/gapless/gapless/internal/api"
 	"github.com/gapless/gapless/internal/claims"
@@ -62,6 +65,10 @@ type Node struct {
 	Unapplied []string
 
 	config   *config.Config
+	store    *store.Store
+	self     store.Node
+	working  atomic.Bool
+	intake   rabbit.Status
 	services api.Services
 	core     *core
 	calls    *worker.Pool
@@ -110,9 +117,13 @@ func (n *Node) open(ctx context.Context, options Options) error {
 		return err
 	}
 	services.Tokens = tokens.New(s, options.AdminSecret, options.AdminName, options.Log)
-	services.Keys = keys.New(s, options.Log)
+	n.store = s
+	n.self = describe(c, s)
+	services.Keys = keys.New(s, n.self.ID, options.Log)
 	services.Claims = claims.New(s)
 	n.core = newCore(c, s, machine, services)
+	services.Attention = &attention.Service{Store: s, Runner: n.core.runner, Dispatcher: n.core.dispatcher, Self: n.describeNow}
+	services.Store = s
 	n.closers = append(n.closers, services.Reconcile.Close)
 	return n.applySeries(ctx, s, options.OnlyLooks)
 }
@@ -133,7 +144,7 @@ func (n *Node) applySeries(ctx context.Context, s *store.Store, onlyLooks bool) 
 	}
 	// First, so that a series which is younger than a restored backup is halted too.
 	for _, rules := range wanted {
-		if _, err := n.services.Catalog.Put(ctx, rules); err != nil {
+		if _, err := n.services.Catalog.Put(ctx, rules, "the configuration of "+n.self.Name); err != nil {
 			return err
 		}
 	}
@@ -159,7 +170,7 @@ func (n *Node) seriesToApply(tx *store.Tx, onlyLooks bool) (wanted []*series.Rul
 	return wanted
 }
 
-// Workers are the steps that Work loops over, apart from the delivery of events and the keyring's heartbeat.
+// Workers are the steps that Work loops over, apart from the delivery of events and the heartbeat.
 func (n *Node) Workers() []worker.Worker {
 	return append(slices.Clone(n.core.workers), n.core.dispatcher.Recorder())
 }
@@ -170,9 +181,10 @@ const flushFor = 3 * time.Second
 // Work issues documents and delivers events until ctx ends, and returns once the calls under way are recorded. It may be
 // called once.
 func (n *Node) Work(ctx context.Context) {
+	n.working.Store(true)
 	// Recording outlasts the calls, and events outlast the recording.
 	late := context.WithoutCancel(ctx)
-	stopServices := start(late, n.services.Events.Run, n.services.Keys.Run)
+	stopServices := start(late, n.services.Events.Run, n.heartbeat)
 	stopRecording := start(late, n.core.dispatcher.Recorder().Run)
 
 	var workers sync.WaitGroup
@@ -206,7 +218,7 @@ func start(ctx context.Context, loops ...func(context.Context)) (stop func()) {
 // Consume takes messages from the broker, if there is one, until ctx ends.
 func (n *Node) Consume(ctx context.Context) {
 	if n.config.RabbitMQ.URL != "" {
-		rabbit.Run(ctx, n.services.Inbox, rabbit.Options{Settings: n.config.RabbitMQ, Metrics: n.services.Metrics, Tracer: n.services.Tracer, Log: n.services.Log})
+		rabbit.Run(ctx, n.services.Inbox, rabbit.Options{Settings: n.config.RabbitMQ, Status: &n.intake, Metrics: n.services.Metrics, Tracer: n.services.Tracer, Log: n.services.Log})
 	}
 }
 

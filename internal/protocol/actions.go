@@ -1,9 +1,11 @@
 package protocol
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
@@ -12,9 +14,10 @@ import (
 	"github.com/gapless/gapless/internal/target"
 )
 
-// Cancel withdraws a document that has no number. Repeating it changes nothing.
-func (c *Change) Cancel(d *document.Document, act document.Act) error {
+// Cancel withdraws a document that has no number. stored are its notes. A repeat only adds its reason, if that is new.
+func (c *Change) Cancel(d *document.Document, stored []document.Note, act document.Act) error {
 	if d.Status == document.Cancelled {
+		c.noteRepeat(d, stored, document.Note{Event: "cancel", Act: act})
 		return nil
 	}
 	if err := c.Situation().Check(document.ActionCancel, d); err != nil {
@@ -26,6 +29,17 @@ func (c *Change) Cancel(d *document.Document, act document.Act) error {
 	}
 	c.note(d, document.Note{Event: "cancel", Act: act})
 	return nil
+}
+
+// noteRepeat records the reason for an action that has nothing left to do.
+func (c *Change) noteRepeat(d *document.Document, stored []document.Note, note document.Note) {
+	known := func(earlier document.Note) bool { return earlier.Act == note.Act }
+	if note.Reason == "" || slices.ContainsFunc(stored, known) {
+		return
+	}
+	c.storeImpliedNotes(d, stored)
+	c.save(d)
+	c.note(d, note)
 }
 
 // CancelAhead takes a key that has not arrived, so that its submission finds it cancelled.
@@ -83,27 +97,27 @@ func (c *Change) restart(d *document.Document, status document.Status) {
 	}
 }
 
-// Retry sends a held document again, after a lookup if an earlier attempt may have arrived.
-func (c *Change) Retry(d *document.Document, act document.Act) error {
+// Retry sends a held document again, after a lookup if an earlier attempt may have arrived. checked means that a person
+// has looked for this very document at the target, so that it is sent even if the lookup cannot tell.
+func (c *Change) Retry(d *document.Document, act document.Act, checked bool) error {
 	if err := c.Situation().Check(document.ActionRetry, d); err != nil {
 		return err
 	}
+	undecidable := d.Cause == document.Undecidable
 	status := document.Sending
-	if !d.UnresolvedDeadline.IsZero() || d.Cause == document.Undecidable {
+	if !d.UnresolvedDeadline.IsZero() || undecidable {
 		status = document.Uncertain
 	}
 	c.restart(d, status)
+	d.SendUnlessFound = undecidable && checked
 	c.note(d, document.Note{Event: "retry", Act: act})
 	return nil
 }
 
 // Void gives up a held document and its number. force is a person's word that an undecidable one is not at the target.
 func (c *Change) Void(d *document.Document, act document.Act, force bool) error {
-	if err := c.Situation().Check(document.ActionVoid, d); err != nil {
+	if err := cmp.Or(c.Situation().Check(document.ActionVoid, d), requireForce(d, force)); err != nil {
 		return err
-	}
-	if d.Cause == document.Undecidable && !force {
-		return c.Situation().checkClear(d)
 	}
 	c.setStatus(d, document.Voided)
 	d.Recovery = document.Recovery{Cause: d.Cause, Message: d.Message}
@@ -112,9 +126,9 @@ func (c *Change) Void(d *document.Document, act document.Act, force bool) error 
 	return nil
 }
 
-// Release frees a held document's number for another document.
-func (c *Change) Release(d *document.Document, act document.Act) error {
-	if err := c.Situation().Check(document.ActionRelease, d); err != nil {
+// Release frees a held document's number for another document. force is as for Void.
+func (c *Change) Release(d *document.Document, act document.Act, force bool) error {
+	if err := cmp.Or(c.Situation().Check(document.ActionRelease, d), requireForce(d, force)); err != nil {
 		return err
 	}
 	c.releaseAndFail(d, act)
@@ -162,23 +176,28 @@ func (c *Change) Revoke(d *document.Document, stored []document.Note, act docume
 	return nil
 }
 
-// Acknowledge records how a person has dealt with a failed delivery.
+// Acknowledge records how a person has dealt with a failed delivery, or with a notice.
 func (c *Change) Acknowledge(d *document.Document, act document.Act) error {
 	if err := c.Situation().Check(document.ActionAcknowledge, d); err != nil {
 		return err
 	}
 	c.save(d)
-	c.untrack(d)
-	c.appendEntry(register.Acknowledged, d, act)
+	d.Version++
+	if d.Unacknowledged {
+		c.untrack(d)
+		c.appendEntry(register.Acknowledged, d, act)
+	}
+	d.Acknowledged = true
 	c.note(d, document.Note{Event: "acknowledge", Act: act})
 	return nil
 }
 
 // Erase removes a final document's payloads and the target's words about it. stored are its notes. The act of
-// retention has no actor, and leaves no note. Repeating it changes nothing.
+// retention has no actor, and leaves no note. A repeat only adds its reason, if that is new.
 func (c *Change) Erase(d *document.Document, stored []document.Note, act document.Act) error {
 	err := c.Situation().Check(document.ActionErase, d)
 	if errors.Is(err, errNothingToErase) {
+		c.noteRepeat(d, stored, document.Note{Event: "erase", Act: act})
 		return nil
 	}
 	if err != nil {
@@ -199,6 +218,7 @@ func (c *Change) Erase(d *document.Document, stored []document.Note, act documen
 		d.Message = "erased"
 	}
 	d.Erased = true
+	d.ErasedRevision = d.Revision
 	d.Summary = nil
 	d.Delivery.Message = ""
 	d.LookupError = ""

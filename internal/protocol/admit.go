@@ -1,6 +1,8 @@
 package protocol
 
 import (
+	"cmp"
+
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/target"
@@ -42,6 +44,7 @@ func (c *Change) Prepare(d *document.Document, kind series.Kind, form document.F
 func (c *Change) Postpone(d *document.Document, cause string) {
 	c.save(d)
 	d.LookupError = cause
+	d.FailingSince = cmp.Or(d.FailingSince, c.Now)
 	d.Due = c.Now.Add(c.backoff(d.Lookups))
 	d.Lookups++
 }

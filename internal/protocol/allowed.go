@@ -16,10 +16,11 @@ type Situation struct {
 	Rules *series.Rules
 	series.Condition
 	Settle time.Duration
+	Now    time.Time
 }
 
 // Situation is the series' situation with this change applied.
-func (c *Change) Situation() Situation { return Situation{c.Rules, c.Series, c.Policy.Settle} }
+func (c *Change) Situation() Situation { return Situation{c.Rules, c.Series, c.Policy.Settle, c.Now} }
 
 // actionRule says when an action is allowed: in one of some statuses, and then if check passes.
 type actionRule struct {
@@ -31,9 +32,10 @@ type actionRule struct {
 }
 
 var (
-	held       = []document.Status{document.Held}
-	unnumbered = []document.Status{document.Queued, document.Cancelled, document.Failed}
-	final      = []document.Status{document.Issued, document.Revoked, document.Voided, document.Cancelled, document.Failed}
+	held        = []document.Status{document.Held}
+	unnumbered  = []document.Status{document.Queued, document.Cancelled, document.Failed}
+	cancellable = []document.Status{document.Queued, document.Failed}
+	final       = []document.Status{document.Issued, document.Revoked, document.Voided, document.Cancelled, document.Failed}
 )
 
 // actionRules is the table of status × action, the likeliest remedy first. A pause, or a halt for exhaustion, changes
@@ -45,15 +47,21 @@ var actionRules = []actionRule{
 	{document.ActionConfirm, held, cannotBe("confirmed"), Situation.checkConfirm},
 	{document.ActionRelease, held, cannotBe("released"), Situation.checkRelease},
 	{document.ActionVoid, held, cannotBe("voided"), Situation.checkVoid},
-	{document.ActionCancel, []document.Status{document.Queued, document.Failed}, alreadyNumbered, always},
-	{document.ActionAcknowledge, []document.Status{document.Issued}, nothingToAcknowledge, Situation.checkAcknowledge},
+	{document.ActionCancel, cancellable, alreadyNumbered, always},
+	{document.ActionAcknowledge, []document.Status{document.Issued, document.Failed}, nothingToAcknowledge, Situation.checkAcknowledge},
 	{document.ActionRevoke, []document.Status{document.Issued}, only("an issued document can be revoked"), always},
 	{document.ActionErase, final, only("a document with a final status can be erased"), Situation.checkErase},
 }
 
-// Actions lists those that the document allows now. Voiding an undecidable one takes force, and amending one in conflict
-// takes the payload that the target has.
+// Actions lists those that the document allows now. Voiding or releasing an undecidable one takes force, and amending one
+// in conflict takes the payload that the target has.
 func (s Situation) Actions(d *document.Document) (actions []document.Action) {
+	if d.Damage != "" {
+		return nil
+	}
+	if s.CancelWaits(d) {
+		return []document.Action{document.ActionCancel}
+	}
 	if s.State.NeedsReconcile() {
 		return nil
 	}
@@ -65,7 +73,12 @@ func (s Situation) Actions(d *document.Document) (actions []document.Action) {
 	return actions
 }
 
-// Check says why an action is not among Actions.
+// CancelWaits reports whether a cancel must be kept until the series is reconciled, which may yet find the document sent.
+func (s Situation) CancelWaits(d *document.Document) bool {
+	return s.State.NeedsReconcile() && slices.Contains(cancellable, d.Status)
+}
+
+// Check says why an action cannot be carried out now.
 func (s Situation) Check(action document.Action, d *document.Document) error {
 	if err := s.RequireReconciled(); err != nil {
 		return err
@@ -92,10 +105,15 @@ func (s Situation) CheckVoidNumber(number series.Number, last int64) error {
 		return s.RequireReconciled()
 	case number.Holder != series.ByNobody:
 		return fault.New(fault.WrongStatus, "number %s is not a released one (its holder: %s); a held document is voided by its key", number.Number, number.Holder)
-	case s.Rules.Ordered && number.Ordinal == last:
+	case s.Rules.Ordered && number.Ordinal == last && s.inUse(number.CounterID):
 		return fault.New(fault.WrongStatus, "the series is ordered, so the target waits for %s; the next document will take it", number.Number)
 	}
 	return nil
+}
+
+// inUse reports whether a document may still get a number from the counter.
+func (s Situation) inUse(counter series.CounterID) bool {
+	return counter.Period >= s.Rules.OldestPeriod(s.Now) && slices.Contains(s.Rules.AllPrefixes(), counter.Prefix)
 }
 
 func always(Situation, *document.Document) error { return nil }
@@ -125,24 +143,45 @@ func (s Situation) checkRelease(d *document.Document) error {
 	if d.Misplaced {
 		causes = append(causes, document.Conflict)
 	}
-	return cmp.Or(heldAs(d, "released", causes...), notUsedUp(d), s.checkClear(d))
+	return cmp.Or(heldAs(d, "released", causes...), notUsedUp(d), s.checkClearOrAttestable(d), s.checkSettled(d))
 }
 
 func (s Situation) checkVoid(d *document.Document) error {
 	if err := heldAs(d, "voided", document.Rejected, document.Exhausted, document.Undecidable); err != nil {
 		return err
 	}
-	if s.Rules.Ordered && !d.NumberUsed {
+	taken := d.NumberUsed || d.Cause == document.Undecidable && d.SaidDuplicate
+	if s.Rules.Ordered && !taken {
 		return fault.New(fault.WrongStatus, "an ordered series voids only numbers that the target stored, and it would wait for %s for ever; amend, retry or release instead", d.Number)
 	}
+	return s.checkClearOrAttestable(d)
+}
+
+// checkClearOrAttestable leaves an undecidable document to a person's word; see requireForce.
+func (s Situation) checkClearOrAttestable(d *document.Document) error {
 	if d.Cause == document.Undecidable {
 		return nil
 	}
 	return s.checkClear(d)
 }
 
+// checkSettled keeps a person's word from freeing a number for another document while an attempt may still be on its way.
+func (s Situation) checkSettled(d *document.Document) error {
+	if settled := d.UnresolvedDeadline.Add(s.Settle); s.Now.Before(settled) {
+		return fault.New(fault.NotClear, "an earlier attempt at number %s may reach the target until %s; check there after that", d.Number, settled.Format(time.RFC3339))
+	}
+	return nil
+}
+
+func requireForce(d *document.Document, force bool) error {
+	if d.Cause != document.Undecidable || force {
+		return nil
+	}
+	return fault.New(fault.NotClear, "no lookup can tell whether the target has number %s; check there, then confirm it, retry it, or void or release it with force", d.Number)
+}
+
 func (Situation) checkAcknowledge(d *document.Document) error {
-	if !d.Unacknowledged {
+	if !d.Unacknowledged && d.Notice() == "" {
 		return nothingToAcknowledge(d)
 	}
 	return nil
@@ -160,14 +199,11 @@ func (Situation) checkErase(d *document.Document) error {
 
 // checkClear demands that no attempt can still reach the target.
 func (s Situation) checkClear(d *document.Document) error {
-	switch {
-	case d.Cause == document.Undecidable:
-		return fault.New(fault.NotClear, "no lookup can tell whether the target has number %s; check there, then confirm it, retry it, or void it with force", d.Number)
-	case !d.UnresolvedDeadline.IsZero():
-		return fault.New(fault.NotClear, "an earlier attempt at number %s may still reach the target; it is clear once a lookup after %s finds nothing",
-			d.Number, d.UnresolvedDeadline.Add(s.Settle).Format(time.RFC3339))
+	if d.UnresolvedDeadline.IsZero() {
+		return nil
 	}
-	return nil
+	return fault.New(fault.NotClear, "an earlier attempt at number %s may still reach the target; it is clear once a lookup after %s finds nothing",
+		d.Number, d.UnresolvedDeadline.Add(s.Settle).Format(time.RFC3339))
 }
 
 func heldAs(d *document.Document, verb string, causes ...document.Cause) error {
@@ -204,5 +240,5 @@ func nothingToAcknowledge(d *document.Document) error {
 	if d.Unacknowledged && d.Status == document.Revoking {
 		return fault.New(fault.WrongStatus, "key %q is being revoked; acknowledge its delivery if the target refuses that", d.Key)
 	}
-	return fault.New(fault.WrongStatus, "key %q has no failed delivery that awaits a person", d.Key)
+	return fault.New(fault.WrongStatus, "key %q has no failed delivery or other bad news that awaits a person", d.Key)
 }

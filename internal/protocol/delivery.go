@@ -43,6 +43,7 @@ func (c *Change) Deliver(d *document.Document, stored []document.Note, delivery 
 	}
 	c.storeImpliedNotes(d, stored)
 	c.setStatus(d, document.Issued)
+	d.Acknowledged = d.Acknowledged && delivery.Stage != target.RejectedByBuyer
 	d.Delivery = delivery
 	c.events[d] = deliveryEvent
 	c.note(d, document.Note{Event: "delivery", Outcome: strings.TrimSpace(string(delivery.Stage) + " " + delivery.Code), Detail: delivery.Message})

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -30,7 +31,8 @@ func (c *Change) lookupAnswered(d *document.Document, answer target.Answer, bega
 			c.foundNothingAlive(d, began)
 		}
 	case !notFound:
-		d.LookupError = answer.Detail
+		d.LookupError = answer.Explanation()
+		d.FailingSince = cmp.Or(d.FailingSince, began)
 	case answer.Outcome == target.Forgotten && !byNumber:
 		c.forgotten(d, began)
 	case d.Status == document.Held:
@@ -60,6 +62,8 @@ func (c *Change) forgotten(d *document.Document, began time.Time) {
 	switch {
 	case d.NumberUsed:
 		c.foundNothingAlive(d, began) // it did tell before: it stored a rejection, and takes no second copy
+	case d.SendUnlessFound:
+		c.resend(d)
 	case d.Status != document.Held || !d.UnresolvedDeadline.IsZero() && (d.Cause == document.Rejected || d.Cause == document.Exhausted):
 		c.hold(d, document.Undecidable, fmt.Sprintf("the target can no longer tell whether it has number %s", d.Number))
 	}

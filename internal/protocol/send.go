@@ -99,6 +99,7 @@ func (c *Change) sendAnswered(d *document.Document, answer target.Answer, otherS
 		c.sendFailed(d, document.Uncertain, document.Duplicate, answer, otherSuccess)
 		d.UnresolvedDeadline = deadline
 		d.ClaimedAt = c.Now
+		d.SaidDuplicate = true
 		d.Due = c.Now
 	default:
 		c.sendFailed(d, document.Uncertain, document.NoAnswer, answer, otherSuccess)
@@ -116,6 +117,7 @@ func (c *Change) sendFailed(d *document.Document, status document.Status, cause 
 	c.setStatus(d, status)
 	d.Cause = cause
 	d.Message = answer.Explanation()
+	d.FailingSince = cmp.Or(d.FailingSince, d.SentAt)
 	d.Lookups = 0
 	d.FailedSends++
 	if d.CountedSince.IsZero() {
@@ -129,6 +131,7 @@ func (c *Change) sendFailed(d *document.Document, status document.Status, cause 
 
 // resend schedules the next attempt, unless the document has used them up.
 func (c *Change) resend(d *document.Document) {
+	d.SendUnlessFound = false
 	if d.CountedFailures >= c.Policy.Retry.Attempts {
 		c.hold(d, document.Exhausted, fmt.Sprintf("%d attempts failed while other documents succeeded; the last: %s", d.CountedFailures, d.Message))
 		return
@@ -153,6 +156,7 @@ func (c *Change) adopt(d *document.Document, answer target.Answer) {
 			d.Recovery = document.Recovery{UnresolvedDeadline: later(d.UnresolvedDeadline, c.Now)}
 		}
 		d.ClaimedAt = c.Now
+		d.FailingSince = time.Time{}
 		d.Due = c.Now.Add(c.Policy.PollWait(d.Lookups))
 	case target.Rejected:
 		if !d.NumberUsed {
@@ -168,6 +172,7 @@ func (c *Change) hold(d *document.Document, cause document.Cause, message string
 	d.Message = cmp.Or(message, "the target gave no reason")
 	d.Lookups = 0
 	d.LookUpByNumber = false
+	d.SendUnlessFound = false
 }
 
 // acceptedLate handles an acceptance that arrives after the document has moved on.
@@ -199,6 +204,7 @@ func (c *Change) revocationAnswered(d *document.Document, answer target.Answer) 
 		c.setStatus(d, document.Revoking)
 		d.Cause = document.NoAnswer
 		d.Message = answer.Explanation()
+		d.FailingSince = cmp.Or(d.FailingSince, c.Now)
 		d.Due = c.Now.Add(c.backoff(d.FailedSends))
 		d.FailedSends++
 	}

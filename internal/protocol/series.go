@@ -36,22 +36,43 @@ func (c *Change) setState(state series.State, reason string) {
 
 // Pause stops a series from numbering and sending. One that needs a reconcile stays halted, and comes out of it paused.
 func (c *Change) Pause(act document.Act) {
-	reason := strings.TrimSuffix("paused by "+act.Actor+": "+act.Reason, ": ")
 	switch {
 	case c.Series.State.NeedsReconcile():
 		c.SeriesChanged = true
-		c.Series.PauseAfter = reason
-	case c.Series.State != series.Paused: // an exhausted one halts again if it still is when it resumes
-		c.setState(series.Paused, reason)
+		c.Series.PauseAfter = pauseReason(c.Series.PauseAfter, act)
+	case c.Series.State == series.Paused:
+		c.setState(series.Paused, pauseReason(c.Series.Reason, act))
+	default: // an exhausted one halts again if it still is when it resumes
+		c.setState(series.Paused, pauseReason("", act))
 	}
 }
 
-// Resume ends a pause, or a halt for exhaustion.
-func (c *Change) Resume() error {
-	if c.Series.State.NeedsReconcile() {
+// pauseReason keeps the first reason for a pause, and the latest.
+func pauseReason(earlier string, act document.Act) string {
+	const again = "; again "
+	reason := strings.TrimSuffix("paused by "+act.Actor+": "+act.Reason, ": ")
+	first, _, _ := strings.Cut(earlier, again+"paused by ")
+	switch {
+	case earlier == "":
+		return reason
+	case act.Reason == "" || reason == first:
+		return earlier
+	}
+	return first + again + reason
+}
+
+// Resume ends a pause, or a halt for exhaustion. exhausted means that documents wait, and no prefix has a number for them.
+func (c *Change) Resume(exhausted bool) error {
+	switch {
+	case c.Series.State.NeedsReconcile():
 		return fault.New(fault.Halted, "series %s resumes only through reconcile, because %s", c.Rules.Name, c.Series.Reason)
+	case exhausted && c.Series.State == series.Exhausted:
+		return fault.New(fault.Halted, "series %s is still %s", c.Rules.Name, c.Series.Reason)
 	}
 	c.setState(series.Active, "")
+	if exhausted {
+		c.HaltExhausted()
+	}
 	return nil
 }
 
@@ -152,4 +173,14 @@ func (c *Change) FinishReconcile(record *series.Reconciliation) {
 	}
 	c.setState(series.Paused, c.Series.PauseAfter)
 	c.Series.PauseAfter = ""
+}
+
+// AcknowledgeProblems records that a person has dealt with what the last reconcile could not mend.
+func (c *Change) AcknowledgeProblems(record *series.Reconciliation, act document.Act) error {
+	if record == nil || !record.HasOpenProblems() {
+		return fault.New(fault.WrongStatus, "series %s has no finished reconcile whose problems await a person", c.Rules.Name)
+	}
+	record.Acknowledged = act.Actor + ": " + act.Reason
+	c.ScheduleReconcile(record, c.Series.ReconcileDue)
+	return nil
 }

@@ -62,11 +62,11 @@ var actions = map[document.Action]func(*protocol.Change, *document.Document) err
 	document.ActionAmend: func(c *protocol.Change, d *document.Document) error {
 		return c.Amend(d, document.Content{ContentHash: hash}, act)
 	},
-	document.ActionRetry:       func(c *protocol.Change, d *document.Document) error { return c.Retry(d, act) },
+	document.ActionRetry:       func(c *protocol.Change, d *document.Document) error { return c.Retry(d, act, true) },
 	document.ActionConfirm:     func(c *protocol.Change, d *document.Document) error { return c.Confirm(d, act) },
-	document.ActionRelease:     func(c *protocol.Change, d *document.Document) error { return c.Release(d, act) },
+	document.ActionRelease:     func(c *protocol.Change, d *document.Document) error { return c.Release(d, act, true) },
 	document.ActionVoid:        func(c *protocol.Change, d *document.Document) error { return c.Void(d, act, true) },
-	document.ActionCancel:      func(c *protocol.Change, d *document.Document) error { return c.Cancel(d, act) },
+	document.ActionCancel:      func(c *protocol.Change, d *document.Document) error { return c.Cancel(d, nil, act) },
 	document.ActionAcknowledge: func(c *protocol.Change, d *document.Document) error { return c.Acknowledge(d, act) },
 	document.ActionRevoke:      func(c *protocol.Change, d *document.Document) error { return c.Revoke(d, nil, act) },
 	document.ActionErase:       func(c *protocol.Change, d *document.Document) error { return c.Erase(d, nil, act) },
@@ -74,29 +74,31 @@ var actions = map[document.Action]func(*protocol.Change, *document.Document) err
 
 // allowed lists every action that changes a document, with the status that it leads to.
 var allowed = map[string]string{
-	"queued":                  "amend:queued cancel:cancelled",
-	"sending":                 "",
-	"uncertain":               "",
-	"pending":                 "",
-	"held rejected":           "amend:sending retry:sending release:failed void:voided",
-	"held rejected unclear":   "retry:uncertain",
-	"held rejected stored":    "void:voided",
-	"held exhausted":          "amend:sending retry:sending confirm:issued release:failed void:voided",
-	"held exhausted unclear":  "retry:uncertain confirm:issued",
-	"held undecidable":        "retry:uncertain confirm:issued void:voided",
-	"held conflict":           "",
-	"held conflict content":   "amend:uncertain",
-	"held conflict misplaced": "release:failed",
-	"issued":                  "revoke:revoking erase:issued",
-	"issued erased":           "revoke:revoking",
-	"issued undelivered":      "acknowledge:issued revoke:revoking erase:issued",
-	"revoking":                "",
-	"revoking undelivered":    "",
-	"revoked":                 "erase:revoked",
-	"voided":                  "erase:voided",
-	"cancelled":               "amend:queued erase:cancelled",
-	"failed":                  "amend:queued cancel:cancelled erase:failed",
-	"failed conflict":         "cancel:cancelled erase:failed",
+	"queued":                   "amend:queued cancel:cancelled",
+	"sending":                  "",
+	"uncertain":                "",
+	"pending":                  "",
+	"held rejected":            "amend:sending retry:sending release:failed void:voided",
+	"held rejected unclear":    "retry:uncertain",
+	"held rejected stored":     "void:voided",
+	"held exhausted":           "amend:sending retry:sending confirm:issued release:failed void:voided",
+	"held exhausted unclear":   "retry:uncertain confirm:issued",
+	"held undecidable":         "retry:uncertain confirm:issued release:failed void:voided",
+	"held undecidable unclear": "retry:uncertain confirm:issued void:voided",
+	"held conflict":            "",
+	"held conflict content":    "amend:uncertain",
+	"held conflict misplaced":  "release:failed",
+	"issued":                   "revoke:revoking erase:issued",
+	"issued erased":            "revoke:revoking",
+	"issued undelivered":       "acknowledge:issued revoke:revoking erase:issued",
+	"issued revoke_refused":    "acknowledge:issued revoke:revoking erase:issued",
+	"revoking":                 "",
+	"revoking undelivered":     "",
+	"revoked":                  "erase:revoked",
+	"voided":                   "erase:voided",
+	"cancelled":                "amend:queued erase:cancelled",
+	"failed":                   "amend:queued cancel:cancelled acknowledge:failed erase:failed",
+	"failed conflict":          "cancel:cancelled acknowledge:failed erase:failed",
 }
 
 func TestEveryActionInEveryStatusAndState(t *testing.T) {
@@ -109,7 +111,11 @@ func TestEveryActionInEveryStatusAndState(t *testing.T) {
 	for description, wanted := range allowed {
 		for _, state := range series.States() {
 			wanted := strings.Fields(wanted)
+			var later []string
 			if state == series.Diverged || state == series.Damaged {
+				if slices.Contains(wanted, "cancel:cancelled") {
+					later = []string{"cancel"}
+				}
 				wanted = nil
 			}
 			var listed, done []string
@@ -119,7 +125,7 @@ func TestEveryActionInEveryStatusAndState(t *testing.T) {
 			for action, run := range actions {
 				change, d := changeIn(t, state, series.Settings{}), documentThatIs(description)
 				err := run(change, d)
-				if len(change.Documents) > 0 {
+				if d.Version > 0 {
 					Check(t, err)
 					done = append(done, fmt.Sprint(action, ":", d.Status))
 				} else if err == nil && action != document.ActionErase && action != document.ActionCancel {
@@ -131,7 +137,7 @@ func TestEveryActionInEveryStatusAndState(t *testing.T) {
 			for i := range wanted {
 				wanted[i], _, _ = strings.Cut(wanted[i], ":")
 			}
-			Equal(t, "actions of "+what, listed, wanted)
+			Equal(t, "actions of "+what, listed, append(wanted, later...))
 		}
 	}
 }
@@ -141,6 +147,12 @@ func TestOrderedSeriesVoidsOnlyWhatTheTargetStored(t *testing.T) {
 	situation := changeIn(t, series.Active, series.Settings{Ordered: true}).Situation()
 	Equal(t, "refused", fmt.Sprint(situation.Actions(documentThatIs("held rejected"))), "[amend retry release]")
 	Equal(t, "stored", fmt.Sprint(situation.Actions(documentThatIs("held rejected stored"))), "[void]")
+	undecidable := documentThatIs("held undecidable")
+	Equal(t, "undecidable", fmt.Sprint(situation.Actions(undecidable)), "[retry confirm release]")
+	undecidable.ClaimedAt = now
+	Equal(t, "once pending", fmt.Sprint(situation.Actions(undecidable)), "[retry confirm release]")
+	undecidable.SaidDuplicate = true
+	Equal(t, "said to be a duplicate", fmt.Sprint(situation.Actions(undecidable)), "[retry confirm release void]")
 }
 
 func stored(verdict target.Verdict, number string) target.Answer {
@@ -217,7 +229,7 @@ func TestEveryEventInEveryStateOfASeries(t *testing.T) {
 	t.Parallel()
 	events := []func(*protocol.Change){
 		func(c *protocol.Change) { c.Pause(act) },
-		func(c *protocol.Change) { _ = c.Resume() },
+		func(c *protocol.Change) { _ = c.Resume(false) },
 		func(c *protocol.Change) { c.HaltDiverged("why") },
 		func(c *protocol.Change) { c.HaltDamaged("why") },
 		func(c *protocol.Change) { c.RequestReconcile(series.ReconcileRequest{}, nil) },

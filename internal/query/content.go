@@ -91,7 +91,7 @@ func (s *Service) Render(ctx context.Context, seriesName string, submission docu
 	var rules *series.Rules
 	var file format.File
 	var now time.Time
-	err := s.Runner.Read(ctx, seriesName, func(tx *store.Tx) (err error) {
+	err := s.Runner.Show(ctx, seriesName, func(tx *store.Tx) (err error) {
 		rules = tx.Series.Rules
 		now = tx.Now
 		file, err = requireFile(rules)

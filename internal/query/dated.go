@@ -21,7 +21,7 @@ func (s *Service) Dated(ctx context.Context, seriesName, from, to string) (iter.
 		return nil, fault.New(fault.Invalid, "from and to must be dates written YYYY-MM-DD, in that order")
 	}
 	var counters []series.Counter
-	err := s.Runner.Read(ctx, seriesName, func(tx *store.Tx) error {
+	err := s.Runner.Show(ctx, seriesName, func(tx *store.Tx) error {
 		for _, counter := range tx.Numbers().Counters("") {
 			if (from == "" || counter.Period >= tx.Series.Period(from)) && (to == "" || counter.Period <= tx.Series.Period(to)) {
 				counters = append(counters, counter)
@@ -47,7 +47,7 @@ func (s *Service) Dated(ctx context.Context, seriesName, from, to string) (iter.
 func (s *Service) documentsOf(ctx context.Context, seriesName string, counter series.CounterID) iter.Seq2[*document.Document, error] {
 	return func(yield func(*document.Document, error) bool) {
 		for listing := (store.Listing{ByNumber: true, AfterSlot: series.Slot{CounterID: counter}, Limit: pageSize}); ; {
-			page, err := txn.Get(ctx, s.Runner, seriesName, func(tx *store.Tx) []*document.Document { return tx.Documents().List(listing) })
+			page, err := txn.Show(ctx, s.Runner, seriesName, func(tx *store.Tx) []*document.Document { return tx.Documents().List(listing) })
 			if err != nil {
 				yield(nil, err)
 				return

@@ -51,7 +51,7 @@ func (s *Service) Map(ctx context.Context, seriesName string, span store.Span) (
 	if span.To != 0 && span.To < span.From {
 		return m, fault.New(fault.Invalid, "to is %d, which is below from", span.To)
 	}
-	err = s.Runner.Read(ctx, seriesName, func(tx *store.Tx) error {
+	err = s.Runner.Show(ctx, seriesName, func(tx *store.Tx) error {
 		m = NumberMap{Series: tx.Series, Step: 1, Exact: true}
 		if storable(span.CounterID) {
 			m.Counter = tx.Numbers().Counter(span.CounterID)

@@ -14,12 +14,12 @@ import (
 
 // Entries returns a page of the register.
 func (s *Service) Entries(ctx context.Context, seriesName string, after int64, limit int) ([]*register.Entry, error) {
-	return txn.Get(ctx, s.Runner, seriesName, func(tx *store.Tx) []*register.Entry { return tx.Register().Entries(after, limit) })
+	return txn.Show(ctx, s.Runner, seriesName, func(tx *store.Tx) []*register.Entry { return tx.Register().Entries(after, limit) })
 }
 
 // Snapshot reads what an export needs besides the entries.
 func (s *Service) Snapshot(ctx context.Context, seriesName string) (register.Snapshot, error) {
-	return txn.Get(ctx, s.Runner, seriesName, func(tx *store.Tx) register.Snapshot {
+	return txn.Show(ctx, s.Runner, seriesName, func(tx *store.Tx) register.Snapshot {
 		return register.Snapshot{Rules: tx.Series.Rules, Head: tx.Register().Head(), Counters: tx.Numbers().Counters(""), Open: tx.Numbers().Open()}
 	})
 }
@@ -38,7 +38,7 @@ type NumberView struct {
 
 // Number accounts for any number that the series could print.
 func (s *Service) Number(ctx context.Context, seriesName, number string) (view NumberView, err error) {
-	err = s.Runner.Read(ctx, seriesName, func(tx *store.Tx) error {
+	err = s.Runner.Show(ctx, seriesName, func(tx *store.Tx) error {
 		if stored, found := tx.Numbers().ByText(number); found {
 			view = s.storedNumber(tx, stored)
 			return nil
@@ -90,7 +90,7 @@ func (s *Service) Counters(ctx context.Context, seriesName string, after *series
 	if after != nil && !storable(*after) {
 		return nil, nil, errCursor
 	}
-	err = s.Runner.Read(ctx, seriesName, func(tx *store.Tx) error {
+	err = s.Runner.Show(ctx, seriesName, func(tx *store.Tx) error {
 		stored = tx.Series
 		counters = tx.Numbers().NewestCounters(after, limit)
 		return nil
@@ -100,7 +100,7 @@ func (s *Service) Counters(ctx context.Context, seriesName string, after *series
 
 // Released returns a page of the numbers that wait for a taker. after is a number, or empty for the first page.
 func (s *Service) Released(ctx context.Context, seriesName, after string, limit int) (numbers []string, err error) {
-	err = s.Runner.Read(ctx, seriesName, func(tx *store.Tx) error {
+	err = s.Runner.Show(ctx, seriesName, func(tx *store.Tx) error {
 		last, _ := tx.Numbers().ByText(after)
 		if last.Number != after {
 			return errCursor

@@ -29,10 +29,13 @@ type Service struct {
 }
 
 func (s *Service) readDocument(ctx context.Context, seriesName, key string, look func(*store.Tx, *document.Document) error) error {
-	return s.Runner.Read(ctx, seriesName, func(tx *store.Tx) error {
+	return s.Runner.Show(ctx, seriesName, func(tx *store.Tx) error {
 		d, err := tx.Documents().ByKey(key)
 		if err != nil {
 			return err
+		}
+		if d.Damage != "" {
+			return fault.New(fault.Internal, "%s", d.Damage)
 		}
 		return look(tx, d)
 	})
@@ -54,7 +57,7 @@ func (s *Service) GetMany(ctx context.Context, seriesName string, keys []string)
 			return nil, fault.New(fault.Invalid, "keys[%d]: %v", i, err)
 		}
 	}
-	return txn.Get(ctx, s.Runner, seriesName, func(tx *store.Tx) []*protocol.View {
+	return txn.Show(ctx, s.Runner, seriesName, func(tx *store.Tx) []*protocol.View {
 		byKey := tx.Documents().ByKeys(keys)
 		var found []*document.Document
 		for _, key := range keys {
@@ -68,14 +71,14 @@ func (s *Service) GetMany(ctx context.Context, seriesName string, keys []string)
 
 // List returns a page of documents.
 func (s *Service) List(ctx context.Context, seriesName string, listing store.Listing) ([]*protocol.View, error) {
-	return txn.Get(ctx, s.Runner, seriesName, func(tx *store.Tx) []*protocol.View {
+	return txn.Show(ctx, s.Runner, seriesName, func(tx *store.Tx) []*protocol.View {
 		return s.Dispatcher.Explain(tx, tx.Documents().List(listing)...)
 	})
 }
 
 // Search returns a page of the documents whose current payload has a value at a searchable field.
 func (s *Service) Search(ctx context.Context, seriesName string, term series.Term, afterID int64, limit int) (views []*protocol.View, err error) {
-	err = s.Runner.Read(ctx, seriesName, func(tx *store.Tx) error {
+	err = s.Runner.Show(ctx, seriesName, func(tx *store.Tx) error {
 		switch {
 		case !slices.Contains(tx.Series.Searchable, term.Field):
 			return fault.New(fault.Invalid, "field must be one of the series' searchable fields, %q", tx.Series.Searchable)

@@ -31,6 +31,15 @@ type SeriesView struct {
 	Reconciliation *series.Reconciliation
 }
 
+func (v *SeriesView) makesCalls() bool {
+	for status, count := range v.Counts {
+		if count > 0 && v.State.Sends() && status.Live() && status != document.Held {
+			return true
+		}
+	}
+	return false
+}
+
 // Series returns one series, even if it is damaged.
 func (s *Service) Series(ctx context.Context, name string) (*SeriesView, error) {
 	if err := txn.CheckName(name); err != nil {
@@ -48,7 +57,7 @@ func (s *Service) Series(ctx context.Context, name string) (*SeriesView, error) 
 
 // ListSeries returns a page of series, in order of name. among is empty for all.
 func (s *Service) ListSeries(ctx context.Context, among []string, after string, limit int) ([]*SeriesView, error) {
-	return txn.Get(ctx, s.Runner, "", func(tx *store.Tx) []*SeriesView { return s.describeAll(tx, among, after, limit) })
+	return txn.Show(ctx, s.Runner, "", func(tx *store.Tx) []*SeriesView { return s.describeAll(tx, among, after, limit) })
 }
 
 func (s *Service) describeAll(tx *store.Tx, among []string, after string, limit int) (views []*SeriesView) {
@@ -77,7 +86,7 @@ func (s *Service) describe(tx *store.Tx) *SeriesView {
 		}
 	}
 	if view.Kept > 0 {
-		view.Warnings = append(view.Warnings, fmt.Sprintf("cancels or revocations from a queue wait to be carried out: %d; see dead-letters --kept", view.Kept))
+		view.Warnings = append(view.Warnings, fmt.Sprintf("cancels or revocations wait to be carried out: %d; see dead-letters --kept", view.Kept))
 	}
 	if stored.PauseAfter != "" {
 		view.Warnings = append(view.Warnings, "after the reconcile it stays "+stored.PauseAfter)
@@ -88,7 +97,7 @@ func (s *Service) describe(tx *store.Tx) *SeriesView {
 	return view
 }
 
-// Overview is what tells whether all is well.
+// Overview is the figures of an installation.
 type Overview struct {
 	// Now is the database's clock.
 	Now    time.Time
@@ -112,7 +121,7 @@ type TargetView struct {
 
 // Overview reads one snapshot of some series, or with none given of all.
 func (s *Service) Overview(ctx context.Context, among []string) (Overview, error) {
-	return txn.Get(ctx, s.Runner, "", func(tx *store.Tx) Overview {
+	return txn.Show(ctx, s.Runner, "", func(tx *store.Tx) Overview {
 		o := Overview{Now: tx.Now, DeadLetters: tx.Letters().DeadCounts(), Series: s.describeAll(tx, among, "", math.MaxInt32)}
 		o.Targets = s.targetsOf(o.Series)
 		if len(among) == 0 {
@@ -134,10 +143,19 @@ func (s *Service) targetsOf(all []*SeriesView) []*TargetView {
 		if views[t.Name] == nil {
 			views[t.Name] = &TargetView{Name: t.Name, InFlight: t.InFlight(), Concurrency: t.Policy.Concurrency}
 		}
+		// A breaker stays as it was while the series makes no calls, which says nothing about the target now.
+		if !one.makesCalls() {
+			continue
+		}
 		if breaker, cause := s.Dispatcher.Breaker(one.Rules); breaker > views[t.Name].Breaker {
 			views[t.Name].Breaker = breaker
 			views[t.Name].Cause = cause
 		}
 	}
 	return slices.SortedFunc(maps.Values(views), func(a, b *TargetView) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// SettingChanges returns a page of the history of a series' settings.
+func (s *Service) SettingChanges(ctx context.Context, name string, after int64, limit int) ([]series.SettingChange, error) {
+	return txn.Show(ctx, s.Runner, name, func(tx *store.Tx) []series.SettingChange { return tx.Catalog().SettingsChanges(after, limit) })
 }

@@ -65,7 +65,7 @@ func (s *Service) Await(ctx context.Context, views []*protocol.View, timeout tim
 	}
 	if len(stale) > 0 {
 		// If this read fails, the older views are still true of their time, and a submission was still stored.
-		_ = s.Runner.Read(context.WithoutCancel(ctx), views[0].Series, func(tx *store.Tx) error {
+		_ = s.Runner.Show(context.WithoutCancel(ctx), views[0].Series, func(tx *store.Tx) error {
 			for _, view := range s.Dispatcher.Explain(tx, tx.Documents().ByIDs(stale)...) {
 				w.rested[view.ID] = view
 			}
@@ -134,7 +134,7 @@ func (ws *Waiters) reread(_ string, waiting []*waiter) {
 	if len(ids) == 0 {
 		return
 	}
-	moving, err := txn.Get(context.Background(), ws.runner, "", func(tx *store.Tx) map[int64]bool { return tx.Queue().Moving(ids) })
+	moving, err := txn.Show(context.Background(), ws.runner, "", func(tx *store.Tx) map[int64]bool { return tx.Queue().Moving(ids) })
 	if err != nil {
 		return // the next tick tries again
 	}

@@ -31,6 +31,7 @@ const (
 // Options say what to consume.
 type Options struct {
 	broker.Settings
+	Status  *Status
 	Metrics *telemetry.Metrics
 	Tracer  *telemetry.Tracer
 	Log     *slog.Logger
@@ -53,8 +54,6 @@ type consumer struct {
 	Options
 	inbox *inbox.Service
 	queue string
-	// failing means that the present outage has been logged.
-	failing bool
 }
 
 func (c *consumer) run(ctx context.Context) {
@@ -63,8 +62,7 @@ func (c *consumer) run(ctx context.Context) {
 		if c.inbox.Ready(ctx) != nil {
 			continue
 		}
-		if err := c.consume(ctx); ctx.Err() == nil && !c.failing {
-			c.failing = true
+		if err := c.consume(ctx); ctx.Err() == nil && c.Status.failed(c.queue, err) {
 			c.Log.Error("no messages are coming in; RabbitMQ is dialled until it answers", "error", err)
 		}
 	}
@@ -81,7 +79,7 @@ func (c *consumer) consume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.failing = false
+	c.Status.recovered(c.queue)
 	c.Log.Info("consuming")
 	connected := c.Metrics.Consuming.WithLabelValues(c.queue)
 	connected.Set(1)

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/gapless/gapless/internal/document"
@@ -150,11 +151,13 @@ func (m *mending) restore(d *document.Document, slot series.Slot) {
 	if d.Cause == document.Conflict {
 		m.report.Problem("key %q: %s", d.Key, d.Message)
 	}
-	m.moveDate(slot)
+	m.moveDate(d.Slot)
 }
 
-// moveDate keeps later numbers from being dated before one that was found below the counter.
+// moveDate keeps later numbers from being dated before one that was found below the counter. If its date is unknown, the
+// latest that it can have counts.
 func (m *mending) moveDate(slot series.Slot) {
+	slot.Date = cmp.Or(slot.Date, m.slot.Date)
 	if counter := m.tx.Numbers().Counter(slot.CounterID); slot.Date > counter.LastDate && m.tx.Series.Period(slot.Date) == slot.Period {
 		counter.LastDate = slot.Date
 		m.change.Counters = []series.Counter{counter}

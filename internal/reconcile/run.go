@@ -88,7 +88,7 @@ func (r *run) goThrough(ctx context.Context) error {
 	}
 	r.claimed.Store(true)
 	r.askable = !r.target.Local()
-	for _, stage := range []func(context.Context) error{r.lookUpDocuments, r.walkNumbers, r.settleUnclaimed, r.finish} {
+	for _, stage := range []func(context.Context) error{r.lookUpDocuments, r.walkNumbers, r.reviewFutureDates, r.settleUnclaimed, r.finish} {
 		if err := stage(ctx); err != nil {
 			return err
 		}

@@ -53,7 +53,7 @@ type Auditor struct {
 	SeriesName string
 	// earlierHead is a hash that the chain must pass through; nil once it has.
 	earlierHead []byte
-	fates       map[series.CounterID]*fates
+	fates       map[series.CounterID]ByOrdinal[Fate]
 	imports     map[series.CounterID]bool
 }
 
@@ -61,7 +61,7 @@ type Auditor struct {
 func NewAuditor(seriesName string, earlierHead []byte) *Auditor {
 	return &Auditor{
 		Report: Report{ChainOK: true}, SeriesName: seriesName, earlierHead: earlierHead,
-		fates: map[series.CounterID]*fates{}, imports: map[series.CounterID]bool{},
+		fates: map[series.CounterID]ByOrdinal[Fate]{}, imports: map[series.CounterID]bool{},
 	}
 }
 
@@ -71,9 +71,9 @@ func (a *Auditor) Entry(entry *Entry) {
 	case entry.Seq < expected:
 		a.Broken("entry %d (number %s) is out of order: it follows entry %d", entry.Seq, entry.Number, a.Head.Seq)
 	case entry.Seq == expected+1:
-		a.Broken("entry %d is removed or out of order: entry %d follows entry %d", expected, entry.Seq, a.Head.Seq)
+		a.Broken("entry %d is removed or out of order: entry %d (number %s) follows entry %d", expected, entry.Seq, entry.Number, a.Head.Seq)
 	case entry.Seq > expected:
-		a.Broken("entries %d to %d are removed or out of order", expected, entry.Seq-1)
+		a.Broken("entries %d to %d are removed or out of order, before entry %d (number %s)", expected, entry.Seq-1, entry.Seq, entry.Number)
 	case !bytes.Equal(entry.Hash, entry.hash(a.SeriesName, a.Head.Hash)):
 		a.Broken("entry %d (number %s) does not match its hash: it, or the hash before it, was changed", entry.Seq, entry.Number)
 	}
@@ -120,7 +120,8 @@ func (a *Auditor) Finish(recorded Head, counters []series.Counter, spell func(se
 		a.Broken("the hash of the last entry, %d, is not the recorded head", a.Head.Seq)
 	}
 	if len(a.earlierHead) > 0 {
-		a.Broken("no entry has the earlier head hash %x: the tail was cut off after entry %d, or the chain was rewritten", a.earlierHead, a.Head.Seq)
+		a.Problem("earlier head %x: that head is not in this chain. It is mistyped or another series', or else the chain was rewritten, or cut off after entry %d",
+			a.earlierHead, a.Head.Seq)
 	}
 	for _, counter := range counters {
 		a.Counters = append(a.Counters, a.account(counter, spell))
@@ -137,7 +138,7 @@ func (a *Auditor) account(counter series.Counter, spell func(series.Counter, int
 	var counts [FateCount]int64
 	known := a.fatesOf(counter.CounterID)
 	var inherited int64
-	for ordinal, found := range known.all() {
+	for ordinal, found := range known.All() {
 		if ordinal < counter.First && a.imports[counter.CounterID] && (found == FateIssued || found == FateRevoked) {
 			inherited++
 			continue
@@ -154,7 +155,7 @@ func (a *Auditor) account(counter series.Counter, spell func(series.Counter, int
 	}
 	report.MissingCount = counter.Last - counter.First + 1 - report.Issued - report.Voided - report.External - report.Open
 	for ordinal := counter.First; int64(len(report.Missing)) < min(report.MissingCount, MaxListed); ordinal++ {
-		if *known.at(ordinal) == FateMissing {
+		if *known.At(ordinal) == FateMissing {
 			report.Missing = append(report.Missing, spell(counter, ordinal))
 		}
 	}
@@ -167,11 +168,11 @@ func (a *Auditor) Broken(format string, args ...any) {
 	a.Problem(format, args...)
 }
 
-func (a *Auditor) fate(id series.CounterID, ordinal int64) *Fate { return a.fatesOf(id).at(ordinal) }
+func (a *Auditor) fate(id series.CounterID, ordinal int64) *Fate { return a.fatesOf(id).At(ordinal) }
 
-func (a *Auditor) fatesOf(id series.CounterID) *fates {
+func (a *Auditor) fatesOf(id series.CounterID) ByOrdinal[Fate] {
 	if a.fates[id] == nil {
-		a.fates[id] = &fates{}
+		a.fates[id] = ByOrdinal[Fate]{}
 	}
 	return a.fates[id]
 }

@@ -1,7 +1,5 @@
 package register
 
-import "iter"
-
 // Fate is what became of a number.
 type Fate uint8
 
@@ -55,32 +53,5 @@ func (f Fate) after(kind Kind) (Fate, bool) {
 		return next, false
 	default: // reconcile may overrule a void, or name the owner of an external number
 		return next, kind != Revoked
-	}
-}
-
-const pageBits = 10
-
-// fates is a sparse array by ordinal, so that a forged ordinal costs one page.
-type fates map[int64]*[1 << pageBits]Fate
-
-func (f fates) at(ordinal int64) *Fate {
-	page := f[ordinal>>pageBits]
-	if page == nil {
-		page = new([1 << pageBits]Fate)
-		f[ordinal>>pageBits] = page
-	}
-	return &page[ordinal&(1<<pageBits-1)]
-}
-
-// all yields the known fates in no particular order.
-func (f fates) all() iter.Seq2[int64, Fate] {
-	return func(yield func(int64, Fate) bool) {
-		for index, page := range f {
-			for offset, found := range page {
-				if found != FateMissing && !yield(index<<pageBits+int64(offset), found) {
-					return
-				}
-			}
-		}
 	}
 }

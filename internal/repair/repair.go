@@ -9,6 +9,7 @@ import (
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/intake"
+	"github.com/gapless/gapless/internal/message"
 	"github.com/gapless/gapless/internal/prepare"
 	"github.com/gapless/gapless/internal/protocol"
 	"github.com/gapless/gapless/internal/store"
@@ -28,6 +29,32 @@ type Service struct {
 type Request struct {
 	Series, Key string
 	document.Act
+	// Version, if set, is the document's as the person saw it.
+	Version *int
+	// Force is a person's word that an undecidable document is not at the target.
+	Force bool
+}
+
+// StaleError refuses a request that was made about an earlier version of its document.
+type StaleError struct {
+	Present *protocol.View
+	given   int
+}
+
+func (e *StaleError) Error() string { return e.Unwrap().Error() }
+
+// Unwrap lets users see the message.
+func (e *StaleError) Unwrap() error {
+	return fault.New(fault.Stale, "key %q is at version %d, not %d, and is %s; nothing was changed", e.Present.Key, e.Present.Version, e.given, e.Present.Status)
+}
+
+// Load returns the request's document, unless that has another version than the request names.
+func (r Request) Load(tx *store.Tx, c *protocol.Change) (*document.Document, error) {
+	d, err := tx.Documents().ByKey(r.Key)
+	if err == nil && r.Version != nil && *r.Version != d.Version {
+		return nil, &StaleError{Present: c.Situation().View(d), given: *r.Version}
+	}
+	return d, err
 }
 
 // Whether an action needs a reason.
@@ -41,7 +68,7 @@ type transition func(*store.Tx, *protocol.Change, *document.Document) error
 
 func (s *Service) actOn(ctx context.Context, r Request, needsReason bool, change transition) (*protocol.View, error) {
 	return s.act(ctx, r, needsReason, func(tx *store.Tx, c *protocol.Change) (*document.Document, error) {
-		d, err := tx.Documents().ByKey(r.Key)
+		d, err := r.Load(tx, c)
 		if err != nil {
 			return nil, err
 		}
@@ -78,17 +105,18 @@ func withNotes(r Request, change func(*protocol.Change, *document.Document, []do
 // Cancel withdraws a document before its turn. With ahead, an unknown key is cancelled before it arrives.
 func (s *Service) Cancel(ctx context.Context, r Request, ahead bool) (*protocol.View, error) {
 	return s.act(ctx, r, reasonOptional, func(tx *store.Tx, c *protocol.Change) (*document.Document, error) {
-		return s.CancelIn(tx, c, r.Key, r.Act, ahead)
+		return s.CancelIn(tx, c, r, ahead)
 	})
 }
 
 // CancelIn is Cancel within a transaction that has the whole series locked.
-func (s *Service) CancelIn(tx *store.Tx, c *protocol.Change, key string, act document.Act, ahead bool) (*document.Document, error) {
-	d, err := tx.Documents().ByKey(key)
+func (s *Service) CancelIn(tx *store.Tx, c *protocol.Change, r Request, ahead bool) (*document.Document, error) {
+	key, act := r.Key, r.Act
+	d, err := r.Load(tx, c)
 	switch {
 	case err == nil:
-		return d, c.Cancel(d, act)
-	case !ahead:
+		return d, c.Cancel(d, tx.Documents().Notes(d.ID)[d.ID], act)
+	case !ahead || r.Version != nil:
 		return nil, err
 	case document.CheckKey(key) != nil:
 		return nil, document.CheckKey(key)
@@ -106,17 +134,17 @@ func (s *Service) CancelIn(tx *store.Tx, c *protocol.Change, key string, act doc
 
 // Retry sends a held document again.
 func (s *Service) Retry(ctx context.Context, r Request) (*protocol.View, error) {
-	return s.actOn(ctx, r, reasonOptional, plain(r, (*protocol.Change).Retry))
+	return s.actOn(ctx, r, reasonOptional, func(_ *store.Tx, c *protocol.Change, d *document.Document) error { return c.Retry(d, r.Act, true) })
 }
 
 // Void gives up a held document and its number.
-func (s *Service) Void(ctx context.Context, r Request, force bool) (*protocol.View, error) {
-	return s.actOn(ctx, r, reasonRequired, func(_ *store.Tx, c *protocol.Change, d *document.Document) error { return c.Void(d, r.Act, force) })
+func (s *Service) Void(ctx context.Context, r Request) (*protocol.View, error) {
+	return s.actOn(ctx, r, reasonRequired, func(_ *store.Tx, c *protocol.Change, d *document.Document) error { return c.Void(d, r.Act, r.Force) })
 }
 
 // Release frees a held document's number for another.
 func (s *Service) Release(ctx context.Context, r Request) (*protocol.View, error) {
-	return s.actOn(ctx, r, reasonRequired, plain(r, (*protocol.Change).Release))
+	return s.actOn(ctx, r, reasonRequired, func(_ *store.Tx, c *protocol.Change, d *document.Document) error { return c.Release(d, r.Act, r.Force) })
 }
 
 // Confirm issues a held document on a person's word.
@@ -134,7 +162,26 @@ func (s *Service) Revoke(ctx context.Context, r Request) (*protocol.View, error)
 	return s.actOn(ctx, r, reasonRequired, withNotes(r, (*protocol.Change).Revoke))
 }
 
-// Erase removes a final document's payloads, its search entries and the target's messages about it.
+// Erase removes a final document's payloads, its search entries, the target's messages about it, and the dead letters
+// that have a payload under its key.
 func (s *Service) Erase(ctx context.Context, r Request) (*protocol.View, error) {
-	return s.actOn(ctx, r, reasonOptional, withNotes(r, (*protocol.Change).Erase))
+	return s.actOn(ctx, r, reasonOptional, func(tx *store.Tx, c *protocol.Change, d *document.Document) error {
+		deleteDeadPayloads(tx, d.Key)
+		return withNotes(r, (*protocol.Change).Erase)(tx, c, d)
+	})
+}
+
+func deleteDeadPayloads(tx *store.Tx, key string) {
+	for letters := range tx.Letters().Pages(store.Dead) {
+		for _, letter := range letters {
+			if letter.Key != key {
+				continue
+			}
+			// One that cannot be read as an order may hold anything.
+			whole := tx.Letters().ByID(letter.ID)
+			if order, err := (message.Message{Envelope: whole.Envelope, Body: whole.Body}).Read(); err != nil || order.Payload != nil {
+				tx.Letters().Delete(letter.ID, store.Dead)
+			}
+		}
+	}
 }

@@ -25,7 +25,7 @@ func (s *Service) RetryAll(ctx context.Context, seriesName string, act document.
 		err := s.Runner.Act(ctx, seriesName, func(tx *store.Tx, c *protocol.Change) error {
 			held = tx.Documents().List(listing)
 			for _, d := range held {
-				_ = c.Retry(d, act) // one that cannot be retried stays held, and is counted
+				_ = c.Retry(d, act, false) // one that cannot be retried stays held, and is counted
 			}
 			done = len(c.Documents)
 			return c.Situation().RequireReconciled()
@@ -69,7 +69,20 @@ func (s *Service) Pause(ctx context.Context, seriesName string, act document.Act
 
 // Resume ends a pause, or a halt for exhaustion.
 func (s *Service) Resume(ctx context.Context, seriesName string, act document.Act) error {
-	return s.changeState(ctx, seriesName, act, func(_ *store.Tx, c *protocol.Change) error { return c.Resume() })
+	return s.changeState(ctx, seriesName, act, func(tx *store.Tx, c *protocol.Change) error {
+		waiting := !tx.Queue().Waits().QueuedSince.IsZero()
+		return c.Resume(waiting && tx.Series.NewAllocator(tx.Now, tx.Numbers().Position()).Exhausted())
+	})
+}
+
+// AcknowledgeProblems takes those of the last reconcile off the attention list.
+func (s *Service) AcknowledgeProblems(ctx context.Context, seriesName string, act document.Act) error {
+	if err := act.Check(reasonRequired); err != nil {
+		return err
+	}
+	return s.Runner.Act(ctx, seriesName, func(tx *store.Tx, c *protocol.Change) error {
+		return c.AcknowledgeProblems(tx.Catalog().Reconciliation(), act)
+	})
 }
 
 func (s *Service) changeState(ctx context.Context, seriesName string, act document.Act, decide txn.Decide) error {

@@ -96,11 +96,11 @@ func (a *Allocator) narrow(released *Released) {
 	below, above := max(released.NotBefore, start.LastDate), released.NotAfter
 	released.NotBefore = below
 	if released.UndatedBelow {
-		released.NotBefore = cmp.Or(above, a.counter(released.CounterID).LastDate)
+		released.NotBefore = max(below, cmp.Or(above, a.counter(released.CounterID).LastDate))
 	}
 	if released.UndatedAbove {
 		const beforeEveryDate = "0"
-		released.NotAfter = cmp.Or(below, beforeEveryDate)
+		released.NotAfter = EarlierBound(above, cmp.Or(below, beforeEveryDate))
 	}
 }
 
@@ -175,7 +175,7 @@ func (a *Allocator) Take(offer Offer) {
 		case other.Ordinal > offer.Ordinal:
 			other.NotBefore = max(other.NotBefore, offer.Date)
 		default:
-			other.NotAfter = min(cmp.Or(other.NotAfter, offer.Date), offer.Date)
+			other.NotAfter = EarlierBound(other.NotAfter, offer.Date)
 		}
 	}
 }

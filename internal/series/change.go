@@ -1,5 +1,7 @@
 package series
 
+import "fmt"
+
 // CheckChangeWhileLive refuses new settings that unfinished documents were not prepared for.
 func (r *Rules) CheckChangeWhileLive(next *Rules) error {
 	content := r.constraints.Content
@@ -9,8 +11,8 @@ func (r *Rules) CheckChangeWhileLive(next *Rules) error {
 		changed = "encoding"
 	case content != next.constraints.Content:
 		changed = content.Name
-	case content.Name != "" && r.Target != next.Target:
-		changed = "a " + r.Encoding + " series' target"
+	case r.Target != next.Target:
+		changed = fmt.Sprintf("its target, from %q to %q,", r.Target, next.Target)
 	default:
 		return nil
 	}

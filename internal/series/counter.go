@@ -54,6 +54,9 @@ type Released struct {
 	UndatedBelow, UndatedAbove bool
 }
 
+// EarlierBound is the stricter of two latest dates, of which an empty one is no limit.
+func EarlierBound(a, b string) string { return min(cmp.Or(a, b), cmp.Or(b, a)) }
+
 // NewCounter returns a counter that has given no number yet.
 func (r *Rules) NewCounter(id CounterID) Counter {
 	start, _ := r.start(id)

@@ -19,6 +19,8 @@ type ReconcileRequest struct {
 	// LastNumbers are the last used in each counter, for a target that cannot be asked. Empty says that none is
 	// beyond ours; nil says nothing.
 	LastNumbers []string `json:"last_numbers"`
+	// IgnoreFutureDates is a person's word that an outsider's date after today is a mistake.
+	IgnoreFutureDates bool `json:"ignore_future_dates,omitempty"`
 }
 
 // Reconciliation is a reconcile's request, progress and report. It is stored with each change that it makes.
@@ -37,6 +39,13 @@ type Reconciliation struct {
 	Released int      `json:"released"`
 	Changes  []string `json:"changes"`
 	Problems []string `json:"problems"`
+	// Acknowledged says who has dealt with the problems, and how.
+	Acknowledged string `json:"acknowledged,omitempty"`
+}
+
+// HasOpenProblems reports whether it has finished with problems that await a person.
+func (r *Reconciliation) HasOpenProblems() bool {
+	return !r.FinishedAt.IsZero() && len(r.Problems) > 0 && r.Acknowledged == ""
 }
 
 // Changed counts a change and describes it.

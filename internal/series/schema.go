@@ -23,6 +23,9 @@ func (r *Rules) compileSchema() error {
 	if err != nil {
 		return invalid("schema is not JSON: %v", err)
 	}
+	if err := checkNumbers(source, "schema"); err != nil {
+		return err
+	}
 	const location = "gapless:///schema.json"
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(selfContained{})
@@ -53,6 +56,9 @@ func (r *Rules) CheckPayload(payload []byte) error {
 	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(payload))
 	if err != nil {
 		return invalid("payload is not JSON")
+	}
+	if err := checkNumbers(value, "payload"); err != nil {
+		return err
 	}
 	failure, failed := errors.AsType[*jsonschema.ValidationError](r.schema.Validate(value))
 	if !failed {

@@ -12,8 +12,8 @@ const liveColumns = stateColumns + `, series_id, lane, call_id, due_at, numbered
 
 // writes are the changes of one or more series, by table.
 type writes struct {
-	documents, arrivals, revisions, tokens, counters, numbers   [][]any
-	live, finished, deliveries, retained, entries, heads, notes [][]any
+	documents, arrivals, revisions, tokens, counters, numbers            [][]any
+	live, finished, deliveries, retained, notices, entries, heads, notes [][]any
 	// These are ids of documents.
 	unindexed, erased, leaveLive, leaveFinished, untracked []int64
 	// rare are the statements of changes that seldom come in bulk, in order.
@@ -44,6 +44,7 @@ func (tx *Tx) Apply(change *protocol.Change) {
 	w.addEntries(tx, change)
 	w.addCondition(tx, change)
 	w.addEvents(tx, change)
+	w.addNotices(tx, change)
 	w.retained = append(w.retained, retainedRows(tx.Series, change.Documents)...)
 	w.untracked = append(w.untracked, change.Untracked...)
 	for _, t := range change.Tracked {
@@ -79,6 +80,8 @@ func (s *session) queueApplied() {
 	remove(`DELETE FROM live WHERE id = ANY($1)`, w.leaveLive)
 	s.store.database.deletedFromLive(len(w.leaveLive))
 	remove(`DELETE FROM finished WHERE id = ANY($1)`, w.leaveFinished)
+	remove(`DELETE FROM notices WHERE id = ANY($1)`, w.leaveFinished)
+	s.insert(bulk{"notices", "id, series_id", "ON CONFLICT DO NOTHING", w.notices})
 	s.insert(bulk{"live", liveColumns, "", w.live})
 	s.insert(bulk{"finished", stateColumns, "", w.finished})
 	s.insert(bulk{"deliveries", "document_id, series_id, due_at, looks", upsert("document_id", "due_at", "looks"), w.deliveries})
@@ -174,7 +177,7 @@ func (w *writes) addStates(tx *Tx, change *protocol.Change) {
 
 func (tx *Tx) stateRow(d *document.Document) []any {
 	var sealed []byte
-	if state := (sealedState{d.Recovery, d.Delivery}); state != (sealedState{}) {
+	if state := (sealedState{d.Recovery, d.Delivery, d.ErasedRevision}); state != (sealedState{}) {
 		sealed = tx.seal(state, "trouble", d.ID)
 	}
 	const liveColumnCount = 21

@@ -109,7 +109,10 @@ func (b Batch) queuePositions(positionOf func(id int64) *series.Position) {
 		b[0].queue(selectReleased, func(r row) error {
 			var id int64
 			var n series.Released
-			err := r.Scan(&id, &n.Prefix, &n.Period, &n.Ordinal, &n.Number, &n.NotBefore, &n.NotAfter, &n.UndatedBelow, &n.UndatedAbove)
+			var ownBelow, ownAbove string
+			err := r.Scan(&id, &n.Prefix, &n.Period, &n.Ordinal, &n.Number, &n.NotBefore, &n.NotAfter, &ownBelow, &ownAbove, &n.UndatedBelow, &n.UndatedAbove)
+			n.NotBefore = max(n.NotBefore, ownBelow)
+			n.NotAfter = series.EarlierBound(n.NotAfter, ownAbove)
 			positionOf(id).Released = append(positionOf(id).Released, n)
 			return err
 		}, ids, period)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/gapless/gapless/internal/document"
@@ -32,10 +33,16 @@ func forSending(states string) string {
 	return joined(states, `CASE WHEN length(r.payload) <= 16384 THEN r.payload END, CASE WHEN length(r.form) <= 32768 THEN r.form END`)
 }
 
-// joined uses outer joins, which always match, to fix the order of the plan.
+// missingRow is an index into missingRows, for a state s that is joined with its rows d and r.
+const missingRow = `CASE WHEN d.id IS NULL THEN 1 WHEN r.document_id IS NULL THEN 2 ELSE 0 END`
+
+var missingRows = []error{nil, errors.New("its row in table documents is missing"), errors.New("its row in table revisions is missing")}
+
+// joined uses outer joins, which match unless rows are damaged, to fix the order of the plan.
 func joined(states, payload string) string {
-	return `SELECT s.*, d.key, d.uuid, d.priority, d.correlation_id, d.traceparent, d.created_at,
-		r.content_hash, r.wish_date, r.wish_prefix, r.wish_kind, r.summary, r.revision > 0 AND r.payload IS NULL, ` + payload + `
+	return `SELECT s.*, coalesce(d.key, ''), coalesce(d.uuid, ''), coalesce(d.priority, 'normal'), coalesce(d.correlation_id, ''),
+		coalesce(d.traceparent, ''), coalesce(d.created_at, 0), r.content_hash, coalesce(r.wish_date, ''), coalesce(r.wish_prefix, ''),
+		coalesce(r.wish_kind, ''), r.summary, coalesce(r.revision > 0 AND r.payload IS NULL, false), ` + missingRow + `, ` + payload + `
 		FROM (` + states + `) s LEFT JOIN documents d ON d.id = s.id
 		LEFT JOIN revisions r ON r.document_id = s.id AND r.revision = s.revision`
 }
@@ -43,20 +50,21 @@ func joined(states, payload string) string {
 // sealedState is the part of a state that may quote the target.
 type sealedState struct {
 	document.Recovery
-	Delivery target.Delivery `json:"delivery,omitzero"`
+	Delivery       target.Delivery `json:"delivery,omitzero"`
+	ErasedRevision int             `json:"erased_revision,omitempty"`
 }
 
 func (s *session) scanDocument(r row) (*document.Document, error) {
 	var d document.Document
 	var scanned struct {
-		status, priority, kind                string
-		sent, updated, due, numbered, created int64
-		recovery, summary                     []byte
+		status, priority, kind                         string
+		sent, updated, due, numbered, created, missing int64
+		recovery, summary                              []byte
 	}
 	err := r.Scan(&d.ID, &scanned.status, &d.Revision, &d.Prefix, &d.Period, &d.Ordinal, &d.Number, &d.Date, &d.IssueTime, &d.Reference,
 		&scanned.sent, &d.Attempts, &d.Version, &d.NoteCount, &scanned.updated, &scanned.recovery, &d.CallID, &scanned.due, &scanned.numbered,
 		&d.Key, &d.UUID, &scanned.priority, &d.CorrelationID, &d.Traceparent, &scanned.created,
-		&d.ContentHash, &d.Request.Date, &d.Request.Prefix, &scanned.kind, &scanned.summary, &d.Erased, &d.SealedPayload, &d.SealedForm)
+		&d.ContentHash, &d.Request.Date, &d.Request.Prefix, &scanned.kind, &scanned.summary, &d.Erased, &scanned.missing, &d.SealedPayload, &d.SealedForm)
 	if err != nil {
 		return nil, unreadable(err, "the rows of document %d", d.ID)
 	}
@@ -69,7 +77,16 @@ func (s *session) scanDocument(r row) (*document.Document, error) {
 	d.SentAt = instant(scanned.sent)
 	d.UpdatedAt = instant(scanned.updated)
 	d.Due = instant(scanned.due)
-	return &d, s.unsealInto(&d, scanned.recovery, scanned.summary)
+	if scanned.missing != 0 {
+		err = unreadable(missingRows[scanned.missing], "document %d (key %q, number %s)", d.ID, d.Key, cmp.Or(d.Number, "none"))
+	} else {
+		err = s.unsealInto(&d, scanned.recovery, scanned.summary)
+	}
+	if s.ShowsDamage && AsDamage(err) != nil {
+		d.Damage = err.Error()
+		return &d, nil
+	}
+	return &d, err
 }
 
 func (s *session) unsealInto(d *document.Document, recovery, summary []byte) error {
@@ -93,6 +110,7 @@ func (s *session) unsealInto(d *document.Document, recovery, summary []byte) err
 	err := cmp.Or(unseal(recovery, &state, table, "trouble"), unseal(summary, &d.Summary, "revisions", "summary"))
 	d.Recovery = state.Recovery
 	d.Delivery = state.Delivery
+	d.ErasedRevision = state.ErasedRevision
 	return err
 }
 

@@ -2,14 +2,13 @@ package store
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/vault"
 )
 
-// Keys is the tables sealing_keys and nodes, and every column of sealed values.
+// Keys is the table sealing_keys, and every column of sealed values.
 type Keys Tx
 
 // Keys gives access to it.
@@ -59,36 +58,4 @@ func (s *Store) WriteWindow() time.Duration {
 		return writeTimeout
 	}
 	return 0
-}
-
-// Node is a running process, as it last described itself.
-type Node struct {
-	ID   int64
-	Name string
-	// Keys are the fingerprints in its keyring.
-	Keys []string
-}
-
-// nodeSilence is how long a node that says nothing still counts as running.
-const nodeSilence = 10 * time.Second
-
-// SaveNode notes that a node is running.
-func (tx *Keys) SaveNode(n Node) {
-	tx.exec(`INSERT INTO nodes (id, name, keys, seen_at) VALUES ($1, $2, $3, $4) ON CONFLICT (id) DO UPDATE SET keys = excluded.keys, seen_at = excluded.seen_at`,
-		n.ID, n.Name, strings.Join(n.Keys, " "), micros(tx.Now))
-}
-
-// DeleteNode forgets a node that stops, and those that died long ago.
-func (tx *Keys) DeleteNode(id int64) {
-	tx.exec(`DELETE FROM nodes WHERE id = $1 OR seen_at < $2`, id, micros(tx.Now.Add(-time.Hour)))
-}
-
-// Nodes returns those that are running.
-func (tx *Keys) Nodes() []Node {
-	return query(tx, func(r row) (n Node, err error) {
-		var keys string
-		err = r.Scan(&n.ID, &n.Name, &keys)
-		n.Keys = strings.Fields(keys)
-		return n, err
-	}, `SELECT id, name, keys FROM nodes WHERE seen_at > $1 ORDER BY name`, micros(tx.Now.Add(-nodeSilence)))
 }

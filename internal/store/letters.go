@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/hex"
+	"iter"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -98,13 +99,34 @@ func (tx *Letters) scanLetter(r row) (*Letter, error) {
 	if err == nil {
 		err = json.Unmarshal(cover, &letter.LetterHeader)
 	}
-	return &letter, unreadable(err, "row %d of table letters", letter.ID)
+	err = unreadable(err, "row %d of table letters", letter.ID)
+	// A dead one is still listed, so that it can be dropped. A kept one may be a cancel, and halts its series.
+	if AsDamage(err) != nil && letter.State == Dead {
+		letter.LetterHeader = LetterHeader{Code: fault.Internal, Cause: err.Error()}
+		letter.Body = nil
+		return &letter, nil
+	}
+	return &letter, err
 }
 
 // List returns a page of those in some series, or with none given in any.
 func (tx *Letters) List(state LetterState, series []string, after int64, limit int) []*Letter {
 	return query(tx, tx.scanLetter, selectLetters+`CASE WHEN state = 'kept' THEN body END FROM letters
 		WHERE state = $1 AND id > $2 AND ($3 OR series = ANY($4)) ORDER BY state, id LIMIT $5`, string(state), after, len(series) == 0, series, limit)
+}
+
+// Pages yields those of the transaction's series.
+func (tx *Letters) Pages(state LetterState) iter.Seq[[]*Letter] {
+	const pageSize = 1024
+	return func(yield func([]*Letter) bool) {
+		for after := int64(0); ; {
+			letters := tx.List(state, []string{tx.Series.Name}, after, pageSize)
+			if !yield(letters) || len(letters) < pageSize {
+				return
+			}
+			after = letters[len(letters)-1].ID
+		}
+	}
 }
 
 // ByID returns one with its body, or nil.

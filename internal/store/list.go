@@ -103,22 +103,3 @@ func (tx *Documents) Counts() map[document.Status]int64 {
 	counts[document.Issued] = lastID - low - others
 	return counts
 }
-
-// Settled is a document that has a number and a verdict.
-type Settled struct {
-	Status document.Status
-	series.Slot
-}
-
-// EachSettled visits the series' issued, revoking, revoked and voided documents. visit must not use the transaction.
-func (tx *Documents) EachSettled(visit func(Settled)) {
-	low, high := tx.Series.idRange()
-	each(tx, visit, func(r row) (s Settled, err error) {
-		var status string
-		err = r.Scan(&status, &s.Prefix, &s.Period, &s.Ordinal, &s.Number, &s.Date)
-		s.Status = document.Status(status)
-		return s, err
-	}, `SELECT status, `+slotColumns+` FROM finished WHERE id > $1 AND id < $2 AND ordinal > 0
-		UNION ALL SELECT status, `+slotColumns+` FROM live WHERE `+isWaiting+` AND series_id = $3 AND status = 'revoking'`, low, high, tx.Series.ID)
-	tx.flush()
-}

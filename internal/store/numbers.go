@@ -61,8 +61,10 @@ func nearestDate(side, direction, condition, otherwise string) string {
 }
 
 var selectReleased = func() string {
-	const dated, used = `x.issue_date <> ''`, `x.holder IN ('document', 'external')`
+	// Outsiders' dates need not follow their numbers, so the nearest of our own counts too.
+	const dated, own, used = `x.issue_date <> ''`, `x.issue_date <> '' AND x.holder = 'document'`, `x.holder IN ('document', 'external')`
 	return `SELECT series_id, prefix, period, ordinal, number, ` + nearestDate("<", "DESC", dated, "") + `, ` + nearestDate(">", "ASC", dated, "") + `, ` +
+		nearestDate("<", "DESC", own, "") + `, ` + nearestDate(">", "ASC", own, "") + `, ` +
 		nearestDate("<", "DESC", used, "none") + ` = '', ` + nearestDate(">", "ASC", used, "none") + ` = ''
 		FROM numbers n /* INDEXED BY numbers_unusual */ WHERE document_id = 0 AND series_id = ANY($1) AND holder = 'released' AND period >= $2
 		ORDER BY series_id, holder, prefix, period, ordinal`
@@ -90,6 +92,18 @@ func (tx *Numbers) HeldBy(holder series.Holder, limit int) []series.Number {
 	return query(tx, scanNumber, selectNumbers+heldBy+` ORDER BY holder, prefix, period, ordinal LIMIT $3`, tx.Series.ID, string(holder), limit)
 }
 
+// ExternalAfter returns the series' numbers that were used outside, with a later date.
+func (tx *Numbers) ExternalAfter(date string) []series.Number {
+	return query(tx, scanNumber, selectNumbers+heldBy+` AND issue_date > $3 ORDER BY holder, prefix, period, ordinal`, tx.Series.ID, string(series.ByOutsider), date)
+}
+
+// LatestDateBeside reads all the other numbers of a slot's counter.
+func (tx *Numbers) LatestDateBeside(slot series.Slot) string {
+	date, _ := first(query(tx, scanOne[string], `SELECT coalesce(max(issue_date), '') FROM numbers WHERE series_id = $1 AND prefix = $2 AND period = $3 AND ordinal <> $4`,
+		tx.Series.ID, slot.Prefix, slot.Period, slot.Ordinal))
+	return date
+}
+
 // ByText finds one of the series' numbers as it is printed.
 func (tx *Numbers) ByText(number string) (series.Number, bool) {
 	if document.CheckKey(number) != nil {
@@ -115,8 +129,3 @@ func (tx *Numbers) At(slot series.Slot) (series.Number, bool) {
 }
 
 const afterSlot = `(prefix, period, ordinal) > ($2, $3, $4) ORDER BY prefix, period, ordinal LIMIT $5`
-
-// After returns the series' numbers in order, after a slot.
-func (tx *Numbers) After(after series.Slot, limit int) []series.Number {
-	return query(tx, scanNumber, selectNumbers+`WHERE series_id = $1 AND `+afterSlot, tx.Series.ID, after.Prefix, after.Period, after.Ordinal, limit)
-}

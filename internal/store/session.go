@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"runtime/debug"
@@ -33,6 +34,8 @@ type session struct {
 	Lineage Lineage
 	// SealingKey is the id of the key that seals.
 	SealingKey byte
+	// ShowsDamage has a document whose rows cannot be read loaded with its Damage set, in place of failing the transaction.
+	ShowsDamage bool
 
 	store *Store
 	ctx   context.Context //nolint:containedctx // a session lives within one call
@@ -47,7 +50,12 @@ type session struct {
 	subscriptions        []Subscription
 }
 
-func (s *Store) transact(ctx context.Context, mode mode, work func(*session) error) error {
+func (s *Store) transact(ctx context.Context, mode mode, work func(*session) error) (err error) {
+	defer func() {
+		if mode != reading && errors.Is(err, ErrUnavailable) {
+			s.writeFailed.Store(true)
+		}
+	}()
 	if s.intercept == nil {
 		return s.runTransaction(ctx, mode, work)
 	}

@@ -20,9 +20,8 @@ import (
 const sqliteReaders = 8
 
 type sqliteDatabase struct {
-	db *sql.DB
-	// Channels serve their waiters in order, so no kind of write starves another.
-	writer, readers chan *sqliteConnection
+	db              *sql.DB
+	writer, readers *sqlitePool
 }
 
 func sqliteDSN(path string) string {
@@ -44,28 +43,12 @@ func openSQLite(ctx context.Context, path string) (*sqliteDatabase, error) {
 	if err := migrate(ctx, db, goose.DialectSQLite3, "sqlite"); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
 	}
-	d := &sqliteDatabase{db: db, writer: make(chan *sqliteConnection, 1), readers: make(chan *sqliteConnection, sqliteReaders)}
-	for _, pool := range []chan *sqliteConnection{d.writer, d.readers} {
-		for range cap(pool) {
-			pool <- &sqliteConnection{home: pool, prepared: map[string]*sql.Stmt{}}
-		}
-	}
-	return d, nil
+	return &sqliteDatabase{db: db, writer: newSQLitePool(1), readers: newSQLitePool(sqliteReaders)}, nil
 }
 
 func (d *sqliteDatabase) close() {
-	for _, pool := range []chan *sqliteConnection{d.writer, d.readers} {
-		for range cap(pool) {
-			c := <-pool
-			for _, prepared := range c.prepared {
-				_ = prepared.Close()
-			}
-			if c.conn != nil {
-				_ = c.conn.Close()
-			}
-		}
-		close(pool)
-	}
+	d.writer.close()
+	d.readers.close()
 	_ = d.db.Close()
 }
 
@@ -103,33 +86,28 @@ func (d *sqliteDatabase) begin(ctx context.Context, mode mode) (connection, []st
 	if write {
 		pool, opening = d.writer, `BEGIN IMMEDIATE`
 	}
-	select {
-	case <-ctx.Done():
-		return nil, nil, ctx.Err()
-	case c, open := <-pool:
-		if !open {
-			return nil, nil, sql.ErrConnDone
-		}
-		if c.conn == nil {
-			var err error
-			c.conn, err = d.db.Conn(ctx)
-			if err != nil {
-				pool <- c
-				return nil, nil, err
-			}
-			if write {
-				// A batch's changed pages must fit, or they are written twice. Without this it is only slower.
-				_, _ = c.conn.ExecContext(ctx, `PRAGMA cache_size = -16000`)
-			}
-		}
-		c.committed = false
-		return c, []statement{{sql: opening}}, nil
+	c, err := pool.take(ctx)
+	if err != nil {
+		return nil, nil, err
 	}
+	if c.conn == nil {
+		c.conn, err = d.db.Conn(ctx)
+		if err != nil {
+			pool.put(c)
+			return nil, nil, err
+		}
+		if write {
+			// A batch's changed pages must fit, or they are written twice. Without this it is only slower.
+			_, _ = c.conn.ExecContext(ctx, `PRAGMA cache_size = -16000`)
+		}
+	}
+	c.committed = false
+	return c, []statement{{sql: opening}}, nil
 }
 
 type sqliteConnection struct {
 	conn      *sql.Conn
-	home      chan *sqliteConnection
+	home      *sqlitePool
 	prepared  map[string]*sql.Stmt
 	committed bool
 }
@@ -138,7 +116,7 @@ func (c *sqliteConnection) release() {
 	if !c.committed {
 		_ = c.run(context.Background(), []statement{{sql: `ROLLBACK`}}) // fails only if an error has rolled back already
 	}
-	c.home <- c
+	c.home.put(c)
 }
 
 func (c *sqliteConnection) run(ctx context.Context, statements []statement) error {
@@ -197,6 +175,8 @@ var (
 	anyOfList  = regexp.MustCompile(`= ANY\((\$\d+)\)`)
 	anyOfQuery = regexp.MustCompile(`= ANY\(ARRAY(\(SELECT .*\))\)`)
 	lockClause = regexp.MustCompile(` FOR UPDATE( SKIP LOCKED)?$`)
+	// boundLimit gets "+ 0", or SQLite would compile the statement again for every value.
+	boundLimit = regexp.MustCompile(`LIMIT \$\d+`)
 	// indexHint is for tables without a rowid, where SQLite would rather scan the primary key than leave it for an index.
 	indexHint = regexp.MustCompile(`/\* (INDEXED BY \w+) \*/`)
 )
@@ -207,6 +187,7 @@ func (c *sqliteConnection) prepare(ctx context.Context, query string) (*sql.Stmt
 		return prepared, nil
 	}
 	translated := lockClause.ReplaceAllString(query, "")
+	translated = boundLimit.ReplaceAllString(translated, "$0 + 0")
 	translated = anyOfQuery.ReplaceAllString(translated, "IN $1")
 	translated = anyOfList.ReplaceAllString(translated, "IN (SELECT value FROM json_each($1))")
 	prepared, err := c.conn.PrepareContext(ctx, indexHint.ReplaceAllString(translated, "$1"))

@@ -17,6 +17,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/google/uuid"
 	"github.com/pressly/goose/v3"
 
@@ -58,6 +60,9 @@ type Store struct {
 	rules     sync.Map
 	longWaits chan struct{}
 	published atomic.Pointer[chan struct{}]
+	// writeFailed is set from a write that meets an outage until CheckWrites has passed.
+	writeFailed atomic.Bool
+	writeChecks singleflight.Group
 }
 
 // database is what differs between SQLite and PostgreSQL. Statements are written for PostgreSQL.
@@ -130,7 +135,7 @@ func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, folder stri
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(dialect, db, files, goose.WithDisableGlobalRegistry(true))
+	provider, err := goose.NewProvider(dialect, db, files, goose.WithDisableGlobalRegistry(true), goose.WithAllowOutofOrder(true))
 	if err == nil {
 		_, err = provider.Up(ctx)
 	}

@@ -96,6 +96,8 @@ type Record struct {
 type Answer struct {
 	Outcome Outcome
 	Record  Record
+	// Rival is set if a lookup found a second record that is not rejected: its UUID, or in a lookup by UUID its number.
+	Rival string
 	// Detail is the cause in our words. It is safe to log.
 	Detail string
 	// Reason is the target's own text, which may quote personal data.

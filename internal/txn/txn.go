@@ -63,26 +63,50 @@ func (r *Runner) Rules(ctx context.Context, seriesName string) (*series.Rules, e
 func (r *Runner) Read(ctx context.Context, seriesName string, look func(*store.Tx) error) error {
 	ctx, cancel := r.options.Env.WithTimeout(ctx, store.ReadTimeout)
 	defer cancel()
-	return r.ReadAtLength(ctx, seriesName, look)
-}
-
-// ReadAtLength is Read without a time limit.
-func (r *Runner) ReadAtLength(ctx context.Context, seriesName string, look func(*store.Tx) error) error {
-	if err := CheckName(seriesName); seriesName != "" && err != nil {
-		return err
-	}
-	err := r.options.Store.Read(ctx, seriesName, look)
+	err := r.read(ctx, seriesName, look)
 	r.haltIfDamaged(ctx, seriesName, err, r.writeOne)
 	return err
 }
 
+// Show is Read for a person or a client. A damaged document comes with its Damage set, and no damage halts anything.
+func (r *Runner) Show(ctx context.Context, seriesName string, look func(*store.Tx) error) error {
+	ctx, cancel := r.options.Env.WithTimeout(ctx, store.ReadTimeout)
+	defer cancel()
+	return r.ShowAtLength(ctx, seriesName, look)
+}
+
+// ShowAtLength is Show without a time limit.
+func (r *Runner) ShowAtLength(ctx context.Context, seriesName string, look func(*store.Tx) error) error {
+	return r.read(ctx, seriesName, func(tx *store.Tx) error {
+		tx.ShowsDamage = true
+		return look(tx)
+	})
+}
+
+func (r *Runner) read(ctx context.Context, seriesName string, look func(*store.Tx) error) error {
+	if err := CheckName(seriesName); seriesName != "" && err != nil {
+		return err
+	}
+	return r.options.Store.Read(ctx, seriesName, look)
+}
+
 // Get is Read for one result.
 func Get[T any](ctx context.Context, r *Runner, seriesName string, look func(*store.Tx) T) (result T, err error) {
-	err = r.Read(ctx, seriesName, func(tx *store.Tx) error {
-		result = look(tx)
-		return nil
-	})
+	err = r.Read(ctx, seriesName, keeping(&result, look))
 	return result, err
+}
+
+// Show is the runner's Show for one result.
+func Show[T any](ctx context.Context, r *Runner, seriesName string, look func(*store.Tx) T) (result T, err error) {
+	err = r.Show(ctx, seriesName, keeping(&result, look))
+	return result, err
+}
+
+func keeping[T any](result *T, look func(*store.Tx) T) func(*store.Tx) error {
+	return func(tx *store.Tx) error {
+		*result = look(tx)
+		return nil
+	}
 }
 
 // CheckName refuses what cannot be the name of a series.
@@ -174,7 +198,7 @@ func (r *Runner) policy(rules *series.Rules) target.Policy {
 
 // Situation is that of the transaction's series, as it is stored.
 func (r *Runner) Situation(tx *store.Tx) protocol.Situation {
-	return protocol.Situation{Rules: tx.Series.Rules, Condition: tx.Series.Condition, Settle: r.policy(tx.Series.Rules).Settle}
+	return protocol.Situation{Rules: tx.Series.Rules, Condition: tx.Series.Condition, Settle: r.policy(tx.Series.Rules).Settle, Now: tx.Now}
 }
 
 func (r *Runner) newChange(tx *store.Tx) *protocol.Change {

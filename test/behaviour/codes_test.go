@@ -34,7 +34,7 @@ func TestActionsAndCodesFollowTheState(t *testing.T) {
 		Equal(t, "a released number", Must(w.Number(w.ctx, inv, "1"))(t).Actions.List(), []string{"void"})
 
 		Must(w.Reconcile(w.ctx, inv, client.ReconcileRequest{}))(t)
-		Equal(t, "diverged", []string{codes("queued"), codes("issued"), *w.series().HaltCode}, []string{"[] halted", "[]", client.HaltDiverged})
+		Equal(t, "diverged", []string{codes("queued"), codes("issued"), *w.series().HaltCode}, []string{"[cancel] halted", "[]", client.HaltDiverged})
 		Equal(t, "its actions", len(Must(w.Number(w.ctx, inv, "1"))(t).Actions.List()), 0)
 		refused(t, errOf(w.Erase(w.ctx, inv, "issued", "")), client.CodeHalted)
 	})

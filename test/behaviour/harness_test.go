@@ -199,14 +199,19 @@ func (w *world) count(rows string) int {
 
 func (w *world) number(query string) (number int) {
 	w.t.Helper()
-	driver, source := "pgx", w.databaseURL
-	if source == "" {
-		driver, source = "sqlite", w.storeOptions().SQLitePath
-	}
-	db := Must(sql.Open(driver, source))(w.t)
+	db := w.database()
 	defer db.Close()
 	Check(w.t, db.QueryRowContext(w.ctx, query).Scan(&number))
 	return number
+}
+
+func (w *world) database() *sql.DB {
+	w.t.Helper()
+	driver, source := "pgx", w.databaseURL
+	if source == "" {
+		driver, source = "sqlite", "file:"+w.storeOptions().SQLitePath+"?_pragma=busy_timeout(60000)"
+	}
+	return Must(sql.Open(driver, source))(w.t)
 }
 
 // backUp returns a function that stops the first node, restores the backup as the docs say, and starts a new node.

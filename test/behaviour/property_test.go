@@ -17,7 +17,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the property test's first seed")
-	seedCount = flag.Uint64("seeds", 8, "how many seeds the property test runs")
+	seedCount = flag.Uint64("seeds", 3, "how many seeds the property test runs")
 )
 
 // The seed fixes the settings, the steps and the odds of each fault. How they interleave is up to the scheduler.

@@ -37,7 +37,7 @@ func TestRestoreHaltsAndReconcileGivesEveryKeyOneNumber(t *testing.T) {
 		sends := len(w.target.Calls(Send))
 		w.submit(slices.Concat(orders("new", 1, 5), orders("k", 104, 107))...)
 		refused(t, errOf(w.Resume(w.ctx, inv)), client.CodeHalted)
-		refused(t, errOf(w.Cancel(w.ctx, inv, "k101", client.Cancellation{})), client.CodeHalted)
+		Equal(t, "after a cancel, which must wait", Must(w.Cancel(w.ctx, inv, "k101", client.Cancellation{}))(t).Status, client.Queued)
 		refused(t, errOf(w.Cancel(w.ctx, inv, "k110", client.Cancellation{Ahead: true})), client.CodeHalted)
 		refused(t, errOf(w.Amend(w.ctx, inv, "k101", fixed("k101"))), client.CodeHalted)
 		refused(t, errOf(w.Revoke(w.ctx, inv, "k1", "r")), client.CodeHalted)

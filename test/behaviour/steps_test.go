@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -305,4 +306,13 @@ func (g *gate) pass(Call) *Reply {
 func (g *gate) awaitWaiting(count int64) {
 	g.w.t.Helper()
 	Eventually(g.w.t, fmt.Sprintf("%d calls are at the target", count), func() bool { return g.waiting.Load() >= count })
+}
+
+// get asks a handler that has no server.
+func get(t *testing.T, handler http.Handler, path string) string {
+	t.Helper()
+	request, response := httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil), httptest.NewRecorder()
+	request.Header.Set("Authorization", "Bearer "+Token)
+	handler.ServeHTTP(response, request)
+	return response.Body.String()
 }

@@ -143,9 +143,12 @@ func TestDeliveryIsTrackedAndAFailureAwaitsAPerson(t *testing.T) {
 		w.advance(time.Minute)
 		w.awaitDelivery("sound", "at_buyer")
 		w.awaitDelivery("unwanted", "rejected")
+		Equal(t, "the buyer's rejection", w.awaitAttention(client.AttentionBuyerRejected).Key, "unwanted")
+		Must(w.Acknowledge(w.ctx, inv, "unwanted", "a new one is on its way"))(t)
 		Equal(t, "status", w.awaitDelivery("lost", "failed").Status, client.Issued)
 		awaited := Must(w.List(w.ctx, inv, client.ListOptions{Undelivered: true}))(t).Documents
 		Equal(t, "awaited", []any{len(awaited), awaited[0].Key, w.series().Undelivered}, []any{1, "lost", 1})
+		Equal(t, "attention", w.attention(), []string{"undelivered lost ABC2026000000002 [acknowledge revoke]"})
 		refused(t, errOf(w.Acknowledge(w.ctx, inv, "sound", "why")), client.CodeWrongStatus)
 		w.pause()
 		Must(w.Revoke(w.ctx, inv, "lost", "it never arrived"))(t)

@@ -76,7 +76,7 @@ func TestStuckDocumentsHaltsAndDeadLetters(t *testing.T) {
 	w.target.Store(Record{UUID: "0b0c52b4-4d0e-4c43-9a3e-3f0f3f6c1a11", Number: "A-0002"}, "accepted")
 	w.submit("invoices", "second", "", "")
 	Contains(t, p.get("/").body, "Something is wrong", "invoices has halted")
-	Equal(t, "the offers during the halt", p.get("/console/attention").offers(), "reconcile")
+	Equal(t, "the offers during the halt", p.get("/console/attention").offers(), "reconcile pause")
 	Contains(t, p.post("/console/act/reconcile?series=invoices", "window", "3", "reason", "the portal was used").body, "is being reconciled")
 	w.skew.Add(int64(2 * time.Hour))
 	Eventually(t, "the series has resumed", func() bool { return Must(w.Series(w.ctx, "invoices"))(t).State == client.Active })
@@ -135,4 +135,19 @@ func TestRetryConfirmErasePauseAndResume(t *testing.T) {
 	Equal(t, "state", Must(w.Series(w.ctx, "invoices"))(t).State, client.Paused)
 	act("resume", "")
 	Equal(t, "state", Must(w.Series(w.ctx, "invoices"))(t).State, client.Active)
+}
+
+func TestAFormThatIsOutOfDateChangesNothing(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	p := w.signedIn(Token)
+	Must(w.Pause(w.ctx, "invoices", ""))(t)
+	Must(w.SubmitBatch(w.ctx, "invoices", []client.Submission{{Key: "a", Payload: []byte(`{}`)}}))(t)
+	const form = "/console/act/amend?series=invoices&key=a"
+	Contains(t, p.get(form).body, `name="version" value="1"`)
+	Contains(t, p.post(form, "version", "1", "payload", `{"by": "first"}`).body, "The amendment is saved")
+	second := p.post(form, "version", "1", "payload", `{"by": "second"}`)
+	Equal(t, "status", second.status, http.StatusConflict)
+	Contains(t, second.body, "has changed since you opened this form", "second", `name="version" value="2"`)
+	Equal(t, "payload", string(Must(w.Payload(w.ctx, "invoices", "a"))(t)), `{"by":"first"}`)
 }

@@ -174,8 +174,7 @@ func (t *Target) Lookup(ctx context.Context, query target.Query) target.Answer {
 	case reply.Status == http.StatusNotImplemented && query.UUID == "":
 		return reply.as(target.Unsupported)
 	}
-	reply.Outcome = target.NoAnswer
-	return reply.Answer
+	return reply.as(target.NoAnswer)
 }
 
 func readLookup(reply reply, query target.Query) target.Answer {
@@ -200,7 +199,17 @@ func readLookup(reply reply, query target.Query) target.Answer {
 			best = found
 		}
 	}
-	return best.into(reply.Answer)
+	answer := best.into(reply.Answer)
+	for _, found := range list.Documents {
+		switch {
+		case found.Status == target.Rejected:
+		case !strings.EqualFold(found.UUID, best.UUID):
+			answer.Rival = strings.ToLower(found.UUID)
+		case !strings.EqualFold(found.Number, best.Number):
+			answer.Rival = found.Number
+		}
+	}
+	return answer
 }
 
 // Revoke implements target.Target.
@@ -212,7 +221,7 @@ func (t *Target) Revoke(ctx context.Context, revocation target.Revocation) targe
 	case http.StatusUnprocessableEntity:
 		return reply.as(target.Refused)
 	default:
-		return reply.Answer
+		return reply.as(reply.Outcome)
 	}
 }
 

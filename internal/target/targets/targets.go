@@ -75,6 +75,9 @@ func (s Settings) kind() kind {
 	return kind{}
 }
 
+// Address tells one outside system from another.
+func (s Settings) Address() string { return s.kind().name + " " + strings.TrimRight(s.URL, "/") }
+
 // UnmarshalYAML starts from the defaults of the target's kind.
 func (s *Settings) UnmarshalYAML(node *yaml.Node) error {
 	type plain Settings

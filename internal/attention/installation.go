@@ -1,0 +1,82 @@
+package attention
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/store"
+)
+
+// addDisagreements lists the targets in use that running nodes have under one name and several addresses.
+func (s *search) addDisagreements(all []*store.Series) {
+	seen := map[string]bool{}
+	for _, one := range all {
+		if seen[one.Target] {
+			continue
+		}
+		seen[one.Target] = true
+		byAddress := map[string][]string{}
+		for _, node := range s.nodes {
+			if address := node.Targets[one.Target]; address != "" {
+				byAddress[address] = append(byAddress[address], node.Name)
+			}
+		}
+		if len(byAddress) < 2 {
+			continue
+		}
+		var groups []string
+		for _, address := range slices.Sorted(maps.Keys(byAddress)) {
+			groups = append(groups, strings.Join(byAddress[address], ", "))
+		}
+		which := ": " + strings.Join(groups, " against ")
+		if len(s.among) > 0 {
+			which = "" // a tenant has no use for the names of hosts
+		}
+		s.add(Item{Code: client.AttentionNodesDisagree, Target: one.Target},
+			"running nodes have different addresses for target %s, so its documents may go to different systems%s", one.Target, which)
+	}
+}
+
+func (s *search) addDeadLetters(tx *store.Tx) {
+	const listed = 5 * perKind
+	letters := tx.Letters().List(store.Dead, s.among, 0, listed)
+	for _, letter := range letters {
+		s.add(Item{Code: client.AttentionDeadLetter, Series: letter.Series, Letter: letter, Since: letter.ReceivedAt, Actions: []string{"replay", "drop"}}, "%s", letter.Cause)
+	}
+	if len(letters) < listed {
+		return
+	}
+	var total int64
+	for name, count := range tx.Letters().DeadCounts() {
+		if len(s.among) == 0 || slices.Contains(s.among, name) {
+			total += count
+		}
+	}
+	s.leaveOut(len(s.Items)-listed, total-listed)
+}
+
+func (s *search) addSinks(tx *store.Tx) {
+	for _, sink := range tx.Sinks().List() {
+		if !s.hasLasted(sink.Oldest, sinkLag) && (sink.Error == "" || !s.hasLasted(sink.Oldest, failingAfter)) {
+			continue
+		}
+		item, cause := Item{Code: client.AttentionSinkBehind, Sink: sink.Sink, Since: sink.Oldest}, cmp.Or(sink.Error, "it takes them too slowly")
+		if !sink.LeasedUntil.After(s.Now) {
+			cause = "no running node delivers to it"
+		}
+		s.add(item, "%d events wait for sink %s: %s", sink.Pending, sink.Sink, cause)
+	}
+}
+
+func (s *search) addIntakeFailures() {
+	for _, node := range s.nodes {
+		for _, failure := range node.Failures {
+			if failure.Queue != "" && s.hasLasted(failure.Since, failingAfter) {
+				s.add(Item{Code: client.AttentionIntakeFailing, Since: failure.Since}, "node %s takes no messages from queue %s: %s", node.Name, failure.Queue, failure.Cause)
+			}
+		}
+	}
+}

@@ -1,0 +1,64 @@
+package store
+
+import (
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Nodes is the table in which running processes describe themselves.
+type Nodes Tx
+
+// Nodes gives access to it.
+func (tx *Tx) Nodes() *Nodes { return (*Nodes)(tx) }
+
+// Node is a running process, as it last described itself.
+type Node struct {
+	ID   int64
+	Name string
+	// Keys are the fingerprints in its keyring.
+	Keys []string
+	// Targets has a digest of each one's address, by name. It is nil for a node of the first release.
+	Targets  map[string]string
+	Failures []Failure
+}
+
+// Failure is one that only a node's memory knows of. It is about a series or an intake queue.
+type Failure struct {
+	Series string    `json:"series,omitempty"`
+	Queue  string    `json:"queue,omitempty"`
+	Since  time.Time `json:"since"`
+	Cause  string    `json:"cause"`
+}
+
+// nodeSilence is how long a node that says nothing still counts as running.
+const nodeSilence = 10 * time.Second
+
+// Save notes that a node is running. Its targets, which may be thousands, are written only if the row lacks them.
+func (tx *Nodes) Save(n Node) {
+	hasTargets, _ := first(query(tx, scanOne[bool], `INSERT INTO nodes (id, name, keys, seen_at, failures) VALUES ($1, $2, $3, $4, $5) `+
+		upsert("id", "keys", "seen_at", "failures")+` RETURNING targets <> ''`,
+		n.ID, n.Name, strings.Join(n.Keys, " "), micros(tx.Now), string(tx.encode(n.Failures))))
+	if !hasTargets {
+		tx.exec(`UPDATE nodes SET targets = $2 WHERE id = $1`, n.ID, string(tx.encode(n.Targets)))
+	}
+}
+
+// Delete forgets a node that stops, and those that died long ago.
+func (tx *Nodes) Delete(id int64) {
+	tx.exec(`DELETE FROM nodes WHERE id = $1 OR seen_at < $2`, id, micros(tx.Now.Add(-time.Hour)))
+}
+
+// Running returns those that have lately said so.
+func (tx *Nodes) Running() []Node {
+	return query(tx, func(r row) (n Node, err error) {
+		var keys, targets, failures string
+		err = r.Scan(&n.ID, &n.Name, &keys, &targets, &failures)
+		n.Keys = strings.Fields(keys)
+		// The first release leaves both empty.
+		_ = json.Unmarshal([]byte(targets), &n.Targets)
+		_ = json.Unmarshal([]byte(failures), &n.Failures)
+		return n, err
+	}, `SELECT id, name, keys, targets, failures FROM nodes WHERE seen_at > $1 ORDER BY name`, micros(tx.Now.Add(-nodeSilence)))
+}
