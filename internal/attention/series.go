@@ -43,7 +43,8 @@ func (s *seriesSearch) run(signs store.Signs, counters []series.Counter) {
 		s.addDocuments(s.tx.Attention().Held(perKind))
 	}
 	if signs&store.HasNotices != 0 {
-		s.addDocuments(s.tx.Attention().Notices(perKind))
+		s.addDocuments(s.tx.Attention().Notices(document.Failed, perKind))
+		s.addDocuments(s.tx.Attention().Notices(document.Issued, perKind))
 	}
 	if signs&store.HasUndelivered != 0 {
 		s.addDocuments(s.tx.Documents().List(store.Listing{Undelivered: true, Limit: perKind}), s.tx.Deliveries().CountUnacknowledged())

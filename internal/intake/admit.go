@@ -2,6 +2,7 @@ package intake
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
 	"slices"
 
@@ -128,9 +129,10 @@ func (a *admission) checkNew(c *Checked) error {
 		return c.Refusal
 	}
 	today := a.tx.Series.Today(a.tx.Now)
-	// It may be the replay of a document that a restore has lost. If the reconcile does not find it, it fails afterwards.
-	if a.tx.Series.State.NeedsReconcile() && c.Request.Date != "" && c.Request.Date < today {
-		return c.Parsed.CheckDate(c.Request.Date)
+	// It may be the replay of a document that a restore has lost, with a date that has passed or a prefix that was lost too.
+	// If the reconcile does not find it, it fails afterwards.
+	if a.tx.Series.State.NeedsReconcile() && c.Request.Date <= today {
+		return c.Parsed.CheckDate(cmp.Or(c.Request.Date, today))
 	}
 	return c.CheckNumberable(a.allocator, today)
 }

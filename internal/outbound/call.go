@@ -60,16 +60,26 @@ func (t *Target) bookPermit(ctx context.Context) error {
 	if t.Policy.Rate == 0 {
 		return nil
 	}
-	var wait time.Duration
+	var now, booked time.Time
 	err := t.all.store.Write(ctx, "", 0, func(tx *store.Tx) error {
 		gate := tx.Gates().Lock(t.Name)
-		wait = gate.Opens(tx.Now).Sub(tx.Now)
+		now, booked = tx.Now, gate.Opens(tx.Now)
 		gate.Spend(tx.Now, t.Policy.Rate, 1)
 		tx.Gates().Save(gate)
 		return nil
 	})
-	if err == nil && !t.all.env.Sleep(ctx, wait) {
-		return ctx.Err()
+	for err == nil {
+		wait := booked.Sub(now)
+		if !t.all.env.Sleep(ctx, min(wait, longestSleep)) {
+			return ctx.Err()
+		}
+		if wait <= longestSleep {
+			return nil
+		}
+		err = t.all.store.Read(ctx, "", func(tx *store.Tx) error {
+			now = tx.Now
+			return nil
+		})
 	}
 	return err
 }

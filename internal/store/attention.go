@@ -83,11 +83,10 @@ func (tx *Attention) LatestCounters() map[int64][]series.Counter {
 	return counters
 }
 
-// Notices returns the first of the series' documents that await an acknowledgement, and how many there are.
-func (tx *Attention) Notices(limit int) ([]*document.Document, int64) {
+// Notices returns the first of the series' documents with a status that await an acknowledgement, and how many there are.
+func (tx *Attention) Notices(status document.Status, limit int) ([]*document.Document, int64) {
 	low, high := tx.Series.idRange()
-	// A node of the first release leaves the row when it changes the document.
-	return tx.firstAndCount(`notices WHERE id > $2 AND id < $3 AND (SELECT status FROM finished WHERE finished.id = notices.id) IN ('issued', 'failed')`, limit, low, high)
+	return tx.firstAndCount(`notices WHERE id > $2 AND id < $3 AND (SELECT status FROM finished WHERE finished.id = notices.id) = $4`, limit, low, high, string(status))
 }
 
 // Held is Notices for held documents.

@@ -5,6 +5,7 @@ package txn
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -77,10 +78,22 @@ func (r *Runner) Show(ctx context.Context, seriesName string, look func(*store.T
 
 // ShowAtLength is Show without a time limit.
 func (r *Runner) ShowAtLength(ctx context.Context, seriesName string, look func(*store.Tx) error) error {
-	return r.read(ctx, seriesName, func(tx *store.Tx) error {
+	show := func(tx *store.Tx) error {
 		tx.ShowsDamage = true
 		return look(tx)
+	}
+	err := r.read(ctx, seriesName, func(tx *store.Tx) error {
+		if tx.Lineage.Moved() {
+			return store.ErrMoved
+		}
+		return show(tx)
 	})
+	if !errors.Is(err, store.ErrMoved) {
+		return err
+	}
+	// A restored series must not be shown as active. If it cannot be halted, the attention list says that writes fail.
+	_ = r.CheckLineage(ctx)
+	return r.read(ctx, seriesName, show)
 }
 
 func (r *Runner) read(ctx context.Context, seriesName string, look func(*store.Tx) error) error {

@@ -194,3 +194,29 @@ func TestAChangeOfSettingsIsLoggedAndKept(t *testing.T) {
 		Equal(t, "target", w.series().Target, "remote")
 	})
 }
+
+func TestARestoredDatabaseIsNotShownAsActiveBeforeAWorkerHasNoticed(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.start(client.Settings{})
+		w.stop()
+		looker := Must(w.open())(t)
+		defer looker.Close()
+		w.tamper("UPDATE installation SET lineage = 'backup'")
+		Contains(t, get(t, looker.API, "/v1/attention"), "restored backup")
+	})
+}
+
+func TestWhatIsLeftOutIsCountedUnderItsOwnCode(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.start(client.Settings{OnReject: "reuse"})
+		w.target.Script(func(call Call) *Reply { return map[Kind]*Reply{Send: rejection()}[call.Kind] })
+		w.submit(orders("bad", 1, 22)...)
+		w.awaitCount(client.Failed, 22)
+		w.target.Script(func(call Call) *Reply { return map[Kind]*Reply{Revoke: rejection()}[call.Kind] })
+		w.issue(order("good"))
+		Must(w.Revoke(w.ctx, inv, "good", "returned"))(t)
+		w.awaitAttention(client.AttentionRevokeRefused)
+		_, metrics := w.raw(http.MethodGet, "/metrics", "")
+		Contains(t, metrics, `{code="failed",series="invoices"} 22`, `{code="revoke_refused",series="invoices"} 1`)
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/gapless/gapless/client"
 	. "github.com/gapless/gapless/internal/testenv"
@@ -139,16 +140,20 @@ func TestEraseReachesDeadLetters(t *testing.T) {
 	})
 }
 
-func TestAReplayDuringTheHaltIsTakenAlthoughItsDateHasPassed(t *testing.T) {
+func TestAReplayDuringTheHaltIsTakenWhateverItsDateOrPrefix(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.start(client.Settings{})
+		w.start(client.Settings{Format: "{prefix}{n}", Prefixes: []string{"A"}})
 		restore := w.backUp()
 		w.issue(dated("lost", "2026-06-15"))
+		w.put(inv, client.Settings{Format: "{prefix}{n}", Prefixes: []string{"A", "B"}})
+		prefixed := client.Submission{Key: "prefixed", Prefix: "B", Payload: []byte(`{}`)}
+		w.issue(prefixed)
 		w.setClock("2026-06-17T09:00:00Z")
 		restore()
-		w.submit(dated("lost", "2026-06-15"), dated("too late", "2026-06-14"))
+		w.submit(dated("lost", "2026-06-15"), dated("too late", "2026-06-14"), prefixed)
+		w.put(inv, client.Settings{Format: "{prefix}{n}", Prefixes: []string{"A", "B"}})
 		w.reconcile(client.ReconcileRequest{})
-		Equal(t, "number", w.await("lost", client.Issued).Number, "1")
+		Equal(t, "numbers", []string{w.await("lost", client.Issued).Number, w.await("prefixed", client.Issued).Number}, []string{"A1", "B1"})
 		Contains(t, w.await("too late", client.Failed).Error.Message, "backdate_days")
 	})
 }
@@ -185,5 +190,20 @@ func TestANumberFoundInAHoleMovesItsCountersDate(t *testing.T) {
 		Equal(t, "date", w.await("found", client.Issued).IssueDate, "2026-06-14")
 		Eventually(t, "it has ended", func() bool { return w.series().State == client.Paused })
 		refused(t, w.refusal(dated("earlier", "2026-06-13")), client.CodeInvalid, "before 2026-06-14")
+	})
+}
+
+func TestALookupThatWaitsForTheRateFollowsACorrectedClock(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.policy.Rate = 1000
+		w.start(client.Settings{})
+		w.issue(order("a"))
+		spent := w.number("SELECT max(next_call) FROM targets")
+		w.advance(-24 * time.Hour)
+		Must(w.Reconcile(w.ctx, inv, client.ReconcileRequest{Window: 1}))(t)
+		w.settle()
+		Eventually(t, "a lookup is booked for tomorrow", func() bool { return w.number("SELECT max(next_call) FROM targets") > spent })
+		w.advance(24 * time.Hour)
+		w.awaitReconciled()
 	})
 }

@@ -24,7 +24,10 @@ func (w *world) checkAtRest(s *series) {
 		return w.api.Audit(context.Background(), s.name, client.AuditOptions{Payloads: true})
 	})
 	w.log(s.name, "ends with %d entries, and the head %s", audit.Entries, audit.Head)
-	if !audit.OK {
+	// An unmarked restore can put dates out of order for good, which the audit is right to say.
+	onlyDates := !w.withinAssumptions && audit.ChainOK && audit.ProblemCount > 0 &&
+		!slices.ContainsFunc(audit.Problems, func(problem string) bool { return !strings.Contains(problem, "which is dated") })
+	if !audit.OK && !onlyDates {
 		w.fail(noFalseAlarm, nil, "the audit of %s fails: %s", s.name, strings.Join(audit.Problems, "; "))
 	}
 	w.checkCounters(s, fates)
@@ -74,6 +77,7 @@ func (w *world) checkRecord(r *record, shown map[string]*client.Document, fates 
 	d, fate := r.document, fates[r.Number]
 	switch {
 	case d == nil || r.verdict == rejected || w.isExcused(r):
+	case !w.withinAssumptions && shown[d.key] == nil && fate.UUID == r.UUID: // its replay was refused before anyone knew of the restore
 	case fate.Kind != "issued" || fate.Key != d.key:
 		w.fail(agreement, d, "the target has accepted it as %s, which the register has as %q for %q", r.Number, fate.Kind, fate.Key)
 	case fate.ContentHash != r.ContentHash && w.canCompare(d):

@@ -243,7 +243,7 @@ func (w *world) checkDates(d *document, number, date, otherNumber, otherDate str
 }
 
 // checkSeries takes the series as an operator sees it. No restore comes between that request and this.
-func (w *world) checkSeries(s *series, shown *client.Series) {
+func (w *world) checkSeries(s *series, shown *client.Series, began int) {
 	code := ""
 	if shown.HaltCode != nil {
 		code = *shown.HaltCode
@@ -255,6 +255,24 @@ func (w *world) checkSeries(s *series, shown *client.Series) {
 		w.fail(noFalseAlarm, nil, "series %s has halted: %s", s.name, *shown.Reason)
 	case code != client.HaltDiverged && s.trustedSince == notYet && w.withinAssumptions:
 		s.trustedSince = w.steps
+	}
+	if s.trustedSince != notYet {
+		w.checkNothingIsBeyond(s, shown.Counters, began)
+	}
+}
+
+// checkNothingIsBeyond looks for a document of ours that the target has under a number which its counter has yet to give.
+func (w *world) checkNothingIsBeyond(s *series, counters []client.Counter, began int) {
+	for _, counter := range counters {
+		if counter.LastNumber == "" {
+			continue
+		}
+		name, _ := split(counter.LastNumber)
+		for _, r := range s.recordsInOrder {
+			if r.document != nil && r.storedAt < began && strings.HasPrefix(r.Number, name) && r.Number > counter.LastNumber && !w.isExcused(r) {
+				w.fail(noGap, r.document, "the target has it as %s, and its counter is only at %s", r.Number, counter.LastNumber)
+			}
+		}
 	}
 }
 

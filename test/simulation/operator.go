@@ -54,8 +54,9 @@ func (o *operator) look() bool {
 		o.putSettings()
 		o.wantsReconcile = !o.withinAssumptions && o.chance(0.3)
 	}
+	began := o.steps
 	shown := get(o.world, func() (*client.Series, error) { return o.api.Series(ctx, s.name) })
-	o.checkSeries(s, shown)
+	o.checkSeries(s, shown, began)
 	if o.tendSeries(shown) {
 		return false
 	}

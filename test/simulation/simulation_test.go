@@ -10,8 +10,12 @@ import (
 // foundBy are the seeds that have shown a fault in the product. A change of the product or of the simulation gives a seed
 // another run, so each fault has a test of its own too.
 var foundBy = map[uint64]string{
-	100: "TestAReplayDuringTheHaltIsTakenAlthoughItsDateHasPassed",
-	224: "TestOutsidersDatesNeverPutOurOwnOutOfOrder",
+	39:   "TestARestoredDatabaseIsNotShownAsActiveBeforeAWorkerHasNoticed",
+	100:  "TestAReplayDuringTheHaltIsTakenWhateverItsDateOrPrefix",
+	224:  "TestOutsidersDatesNeverPutOurOwnOutOfOrder",
+	941:  "TestWhatIsLeftOutIsCountedUnderItsOwnCode",
+	3961: "TestALookupThatWaitsForTheRateFollowsACorrectedClock",
+	4309: "TestAReplayDuringTheHaltIsTakenWhateverItsDateOrPrefix",
 }
 
 func TestSeedsThatOnceFailed(t *testing.T) {
