@@ -1,7 +1,7 @@
 package series
 
 import (
-	"encoding/json"
+	"encoding/json" //nolint:depguard // the schema library's numbers are json.Number
 	"maps"
 	"slices"
 	"strconv"

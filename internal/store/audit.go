@@ -138,7 +138,7 @@ func (tx *Audit) flawOfSealed(sealed []byte, column, kind string, id int64) (str
 func flawFrom(err error, what string) (string, error) {
 	err = unreadable(err, "%s", what)
 	if AsDamage(err) != nil {
-		return err.Error(), nil
+		return err.Error(), nil //nolint:nilerr // damage is the finding
 	}
 	return "", err
 }

@@ -84,7 +84,7 @@ func (s *session) scanDocument(r row) (*document.Document, error) {
 	}
 	if s.ShowsDamage && AsDamage(err) != nil {
 		d.Damage = err.Error()
-		return &d, nil
+		err = nil
 	}
 	return &d, err
 }

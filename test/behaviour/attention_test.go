@@ -163,7 +163,7 @@ func TestNodesThatDisagreeAboutATargetAreListed(t *testing.T) {
 }
 
 func TestDocumentsThatNoNodeServesAreListed(t *testing.T) {
-	onBoth(t, func(t *testing.T, w *world) {
+	onBoth(t, func(_ *testing.T, w *world) {
 		w.settings = "targets: {elsewhere: {url: '" + w.target.URL + "'}}"
 		w.start(client.Settings{Target: "elsewhere"})
 		w.settings = ""

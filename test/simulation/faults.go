@@ -56,6 +56,9 @@ var (
 	backupRestored   = &fault{"backup restored", 0.02}
 )
 
+// The opportunity is a restore.
+var slowBeforeRestore = &fault{"sends are as slow as settle allows, just before a restore", 0.5}
+
 // These break what the protocol assumes. The product must then notice or be told, and a reconcile must mend it.
 var (
 	beyondSettle     = &fault{"delay beyond settle", 0.3}
@@ -69,6 +72,7 @@ var (
 		lookupsLag, verdictPending, rejectedOnce, rejectedResend, rejectedMeanwhile, rejectionStored, documentLost, outsiderOvertake, payloadRejected, payloadPoisonous,
 		nodeDies, nodeFreezes, commitRefused, commitAnswerLost,
 		databaseOutage, targetOutage, targetForgets, outsiderIssues, outsiderMisdates, clockForward, clockBack, daysPass, backupRestored,
+		slowBeforeRestore,
 	}
 	faultsBeyondAssumptions = []*fault{beyondSettle, frozenWithAnswer, copyRestored}
 )

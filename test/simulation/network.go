@@ -28,8 +28,8 @@ type call struct {
 	Payload     json.RawMessage `json:"payload"`
 
 	// subject names the call's document or number in the trace.
-	subject string
-	doubled bool
+	subject       string
+	doubled, slow bool
 	// reply is the first to have come back.
 	reply *reply
 }
@@ -111,7 +111,10 @@ func readCall(request *http.Request) *call {
 func (t *target) carry(c *call) {
 	w := t.w
 	w.sleep(w.between(0, t.latency))
-	if w.strikes(requestLate, c.subject) {
+	if c.slow = w.sendsAreSlow && c.kind == send; c.slow {
+		w.slowSends++
+		w.sleep(w.longestAssumedDelay())
+	} else if w.strikes(requestLate, c.subject) {
 		if w.chance(0.5) {
 			c.reply = &reply{status: http.StatusGatewayTimeout}
 		}
@@ -165,8 +168,10 @@ func (w *world) delay(subject string) time.Duration {
 	if w.strikes(beyondSettle, subject) {
 		return w.between(w.policy.Settle, longestDelay*w.policy.Settle)
 	}
-	return w.between(0, w.policy.Settle*4/10)
+	return w.between(0, w.longestAssumedDelay())
 }
+
+func (w *world) longestAssumedDelay() time.Duration { return w.policy.Settle * 4 / 10 }
 
 // longestDelay is in units of settle.
 const longestDelay = 4

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -261,7 +262,7 @@ func (o *operator) changeSettings() {
 	settings := &o.s.settings
 	switch count := len(settings.Prefixes); o.random.IntN(4) {
 	case 0:
-		settings.Prefixes = append(slices.Clone(settings.Prefixes), string(rune('A'+count))+o.s.digits)
+		settings.Prefixes = append(slices.Clone(settings.Prefixes), fmt.Sprintf("%c", 'A'+count)+o.s.digits)
 	case 1:
 		settings.Prefixes = slices.Concat(settings.Prefixes[1:], settings.Prefixes[:1])
 	case 2:

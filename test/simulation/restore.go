@@ -24,6 +24,9 @@ type restores struct {
 	// An operator's word would be out of date after a restore, so the two take turns.
 	restoring       bool
 	operatorsAtWork int
+	// While sendsAreSlow, each arrives late and is then missed by lookups. slowSends counts them.
+	sendsAreSlow bool
+	slowSends    int
 }
 
 func (w *world) mayRestore() {
@@ -52,6 +55,11 @@ func (w *world) restoreLater(copyTo func(path string)) {
 		w.sleep(w.between(0, oneOf(w.random, 2*time.Second, 30*time.Second)))
 		w.restoring = true
 		w.until(func() bool { return w.operatorsAtWork == 0 })
+		if w.strikes(slowBeforeRestore, "") {
+			w.sendsAreSlow, w.slowSends = true, 0
+			w.wait(5*time.Second, func() bool { return w.slowSends > 0 })
+			w.sendsAreSlow = false
+		}
 		// A replay must not hide a loss that had another cause.
 		for _, s := range w.series {
 			w.readBack(s)

@@ -51,19 +51,20 @@ func (w *world) drawScenario() {
 
 	count := oneOf(r, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 6, 16)
 	targets := oneOf(r, 1, 1, 2, count)
-	file := "data_dir: .\ntargets:\n"
+	var file strings.Builder
+	file.WriteString("data_dir: .\ntargets:\n")
 	for i := range targets {
 		p := w.policy
-		file += fmt.Sprintf("  t%d: {kind: http, url: 'http://t%[1]d', timeout: %s, concurrency: %d, rate: %g, poll: %s, settle: %s, retry: {min: %s, max: %s, attempts: %d}}\n",
+		fmt.Fprintf(&file, "  t%d: {kind: http, url: 'http://t%[1]d', timeout: %s, concurrency: %d, rate: %g, poll: %s, settle: %s, retry: {min: %s, max: %s, attempts: %d}}\n",
 			i, p.Timeout, p.Concurrency, p.Rate, p.Poll, p.Settle, p.Retry.Min, p.Retry.Max, p.Retry.Attempts)
 		w.targets[fmt.Sprintf("t%d", i)] = &target{
 			w: w, latency: oneOf(r, time.Millisecond, 20*time.Millisecond, 150*time.Millisecond), byNumber: w.chance(0.85), terse: w.chance(0.15),
 			recordByUUID: map[string]*record{}, forgotten: map[string]bool{}, inTransit: map[string]int{},
 		}
 	}
-	w.config, err = config.Parse([]byte(file), w.folder)
+	w.config, err = config.Parse([]byte(file.String()), w.folder)
 	must(err)
-	w.log("", "%d nodes, %d documents, from %s, within the assumptions: %t\n%s", w.nodes, w.documents, w.start, w.withinAssumptions, strings.TrimSpace(file))
+	w.log("", "%d nodes, %d documents, from %s, within the assumptions: %t\n%s", w.nodes, w.documents, w.start, w.withinAssumptions, strings.TrimSpace(file.String()))
 	for i := range count {
 		w.series = append(w.series, w.drawSeries(i, fmt.Sprintf("t%d", i%targets)))
 	}
@@ -81,10 +82,10 @@ func (w *world) drawSeries(index int, targetName string) *series {
 		Reset: oneOf(r, "never", "yearly", "yearly", "monthly", "daily"), BackdateDays: oneOf(r, 0, 0, 1, 3),
 		Ordered: w.chance(0.15), OnReject: oneOf(r, "hold", "reuse"), Max: oneOf[int64](r, 0, 0, 0, 0, 5, 30),
 	}
-	switch {
-	case w.chance(0.1):
+	switch r.IntN(10) {
+	case 0:
 		settings.Target = "local"
-	case w.chance(0.1):
+	case 1:
 		settings.Encoding = "ubl-tr"
 		settings.Reset = "yearly"
 		settings.UBLTR = &client.UBLTR{Supplier: client.Party{

@@ -111,7 +111,9 @@ func (t *target) store(c *call, d *document) *record {
 	if w.strikes(verdictPending, c.subject) {
 		r.decidedAt = w.now + w.between(0, 2*w.policy.Settle)
 	}
-	if w.strikes(lookupsLag, c.subject) {
+	if c.slow {
+		r.visibleAt = w.now + w.longestAssumedDelay()
+	} else if w.strikes(lookupsLag, c.subject) {
 		r.visibleAt = w.now + w.delay(c.subject)
 	}
 	w.log(c.subject, "the target stores it, dated %s, %s", c.IssueDate, r.status(w.now))
