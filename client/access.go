@@ -40,6 +40,7 @@ type Token struct {
 	CreatedAt time.Time  `json:"created_at"`
 	ExpiresAt *time.Time `json:"expires_at"`
 	RevokedAt *time.Time `json:"revoked_at"`
+	Warnings  []string   `json:"warnings,omitempty" doc:"Only when it is created."`
 }
 
 // TokenPage is a page of tokens.

@@ -96,11 +96,35 @@ type Overview struct {
 	Targets     []Target  `json:"targets"`
 	Sinks       []Sink    `json:"sinks" doc:"Empty for a token that is limited to some series."`
 	DeadLetters int64     `json:"dead_letters"`
+	Next        *string   `json:"next" doc:"The value of after for the next page of series, or null."`
 }
 
 // Overview returns one snapshot.
 func (c *Client) Overview(ctx context.Context) (*Overview, error) {
 	return call[Overview](ctx, c, request{http.MethodGet, "/v1/overview", nil, nil})
+}
+
+// OverviewPage is Overview with a page of the series, and their targets. Without a limit it has them all.
+func (c *Client) OverviewPage(ctx context.Context, page Page) (*Overview, error) {
+	return call[Overview](ctx, c, request{http.MethodGet, "/v1/overview", page.values(), nil})
+}
+
+// SeriesSearch asks in which series something is.
+type SeriesSearch struct {
+	Text  string `json:"text" required:"false" doc:"A key or a whole number, or with field a value."`
+	Field string `json:"field,omitempty" doc:"A searchable field. It needs the scope payloads."`
+}
+
+// SeriesMatches is a page of the series that a search has found.
+type SeriesMatches struct {
+	Series []string `json:"series" doc:"If none has the key or the number, those that could print it."`
+	Fields []string `json:"fields" doc:"The fields that the token can search by, in any series."`
+	Next   *string  `json:"next" doc:"The value of after for the next page, or null."`
+}
+
+// SearchSeries looks through all the series that the token sees.
+func (c *Client) SearchSeries(ctx context.Context, search SeriesSearch, page Page) (*SeriesMatches, error) {
+	return call[SeriesMatches](ctx, c, request{http.MethodPost, "/v1/search", page.values(), search})
 }
 
 // Finding is the result of one question to a target.

@@ -11,7 +11,7 @@ type Settings struct {
 	Issuer         string          `json:"issuer" required:"false"`
 	Format         string          `json:"format" required:"false"`
 	Prefixes       []string        `json:"prefixes" required:"false"`
-	Reset          string          `json:"reset" required:"false" doc:"never, yearly, monthly or daily."`
+	Reset          string          `json:"reset" required:"false" doc:"never, yearly, monthly, weekly or daily."`
 	Timezone       string          `json:"timezone" required:"false"`
 	YearStarts     string          `json:"year_starts" required:"false"`
 	ContinueFrom   []Start         `json:"continue_from" required:"false"`
@@ -73,8 +73,9 @@ type Counter struct {
 
 // SeriesPage is a page of series.
 type SeriesPage struct {
-	Series []Series `json:"series"`
-	Next   *string  `json:"next" doc:"The value of after for the next page, or null."`
+	Series []Series  `json:"series"`
+	Next   *string   `json:"next" doc:"The value of after for the next page, or null."`
+	Now    time.Time `json:"now" doc:"The database's clock."`
 }
 
 // ReconcileRequest guides a reconcile. All of it is optional, unless the target cannot be asked by number.

@@ -38,8 +38,7 @@ type Rights struct {
 	// Name is the actor in the register.
 	Name   string
 	Scopes []Scope
-	// Series is empty for all.
-	Series []string
+	Series series.Set
 }
 
 // Everything is the rights of an admin.
@@ -53,10 +52,8 @@ func (r Rights) Has(scope Scope) bool {
 // Limited reports whether the rights end at some series.
 func (r Rights) Limited() bool { return len(r.Series) > 0 }
 
-// Sees reports whether a series is within the rights. What belongs to none, named "", is only within unlimited ones.
-func (r Rights) Sees(seriesName string) bool {
-	return !r.Limited() || slices.Contains(r.Series, seriesName)
-}
+// Sees reports whether a series is within the rights.
+func (r Rights) Sees(seriesName string) bool { return r.Series.Has(seriesName) }
 
 // Allow refuses unless the rights have the scope in the series, or with "" in the whole installation.
 func (r Rights) Allow(scope Scope, seriesName string) error {

@@ -91,7 +91,7 @@ func (h *Handler) cancel(ctx context.Context, in *actionInput[client.Cancellatio
 	if kept {
 		return &replyWithStatus[*client.Document]{http.StatusAccepted, wireDocument(view)}, err
 	}
-	return &replyWithStatus[*client.Document]{http.StatusOK, wireDocument(view)}, err
+	return &replyWithStatus[*client.Document]{http.StatusOK, wireOthersDocument(ctx, view)}, err
 }
 
 type documentAction struct {

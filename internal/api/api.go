@@ -125,12 +125,13 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		// A route that reads the body moves this. Otherwise it bounds the server's own wait for the body's end.
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyGrace))
 	}
-	w = httpserve.WithWriteTimeout(w)
+	serve := h.route
 	if needsToken(r.URL.Path) {
-		h.admit(w, r)
-	} else {
-		h.route(w, r)
+		serve = h.admit
 	}
+	httpserve.Serve(w, r, h.Log, serve, func(w http.ResponseWriter, _ *http.Request) {
+		writeProblem(w, newProblem(fault.Internal, serverFailed))
+	})
 }
 
 func needsToken(path string) bool { return strings.HasPrefix(path, "/v1") || path == metricsPath }

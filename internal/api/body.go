@@ -11,7 +11,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/strictjson"
 )
@@ -81,21 +80,24 @@ func (r *pacedReader) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
+// readWithPayload leaves room for a payload of the limit's size and the fields around it.
+func (b *JSONBody[T]) readWithPayload(maxPayloadBytes int) ([]byte, error) {
+	const envelope = 16 << 10
+	return b.read(maxPayloadBytes+envelope, "the limit for a payload is "+strconv.Itoa(maxPayloadBytes)+" bytes")
+}
+
 // decode reads a body without a payload. An empty one is the zero value.
 func (b *JSONBody[T]) decode() (T, error) {
-	return b.decodeUpTo(maxPlainBody, "the limit is "+strconv.Itoa(maxPlainBody)+" bytes")
+	return decoded[T](b.read(maxPlainBody, "the limit is "+strconv.Itoa(maxPlainBody)+" bytes"))
 }
 
-// decodeWithPayload leaves room for a payload of the limit's size and the fields around it.
 func (b *JSONBody[T]) decodeWithPayload(maxPayloadBytes int) (T, error) {
-	const envelope = 16 << 10
-	return b.decodeUpTo(maxPayloadBytes+envelope, "the limit for a payload is "+strconv.Itoa(maxPayloadBytes)+" bytes")
+	return decoded[T](b.readWithPayload(maxPayloadBytes))
 }
 
-func (b *JSONBody[T]) decodeUpTo(limit int, what string) (value T, err error) {
-	body, err := b.read(limit, what)
-	if _, required := any(value).(client.Submission); err != nil || !required && len(bytes.TrimSpace(body)) == 0 {
-		return value, err
+func decoded[T any](body []byte, readErr error) (value T, err error) {
+	if readErr != nil || len(bytes.TrimSpace(body)) == 0 {
+		return value, readErr
 	}
 	err = strictjson.Decode(body, &value)
 	return value, err

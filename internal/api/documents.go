@@ -37,6 +37,19 @@ func wireDocument(v *protocol.View) *client.Document {
 	return &d
 }
 
+// wireOthersDocument is for a request that has not shown the document to be its own, by repeating its content. Without the
+// scope read, it learns only where the document stands.
+func wireOthersDocument(ctx context.Context, v *protocol.View) *client.Document {
+	d := wireDocument(v)
+	if d == nil || visitOf(ctx).Has(access.Read) || visitOf(ctx).Has(access.Operate) {
+		return d
+	}
+	return &client.Document{
+		Series: d.Series, Key: d.Key, Status: d.Status, Priority: d.Priority, Number: d.Number, Prefix: d.Prefix, Period: d.Period, Ordinal: d.Ordinal,
+		IssueDate: d.IssueDate, Version: d.Version, CreatedAt: d.CreatedAt, UpdatedAt: d.UpdatedAt,
+	}
+}
+
 func documentReply(view *protocol.View, err error) (*reply[*client.Document], error) {
 	return &reply[*client.Document]{wireDocument(view)}, err
 }
@@ -63,7 +76,7 @@ func (h *Handler) getDocument(ctx context.Context, in *getInput) (*reply[*client
 	if err != nil {
 		return nil, err
 	}
-	return documentReply(h.await(ctx, []*protocol.View{view}, timeout)[0], nil)
+	return documentReply(h.await(ctx, view, timeout), nil)
 }
 
 type getManyInput struct {
@@ -84,7 +97,10 @@ func (h *Handler) getDocuments(ctx context.Context, in *getManyInput) (*reply[cl
 	if err != nil {
 		return nil, err
 	}
-	return documentPage(h.await(ctx, views, timeout), nil), nil
+	ctx, end := h.beginWait(ctx)
+	defer end()
+	views, err = h.Query.AwaitAll(ctx, views, timeout)
+	return documentPage(views, nil), err
 }
 
 type listInput struct {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/access"
 	"github.com/gapless/gapless/internal/export"
 	"github.com/gapless/gapless/internal/register"
@@ -76,7 +75,7 @@ func (h *Handler) stream(in InExport, what string, table export.Table, jsonLines
 func (h *Handler) entriesUpTo(ctx context.Context, seriesName string, last int64) iter.Seq2[*register.Entry, error] {
 	return func(yield func(*register.Entry, error) bool) {
 		for after := int64(0); after < last; {
-			entries, err := h.Query.Entries(ctx, seriesName, after, client.MaxPageSize)
+			entries, err := h.Query.ExportedEntries(ctx, seriesName, after)
 			if err != nil {
 				yield(nil, err)
 			}

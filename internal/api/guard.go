@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -17,7 +18,7 @@ import (
 )
 
 const (
-	// maxRequests counts those that only wait for a document too.
+	// Requests that wait for documents have as many places again, so that they keep no other out.
 	maxRequests = 4096
 	// A body takes several times its size until it is stored. Small ones are bounded by maxRequests alone; larger ones
 	// and batches each have room of their own, so that no kind crowds out a smaller one.
@@ -35,10 +36,10 @@ const (
 var errOverloaded = fault.New(fault.Overloaded, "the node has as many requests as it can hold; repeat this one shortly")
 
 // limits bound what requests can make a node hold.
-type limits struct{ requests, medium, large *semaphore.Weighted }
+type limits struct{ requests, waits, medium, large *semaphore.Weighted }
 
 func newLimits() limits {
-	return limits{semaphore.NewWeighted(maxRequests), semaphore.NewWeighted(mediumRoom), semaphore.NewWeighted(largeRoom)}
+	return limits{semaphore.NewWeighted(maxRequests), semaphore.NewWeighted(maxRequests), semaphore.NewWeighted(mediumRoom), semaphore.NewWeighted(largeRoom)}
 }
 
 // visit is one authenticated request.
@@ -69,17 +70,21 @@ func (v *visit) makeRoom(ctx context.Context, size int) error {
 	if room.Acquire(ctx, weight) != nil {
 		return errOverloaded
 	}
-	v.leave = func() { room.Release(weight) }
+	v.leave = sync.OnceFunc(func() { room.Release(weight) })
 	return nil
 }
 
 // admit serves a request if the node has room for it and its token is valid.
 func (h *Handler) admit(w http.ResponseWriter, r *http.Request) {
-	if !h.limits.requests.TryAcquire(1) {
+	places := h.limits.requests
+	if r.URL.RawQuery != "" && r.URL.Query().Has("wait") {
+		places = h.limits.waits
+	}
+	if !places.TryAcquire(1) {
 		writeProblem(w, h.problemFor(r.Context(), "admit", errOverloaded))
 		return
 	}
-	defer h.limits.requests.Release(1)
+	defer places.Release(1)
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		secret = ""

@@ -16,7 +16,7 @@ func (h *Handler) importDocuments(ctx context.Context, seriesName string, body c
 	} else if body.Documents == nil {
 		return nil, fault.New(fault.Invalid, "documents is required")
 	}
-	report, err := h.Importer.Import(ctx, seriesName, visitOf(ctx).Name, converted(body.Documents, func(d client.FormerDocument) importer.Former {
+	report, err := h.Importer.Import(ctx, seriesName, visitOf(ctx).Rights, converted(body.Documents, func(d client.FormerDocument) importer.Former {
 		return importer.Former{Key: d.Key, Number: d.Number, UUID: d.UUID, Date: d.IssueDate}
 	}))
 	return &reply[client.ImportResult]{client.ImportResult{

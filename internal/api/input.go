@@ -97,12 +97,22 @@ func (w Waiting) timeout() (time.Duration, error) {
 	return timeout, nil
 }
 
-func (h *Handler) await(ctx context.Context, views []*protocol.View, timeout time.Duration) []*protocol.View {
-	if timeout == 0 {
-		return views
-	}
+// beginWait gives back the room that the request's body took, and returns a context that also ends when the node stops.
+func (h *Handler) beginWait(ctx context.Context) (context.Context, context.CancelFunc) {
+	visitOf(ctx).leave()
 	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(h.waits, cancel)()
-	return h.Query.Await(ctx, views, timeout)
+	stop := context.AfterFunc(h.waits, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}
+
+func (h *Handler) await(ctx context.Context, view *protocol.View, timeout time.Duration) *protocol.View {
+	if timeout == 0 {
+		return view
+	}
+	ctx, end := h.beginWait(ctx)
+	defer end()
+	return h.Query.Await(ctx, view, timeout)
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -8,8 +9,12 @@ import (
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/access"
 	"github.com/gapless/gapless/internal/query"
+	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 )
+
+// allSeries is a limit that leaves none out.
+const allSeries = 1 << 30
 
 type sinkInput struct {
 	Name string `path:"name"`
@@ -17,6 +22,9 @@ type sinkInput struct {
 
 func (h *Handler) addOverviewRoutes() {
 	add(h, route{method: http.MethodGet, path: "/v1/overview", id: "overview", scope: access.Read, filters: true, summary: "Describe every series, target and sink"}, h.overview)
+	add(h, route{
+		method: http.MethodPost, path: "/v1/search", id: "search-series", scope: access.Read, filters: true, summary: "Find the series that have a key, a number or a searchable value",
+	}, h.searchSeries)
 	add(h, route{method: http.MethodGet, path: "/v1/attention", id: "attention", scope: access.Read, filters: true, summary: "List what needs a person and what is failing"}, h.attention)
 	add(h, route{method: http.MethodGet, path: "/v1/sinks", id: "list-sinks", scope: access.Read, summary: "List event sinks with their lag"}, h.listSinks)
 	add(h, route{
@@ -53,10 +61,20 @@ func (h *Handler) listSinks(ctx context.Context, _ *struct{}) (*reply[client.Sin
 	return &reply[client.SinkList]{client.SinkList{Sinks: wireSinks(sinks, now)}}, err
 }
 
-func (h *Handler) overview(ctx context.Context, _ *struct{}) (*reply[client.Overview], error) {
-	o, err := h.Query.Overview(ctx, visitOf(ctx).Series)
+type overviewInput struct {
+	Limit int    `query:"limit" minimum:"1" maximum:"1000" doc:"Of series. By default there is none."`
+	After string `query:"after" doc:"The next of the page before."`
+}
+
+func (h *Handler) overview(ctx context.Context, in *overviewInput) (*reply[client.Overview], error) {
+	if in.After != "" && !series.ValidName(in.After) {
+		return nil, badCursor()
+	}
+	limit := cmp.Or(in.Limit, allSeries)
+	o, err := h.Query.Overview(ctx, visitOf(ctx).Series, in.After, limit+1)
+	views, next := page(o.Series, limit, func(last *query.SeriesView) string { return last.Name })
 	overview := client.Overview{
-		Now: o.Now, Series: converted(o.Series, wireSeries), Sinks: wireSinks(o.Sinks, o.Now),
+		Now: o.Now, Series: converted(views, wireSeries), Next: next, Sinks: wireSinks(o.Sinks, o.Now),
 		Targets: converted(o.Targets, func(t *query.TargetView) client.Target {
 			return client.Target{Name: t.Name, Breaker: t.Breaker.String(), Cause: optional(t.Cause), InFlight: t.InFlight, Concurrency: t.Concurrency}
 		}),

@@ -17,7 +17,10 @@ import (
 	"github.com/gapless/gapless/internal/store"
 )
 
-const problemType = "application/problem+json"
+const (
+	problemType  = "application/problem+json"
+	serverFailed = "the server failed; its log has the cause"
+)
 
 var statusOf = map[fault.Code]int{
 	fault.Unreadable:      http.StatusBadRequest,
@@ -93,14 +96,14 @@ func (h *Handler) problemFor(ctx context.Context, operation string, err error) *
 	}
 	refusal, ok := errors.AsType[*fault.Error](err)
 	if !ok {
-		refusal = &fault.Error{Code: fault.Internal, Message: "the server failed; its log has the cause"}
+		refusal = &fault.Error{Code: fault.Internal, Message: serverFailed}
 	}
 	if failed := refusal.Code == fault.Internal || errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrContention); failed && ctx.Err() == nil {
 		h.Log.Error("request failed", "operation", operation, "error", err)
 	}
 	problem := newProblem(refusal.Code, refusal.Message)
 	if stale, ok := errors.AsType[*repair.StaleError](err); ok {
-		problem.Document = wireDocument(stale.Present)
+		problem.Document = wireOthersDocument(ctx, stale.Present)
 	}
 	return problem
 }

@@ -67,9 +67,9 @@ func (h *Handler) listSeries(ctx context.Context, in *Paging) (*reply[client.Ser
 	if in.After != "" && !series.ValidName(in.After) {
 		return nil, badCursor()
 	}
-	views, err := h.Query.ListSeries(ctx, visitOf(ctx).Series, in.After, in.Limit+1)
+	views, now, err := h.Query.ListSeries(ctx, visitOf(ctx).Series, in.After, in.Limit+1)
 	views, next := page(views, in.Limit, func(last *query.SeriesView) string { return last.Name })
-	return &reply[client.SeriesPage]{client.SeriesPage{Series: converted(views, wireSeries), Next: next}}, err
+	return &reply[client.SeriesPage]{client.SeriesPage{Now: now, Series: converted(views, wireSeries), Next: next}}, err
 }
 
 func (h *Handler) listSettingChanges(ctx context.Context, in *seriesPageInput) (*reply[client.SettingChangePage], error) {
@@ -164,20 +164,26 @@ func storedSettings(rules *series.Rules) client.Settings {
 	return settings
 }
 
+func wireState(state series.State) string {
+	if state.Halted() {
+		return client.Halted
+	}
+	return string(state)
+}
+
 func wireSeries(v *query.SeriesView) client.Series {
 	s := client.Series{
 		Name: v.Name, Settings: storedSettings(v.Rules), Actions: client.NewActions(protocol.SeriesActions(v.Condition)...),
-		State: string(v.State), Reason: optional(v.Reason),
+		State: wireState(v.State), Reason: optional(v.Reason),
 		Counts: map[client.Status]int64{}, Counters: []client.Counter{}, Warnings: append([]string{}, v.Warnings...),
 		Reconciliation: wireReconciliation(v),
 		QueuedSince:    optional(v.QueuedSince), OpenSince: optional(v.OpenSince), Released: v.Released, Undelivered: v.Undelivered, Entries: v.Entries,
 	}
 	if v.State.Halted() {
-		s.State = client.Halted
 		s.HaltCode = new(string(v.State))
 	}
-	for status, count := range v.Counts {
-		s.Counts[client.Status(status)] = count
+	for _, status := range document.Statuses() {
+		s.Counts[client.Status(status)] = v.Counts[status]
 	}
 	for _, c := range v.Counters {
 		s.Counters = append(s.Counters, wireCounter(v.Series, c))

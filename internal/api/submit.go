@@ -12,7 +12,6 @@ import (
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/intake"
-	"github.com/gapless/gapless/internal/protocol"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/strictjson"
 )
@@ -36,7 +35,11 @@ func (h *Handler) submit(ctx context.Context, in *submitInput) (*replyWithStatus
 	if err != nil {
 		return nil, err
 	}
-	submission, err := in.decodeWithPayload(h.Intake.MaxPayloadBytes())
+	body, err := in.readWithPayload(h.Intake.MaxPayloadBytes())
+	if err != nil {
+		return nil, err
+	}
+	submission, err := ReadSubmission(body)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +49,7 @@ func (h *Handler) submit(ctx context.Context, in *submitInput) (*replyWithStatus
 	}
 	receipt := receipts[0]
 	if receipt.Err == nil {
-		receipt.View = h.await(ctx, []*protocol.View{receipt.View}, timeout)[0]
+		receipt.View = h.await(ctx, receipt.View, timeout)
 	}
 	result := h.result(ctx, receipt)
 	if result.Error != nil {
@@ -103,8 +106,8 @@ func (h *Handler) submitBatch(ctx context.Context, in *batchInput) (*reply[clien
 	var submissions []document.Submission
 	var places []int
 	for i, item := range batch.Documents {
-		var submission client.Submission
-		if err := strictjson.Decode(item, &submission); err != nil {
+		submission, err := ReadSubmission(item)
+		if err != nil {
 			results[i] = h.result(ctx, intake.Receipt{Err: fault.New(fault.Invalid, "%v", err)})
 			continue
 		}
@@ -124,10 +127,24 @@ func (h *Handler) submitBatch(ctx context.Context, in *batchInput) (*reply[clien
 	return &reply[client.BatchResult]{client.BatchResult{Results: results}}, nil
 }
 
+// ReadSubmission reads one as producers write it. With an error, it still has what came before the fault.
+func ReadSubmission(data []byte) (client.Submission, error) {
+	var given struct {
+		client.Submission
+		Key           strictjson.Text `json:"key"`
+		CorrelationID strictjson.Text `json:"correlation_id"`
+	}
+	err := strictjson.Decode(data, &given)
+	given.Submission.Key = string(given.Key)
+	given.Submission.CorrelationID = string(given.CorrelationID)
+	return given.Submission, err
+}
+
 func fromWire(ctx context.Context, s client.Submission) document.Submission {
 	return document.Submission{
 		Key: s.Key, Payload: s.Payload, Priority: document.Priority(s.Priority), UUID: s.UUID, CorrelationID: s.CorrelationID,
 		Request: series.NumberRequest{Date: s.IssueDate, Prefix: s.Prefix}, Traceparent: cmp.Or(s.Traceparent, visitOf(ctx).traceparent),
+		Visible: visitOf(ctx).Series,
 	}
 }
 
@@ -135,7 +152,9 @@ func (h *Handler) result(ctx context.Context, receipt intake.Receipt) client.Res
 	result := client.Result{Status: http.StatusOK, Document: wireDocument(receipt.View)}
 	if receipt.Err != nil {
 		result.Error = &h.problemFor(ctx, "submit", receipt.Err).Problem
-		result.Status, result.Error.Document = result.Error.Status, result.Document
+		result.Status = result.Error.Status
+		result.Document = wireOthersDocument(ctx, receipt.View)
+		result.Error.Document = result.Document
 	} else if receipt.Created {
 		result.Status = http.StatusAccepted
 	}

@@ -54,6 +54,11 @@ func (h *Handler) createToken(ctx context.Context, in *struct{ JSONBody[client.T
 	}
 	created := wireToken(token)
 	created.Secret = secret
+	// The token exists, and its secret must not be lost over a warning.
+	unknown, _ := h.Query.UnknownSeries(ctx, token.Series)
+	for _, name := range unknown {
+		created.Warnings = append(created.Warnings, "there is no series "+name+" yet; if the name is mistyped, revoke the token")
+	}
 	return &reply[client.Token]{created}, nil
 }
 

@@ -50,7 +50,7 @@ func (s *search) addDeadLetters(tx *store.Tx) {
 		return
 	}
 	var total int64
-	for name, count := range tx.Letters().DeadCounts() {
+	for name, count := range tx.Letters().Counts(store.Dead) {
 		if len(s.among) == 0 || slices.Contains(s.among, name) {
 			total += count
 		}

@@ -154,6 +154,6 @@ func (s *seriesSearch) addReleased() {
 		s.add(item, "number %s waits for a document dated between its neighbours; if none will come, void it", number.Number)
 	}
 	if len(released) == perKind {
-		s.leaveOut(from, s.tx.Queue().Waits().Released-perKind)
+		s.leaveOut(from, s.tx.Numbers().CountReleased()-perKind)
 	}
 }

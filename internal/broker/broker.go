@@ -57,12 +57,12 @@ func checkURL(url string) error {
 // Dial opens a connection that the broker lists under purpose. ctx ends the attempt, but not the connection that it
 // has made. A lost connection stays lost: the library's own recovery could let a late ack hit another message.
 func Dial(ctx context.Context, url, purpose string) (*amqp.Connection, error) {
-	conn, _, err := dial(ctx, url, purpose)
+	conn, _, err := dial(ctx, url, purpose, nil)
 	return conn, err
 }
 
-// dial also returns the socket, since closing that is the only way to interrupt the library.
-func dial(ctx context.Context, url, purpose string) (conn *amqp.Connection, socket net.Conn, err error) {
+// dial also returns the socket, since closing that is the only way to interrupt the library. wrap may be nil.
+func dial(ctx context.Context, url, purpose string, wrap func(net.Conn) net.Conn) (conn *amqp.Connection, socket net.Conn, err error) {
 	if err := checkURL(url); err != nil {
 		return nil, nil, err
 	}
@@ -73,6 +73,9 @@ func dial(ctx context.Context, url, purpose string) (conn *amqp.Connection, sock
 	config.Properties.SetClientConnectionName("gapless " + purpose)
 	config.Dial = func(network, address string) (_ net.Conn, err error) {
 		if socket, err = new(net.Dialer).DialContext(ctx, network, address); err == nil {
+			if wrap != nil {
+				socket = wrap(socket)
+			}
 			opened := socket
 			keepSocket = context.AfterFunc(ctx, func() { _ = opened.Close() })
 		}

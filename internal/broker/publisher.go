@@ -165,7 +165,7 @@ func (p *Publisher) Connect(ctx context.Context) (err error) {
 	}
 	if p.conn == nil || p.channel.IsClosed() {
 		p.Close()
-		if p.conn, p.socket, err = dial(ctx, p.url, p.purpose); err != nil {
+		if p.conn, p.socket, err = dial(ctx, p.url, p.purpose, nil); err != nil {
 			return err
 		}
 	}

@@ -16,8 +16,8 @@ To restore: stop gapless, remove gapless.db with its -wal and -shm, and put the 
 its place. Every series is then halted until it is reconciled.`,
 		Example: "  gapless backup gapless-2026-12-25.db",
 		RunE: func(command *cobra.Command, args []string) error {
-			if a.url != "" {
-				return wrongCallf("backup reads the database file, so run it on the server's machine, without --url")
+			if a.serverURL() != "" {
+				return wrongCallf("backup reads the database file, so run it on the server's machine, without --url or GAPLESS_URL")
 			}
 			c, err := a.loadConfig()
 			if err != nil {

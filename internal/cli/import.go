@@ -17,6 +17,7 @@ import (
 
 func (a *app) importCommand() *cobra.Command {
 	var reading fileOptions
+	var columns []string
 	command := &cobra.Command{
 		Use: "import FILE", Short: "Record a former system's documents as issued", Args: cobra.ExactArgs(1),
 		Long: `Record a former system's documents as issued, and move the counters past them. An imported
@@ -26,19 +27,23 @@ Import before the series issues anything, or pause it first: a number that it gi
 out meanwhile may be one that the former system has used.
 
 FILE is CSV, XLSX, JSON Lines or a JSON array, or - for standard input, in any order. It has
-key, number, issue_date and, if known, uuid. Other columns are ignored.
+key, number, issue_date and, if known, uuid. --column gives them other names, and other columns
+are ignored.
 
 Holes and duplicates are reported with their rows, and the exit status is then 1.
 Importing a file again changes nothing, and a later file can fill a hole.`,
 		Example: "  gapless series pause invoices --reason 'moving in'\n  gapless import --series invoices history.xlsx\n" +
-			"  gapless series resume invoices",
+			"  gapless series resume invoices\n  gapless import --key Order --column number='Invoice No' --column issue_date=Date old.csv",
 		RunE: a.inSeries(func(ctx context.Context, s *session, args []string) error {
+			if err := reading.nameColumns(columns); err != nil {
+				return err
+			}
 			file, err := a.openInput(args[0], reading)
 			if err != nil {
 				return err
 			}
 			defer file.close()
-			formers, err := readFormers(file, reading.Key)
+			formers, err := readFormers(file, reading.Options)
 			if err != nil {
 				return err
 			} else if len(formers) == 0 {
@@ -48,6 +53,7 @@ Importing a file again changes nothing, and a later file can fill a hole.`,
 		}),
 	}
 	reading.addFlags(command)
+	command.Flags().StringArrayVar(&columns, "column", nil, "`FIELD=NAME` reads key, number, issue_date or uuid from the column NAME; may be repeated")
 	return command
 }
 
@@ -69,7 +75,7 @@ type importing struct {
 }
 
 func (m *importing) run(ctx context.Context) error {
-	s, err := patiently(ctx, func() (*client.Series, error) { return m.session.Series(ctx, m.session.series) })
+	s, err := patiently(ctx, m.session, func() (*client.Series, error) { return m.session.Series(ctx, m.session.series) })
 	if err != nil {
 		return err
 	} else if m.rules, err = numberRules(s); err != nil {
@@ -102,7 +108,7 @@ func (m *importing) send(ctx context.Context, batch []*former) error {
 		documents[i] = f.document
 	}
 	tries := 0
-	answer, err := patiently(ctx, func() (*client.ImportResult, error) {
+	answer, err := patiently(ctx, m.session, func() (*client.ImportResult, error) {
 		tries++
 		return m.session.Import(ctx, m.session.series, documents)
 	})

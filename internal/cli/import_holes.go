@@ -51,7 +51,7 @@ func (m *importing) searchGap(ctx context.Context, first int64, f *former) error
 	}
 	inHole := false
 	for ordinal := first; ordinal < f.slot.Ordinal; ordinal++ {
-		number, err := patiently(ctx, func() (*client.Number, error) { return m.session.Number(ctx, m.session.series, m.spell(f, ordinal)) })
+		number, err := patiently(ctx, m.session, func() (*client.Number, error) { return m.session.Number(ctx, m.session.series, m.spell(f, ordinal)) })
 		if err != nil {
 			return err
 		}

@@ -23,10 +23,28 @@ type former struct {
 	slot series.Slot
 }
 
+// nameColumns takes the values of --column.
+func (o *fileOptions) nameColumns(pairs []string) error {
+	o.Columns = map[string]string{}
+	for _, pair := range pairs {
+		field, name, _ := strings.Cut(pair, "=")
+		field, name = strings.ToLower(strings.TrimSpace(field)), strings.TrimSpace(name)
+		switch {
+		case name == "" || field != "key" && !slices.Contains(sheet.FormerFields(), field):
+			return wrongCallf("--column is %q; write FIELD=NAME, where FIELD is key, number, issue_date or uuid", pair)
+		case o.Columns[field] != "":
+			return wrongCallf("--column names %s twice", field)
+		}
+		o.Columns[field] = name
+	}
+	o.Key = cmp.Or(o.Columns["key"], o.Key)
+	return nil
+}
+
 // readFormers holds the whole file, since it has to be sorted.
-func readFormers(file *inputFile, keyName string) ([]*former, error) {
+func readFormers(file *inputFile, options sheet.Options) ([]*former, error) {
 	if file.table == nil {
-		return slices.Collect(mapped(readJSON(file.text), func(value jsonValue) *former { return jsonFormer(value, keyName) })), nil
+		return slices.Collect(mapped(readJSON(file.text), func(value jsonValue) *former { return jsonFormer(value, options) })), nil
 	}
 	rows, err := file.table.Formers()
 	if err := file.conclude(err); err != nil {
@@ -45,7 +63,7 @@ func sheetFormer(row sheet.Former) *former {
 	return f
 }
 
-func jsonFormer(value jsonValue, keyName string) *former {
+func jsonFormer(value jsonValue, options sheet.Options) *former {
 	f := &former{fileLine: fileLine{Line: value.line}}
 	var members map[string]jsontext.Value
 	err := value.err
@@ -61,7 +79,9 @@ func jsonFormer(value jsonValue, keyName string) *former {
 		}
 		return text
 	}
-	f.document = client.FormerDocument{Key: text(keyName), Number: text("number"), UUID: text("uuid"), IssueDate: text("issue_date")}
+	f.document = client.FormerDocument{
+		Key: text(options.Key), Number: text(options.ColumnOf("number")), UUID: text(options.ColumnOf("uuid")), IssueDate: text(options.ColumnOf("issue_date")),
+	}
 	if f.Key = f.document.Key; err != nil {
 		f.refuse(err)
 	}

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	"github.com/gapless/gapless/internal/sheet"
 )
 
 func FuzzJSONFormers(f *testing.F) {
@@ -11,7 +13,7 @@ func FuzzJSONFormers(f *testing.F) {
 	f.Add(`[{"key":7,"number":"F\u0031"}, 3]`)
 	f.Fuzz(func(t *testing.T, content string) {
 		for value := range readJSON(strings.NewReader(content)) {
-			got := jsonFormer(value, "key")
+			got := jsonFormer(value, sheet.Options{Key: "key"})
 			if got.Line < 1 || got.Line > 1+strings.Count(content, "\n") {
 				t.Fatalf("there is no line %d", got.Line)
 			} else if got.Error != nil {

@@ -60,7 +60,7 @@ func (m *importing) report(ctx context.Context) error {
 		fmt.Fprintf(m.errOut, "%s: %s\n", m.file.path, printable(note))
 	}
 	m.print(report, func() {})
-	audit, err := patiently(ctx, func() (*client.Audit, error) { return m.session.Audit(ctx, m.session.series, client.AuditOptions{}) })
+	audit, err := patiently(ctx, m.session, func() (*client.Audit, error) { return m.session.Audit(ctx, m.session.series, client.AuditOptions{}) })
 	if err != nil {
 		return err
 	}

@@ -97,53 +97,58 @@ func readLines(in *bufio.Reader, yield func(jsonValue) bool) {
 
 // readValues cannot go on after broken JSON, since nothing tells where the next value starts.
 func readValues(in io.Reader, array bool, yield func(jsonValue) bool) {
-	counter := &lineCounter{Reader: in}
-	decoder := jsontext.NewDecoder(counter, strictjson.Tolerant)
+	source := &valueSource{Reader: in}
+	decoder := jsontext.NewDecoder(source, strictjson.Tolerant)
+	// lineBefore is the line at which some text starts that ends with what has been read.
+	lineBefore := func(texts ...[]byte) int {
+		line := source.lineEnds + 1
+		for _, text := range texts {
+			line -= bytes.Count(text, []byte("\n"))
+		}
+		return line
+	}
 	var err error
 	for err == nil {
+		source.start = decoder.InputOffset()
 		if kind := decoder.PeekKind(); array && (kind == '[' && decoder.StackDepth() == 0 || kind == ']') {
 			_, err = decoder.ReadToken()
 			continue
 		}
 		var value jsontext.Value
-		if value, err = decoder.ReadValue(); err == nil && !yield(newValue(counter.lineAt(decoder.InputOffset()-int64(len(value))), value)) {
+		value, err = decoder.ReadValue()
+		if err == nil && !yield(newValue(lineBefore(value, decoder.UnreadBuffer()), value)) {
 			return
 		}
 	}
-	if errors.Is(err, io.EOF) {
-		return
-	}
-	offset := decoder.InputOffset()
+	const advice = "so nothing after it can be read; mend it and run again, or use JSON Lines, where a bad line stops no other"
+	rest := decoder.UnreadBuffer()
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		offset = syntax.ByteOffset
+		rest = rest[min(max(0, syntax.ByteOffset-decoder.InputOffset()), int64(len(rest))):]
 	}
-	yield(jsonValue{line: counter.lineAt(offset), err: fault.New(fault.Unreadable,
-		"not valid JSON, so nothing after it can be read; mend it and run again, or use JSON Lines, where a bad line stops no other")})
+	switch {
+	case errors.Is(err, errItemTooLarge):
+		yield(jsonValue{line: lineBefore(bytes.TrimLeft(decoder.UnreadBuffer(), ", \t\r\n")), err: fault.New(fault.TooLarge, "%v, "+advice, errItemTooLarge)})
+	case !errors.Is(err, io.EOF):
+		yield(jsonValue{line: lineBefore(rest), err: fault.New(fault.Unreadable, "not valid JSON, "+advice)})
+	}
 }
 
-// lineCounter tells the line of offsets that only grow.
-type lineCounter struct {
+// valueSource counts lines, and fails rather than let a decoder hold a value that is too large.
+type valueSource struct {
 	io.Reader
-	read int64
-	// breaks are the offsets of the line ends that lineAt has not passed.
-	breaks []int64
-	passed int
+	// start is the offset of the value that is being read.
+	start, read int64
+	lineEnds    int
 }
 
-func (c *lineCounter) Read(buffer []byte) (int, error) {
-	n, err := c.Reader.Read(buffer)
-	for i, b := range buffer[:n] {
-		if b == '\n' {
-			c.breaks = append(c.breaks, c.read+int64(i))
-		}
+func (s *valueSource) Read(buffer []byte) (int, error) {
+	if s.read-s.start > maxItemBytes {
+		return 0, errItemTooLarge
 	}
-	c.read += int64(n)
+	// Reading little ahead keeps lineBefore cheap.
+	const readAhead = 16 << 10
+	n, err := s.Reader.Read(buffer[:min(len(buffer), readAhead)])
+	s.lineEnds += bytes.Count(buffer[:n], []byte("\n"))
+	s.read += int64(n)
 	return n, err
-}
-
-func (c *lineCounter) lineAt(offset int64) int {
-	for len(c.breaks) > 0 && c.breaks[0] < offset {
-		c.breaks, c.passed = c.breaks[1:], c.passed+1
-	}
-	return c.passed + 1
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/api"
 	"github.com/gapless/gapless/internal/sheet"
-	"github.com/gapless/gapless/internal/strictjson"
 )
 
 // submitBatchBytes keeps batches well below the limit, and the command's memory small.
@@ -28,7 +28,7 @@ func (r *issuing) items(ctx context.Context) (iter.Seq[item], int, error) {
 	if r.file.table == nil {
 		return mapped(readJSON(r.file.text), jsonItem), -1, nil
 	}
-	s, err := patiently(ctx, func() (*client.Series, error) { return r.session.Series(ctx, r.session.series) })
+	s, err := patiently(ctx, r.session, func() (*client.Series, error) { return r.session.Series(ctx, r.session.series) })
 	if err != nil {
 		return nil, 0, err
 	}
@@ -45,7 +45,7 @@ func mapped[From, To any](items iter.Seq[From], convert func(From) To) iter.Seq[
 func jsonItem(value jsonValue) item {
 	parsed := item{line: value.line, err: value.err}
 	if parsed.err == nil {
-		parsed.err = strictjson.Decode(value.text, &parsed.Submission)
+		parsed.Submission, parsed.err = api.ReadSubmission(value.text)
 	}
 	return parsed
 }
@@ -110,7 +110,7 @@ func (r *issuing) submit(ctx context.Context, batch []item, places []int) error 
 	if r.rehearsal != nil {
 		send = r.session.DryRun
 	}
-	results, err := patiently(ctx, func() ([]client.Result, error) { return send(ctx, r.session.series, submissions) })
+	results, err := patiently(ctx, r.session, func() ([]client.Result, error) { return send(ctx, r.session.series, submissions) })
 	for i, result := range results {
 		line := &r.lines[places[i]]
 		line.Error, line.repeat = result.Error, result.Status == http.StatusOK

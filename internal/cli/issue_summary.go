@@ -69,7 +69,7 @@ func (r *issuing) countIssued(d *client.Document, before bool) {
 
 func (r *issuing) summarise(ctx context.Context) error {
 	elapsed := time.Since(r.began).Round(10 * time.Millisecond)
-	audit, err := patiently(ctx, func() (*client.Audit, error) { return r.session.Audit(ctx, r.session.series, client.AuditOptions{}) })
+	audit, err := patiently(ctx, r.session, func() (*client.Audit, error) { return r.session.Audit(ctx, r.session.series, client.AuditOptions{}) })
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func (r *issuing) await(ctx context.Context, lines []fileLine, advanced func(res
 		if r.stopped != "" {
 			wait = 0
 		}
-		found, err := patiently(ctx, func() ([]client.Document, error) { return r.session.GetMany(ctx, r.session.series, keys, wait) })
+		found, err := patiently(ctx, r.session, func() ([]client.Document, error) { return r.session.GetMany(ctx, r.session.series, keys, wait) })
 		if err != nil {
 			return nil, err
 		} else if len(found) < len(keys) {
@@ -80,7 +80,7 @@ func (r *issuing) checkProspects(ctx context.Context, waiting []client.Document)
 	if slices.ContainsFunc(waiting, func(d client.Document) bool { return d.BlockedCode == "" }) {
 		return nil
 	}
-	s, err := patiently(ctx, func() (*client.Series, error) { return r.session.Series(ctx, r.session.series) })
+	s, err := patiently(ctx, r.session, func() (*client.Series, error) { return r.session.Series(ctx, r.session.series) })
 	if err != nil {
 		return err
 	}

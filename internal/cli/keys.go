@@ -47,7 +47,7 @@ still do, so keep a copy of the keyring for as long as you keep those.`,
 func (a *app) reseal(ctx context.Context, s *session, _ []string) error {
 	progress, total := a.newProgress("resealing", -1), client.Resealing{Next: new("")}
 	for total.Next != nil {
-		step, err := patiently(ctx, func() (*client.Resealing, error) { return s.Reseal(ctx, *total.Next) })
+		step, err := patiently(ctx, s, func() (*client.Resealing, error) { return s.Reseal(ctx, *total.Next) })
 		if err != nil {
 			return err
 		}

@@ -57,7 +57,7 @@ func (a *app) followReconcile(ctx context.Context, s *session, series *client.Se
 		}
 		told = news
 		sleep.For(ctx, watchInterval)
-		if series, err = patiently(ctx, func() (*client.Series, error) { return s.Series(ctx, s.series) }); ctx.Err() != nil {
+		if series, err = patiently(ctx, s, func() (*client.Series, error) { return s.Series(ctx, s.series) }); ctx.Err() != nil {
 			return errors.New("interrupted; the series stays halted until a running node, or this command, finishes the reconcile")
 		} else if err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -26,7 +27,8 @@ type session struct {
 	// series is the one that the command is about, if it is about one.
 	series string
 	// node is nil when the command talks to a server.
-	node *ownNode
+	node   *ownNode
+	errOut io.Writer
 }
 
 // runWorkers has a node in this process do its work until the command ends. A server does that anyway.
@@ -79,7 +81,7 @@ func (a *app) connect(ctx context.Context) (*session, error) {
 		if token == "" {
 			return nil, wrongCallf("set GAPLESS_TOKEN to talk to a server; the token is the server's GAPLESS_ADMIN_TOKEN, or else in %s in its data_dir", adminTokenFile)
 		}
-		return &session{Client: client.New(address, token)}, nil
+		return &session{Client: client.New(address, token), errOut: a.errOut}, nil
 	}
 	log := slog.New(slog.NewTextHandler(a.errOut, &slog.HandlerOptions{Level: slog.LevelError}))
 	c, err := a.loadConfig()
@@ -96,7 +98,7 @@ func (a *app) connect(ctx context.Context) (*session, error) {
 	}
 	transport := inprocess.NewTransport(n.API, log)
 	n.atClose(func() { transport.Shutdown(stopGrace) })
-	s := &session{Client: client.New(inprocess.URL, token), node: n}
+	s := &session{Client: client.New(inprocess.URL, token), node: n, errOut: a.errOut}
 	s.HTTPClient = &http.Client{Transport: transport}
 	return s, nil
 }

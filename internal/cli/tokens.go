@@ -53,6 +53,9 @@ With --series, which may list several with commas, the token sees only those.`,
 			}
 			token, err := s.CreateToken(ctx, wanted)
 			if err == nil {
+				for _, warning := range token.Warnings {
+					fmt.Fprintln(a.errOut, "Warning:", printable(warning))
+				}
 				a.print(token, func() {
 					fmt.Fprintf(a.errOut, "Created token %s. This is the only time that its secret is shown:\n", token.ID)
 					fmt.Fprintln(a.out, token.Secret)

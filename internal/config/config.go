@@ -32,6 +32,7 @@ type Config struct {
 	LosslessFailover bool                        `yaml:"lossless_failover"`
 	Keyring          string                      `yaml:"keyring"`
 	MaxPayloadBytes  int                         `yaml:"max_payload_bytes"`
+	MaxMetricLabels  int                         `yaml:"max_metric_labels"`
 	Targets          map[string]targets.Settings `yaml:"targets"`
 	Series           map[string]Series           `yaml:"series"`
 	RabbitMQ         broker.Settings             `yaml:"rabbitmq"`
@@ -64,9 +65,13 @@ func Locate(named string) string {
 	return DefaultFile
 }
 
+func withDefaults() *Config {
+	return &Config{MaxPayloadBytes: document.DefaultMaxPayloadBytes, MaxMetricLabels: 500}
+}
+
 // Load reads a file. Without one there is SQLite and a single local series, "default".
 func Load(path string) (*Config, error) {
-	c := &Config{MaxPayloadBytes: document.DefaultMaxPayloadBytes}
+	c := withDefaults()
 	c.Implicit = path == ""
 	if c.Implicit {
 		if _, err := os.Stat("gapless.yml"); err == nil {
@@ -84,7 +89,7 @@ func Load(path string) (*Config, error) {
 
 // Parse reads a configuration whose relative paths start at folder.
 func Parse(content []byte, folder string) (*Config, error) {
-	c := &Config{MaxPayloadBytes: document.DefaultMaxPayloadBytes}
+	c := withDefaults()
 	if err := decode(content, c); err != nil {
 		return nil, err
 	}
@@ -116,6 +121,9 @@ func (c *Config) Complete(folder string) error {
 	}
 	if limit := client.MaxBatchBytes / 2; c.MaxPayloadBytes < 1 || c.MaxPayloadBytes > limit {
 		return fmt.Errorf("max_payload_bytes is %d; use 1 to %d", c.MaxPayloadBytes, limit)
+	}
+	if c.MaxMetricLabels < 0 {
+		return fmt.Errorf("max_metric_labels is %d; use 0 or more", c.MaxMetricLabels)
 	}
 	if err := c.RabbitMQ.Complete(); err != nil {
 		return fmt.Errorf("rabbitmq: %w", err)

@@ -11,11 +11,17 @@ import (
 
 // AttentionCount is the figure beside the attention list's name.
 func (v *visit) AttentionCount() (total int64) {
+	if v.attention == nil {
+		return 0
+	}
 	for _, item := range v.attention.Items {
 		total += 1 + item.More
 	}
 	return total
 }
+
+// sectionLength bounds the items shown with one code.
+const sectionLength = 200
 
 // section is the items of the API's attention list that have one code.
 type section struct {
@@ -41,6 +47,10 @@ type attentionItem struct {
 }
 
 func showAttention(v *visit) error {
+	if err := v.loadAttention(); err != nil {
+		return err
+	}
+	known := map[string]*client.Series{}
 	var sections []*section
 	for _, item := range v.attention.Items {
 		if len(sections) == 0 || sections[len(sections)-1].Kind != item.Code {
@@ -48,9 +58,20 @@ func showAttention(v *visit) error {
 		}
 		sec := sections[len(sections)-1]
 		sec.Total += 1 + item.More
-		sec.Items = append(sec.Items, v.describe(item))
+		if len(sec.Items) == sectionLength {
+			continue
+		}
+		if known[item.Series] == nil {
+			known[item.Series] = v.seriesOf(item)
+		}
+		sec.Items = append(sec.Items, v.describe(item, known[item.Series]))
 		if item.More > 0 && item.DeadLetter == nil {
 			sec.More = append(sec.More, anchor{Words: v.Language.say("attention.more", item.More, item.Series), Link: restLink(item)})
+		}
+	}
+	for _, sec := range sections {
+		if len(sec.Items) == sectionLength && sec.Total > sectionLength {
+			sec.More = append(sec.More, anchor{Words: v.Language.say("attention.first", sectionLength), Link: "/"})
 		}
 	}
 	return v.render("attention", sections)
@@ -63,9 +84,9 @@ func restLink(item client.AttentionItem) string {
 	return seriesLink(item.Series, "")
 }
 
-func (v *visit) describe(item client.AttentionItem) attentionItem {
+func (v *visit) describe(item client.AttentionItem, s *client.Series) attentionItem {
 	shown := attentionItem{Series: item.Series, Key: item.Key, Detail: item.Message, Since: item.Since}
-	s, about := v.seriesNamed(item.Series), subject{series: item.Series}
+	about := subject{series: item.Series}
 	switch {
 	case item.DeadLetter != nil:
 		v.describeLetter(&shown, item.DeadLetter)
@@ -92,12 +113,14 @@ func (v *visit) describe(item client.AttentionItem) attentionItem {
 	return shown
 }
 
-// seriesNamed returns an empty one for a series that the overview lacks.
-func (v *visit) seriesNamed(name string) *client.Series {
-	if i := slices.IndexFunc(v.Overview.Series, func(s client.Series) bool { return s.Name == name }); i >= 0 {
-		return &v.Overview.Series[i]
+// seriesOf returns an empty one for an item whose series does not exist, as a dead letter's may not.
+func (v *visit) seriesOf(item client.AttentionItem) *client.Series {
+	if item.Series != "" {
+		if s, err := v.seriesNamed(item.Series); err == nil {
+			return s
+		}
 	}
-	return &client.Series{Name: name}
+	return &client.Series{Name: item.Series}
 }
 
 func (v *visit) describeSeries(shown *attentionItem, s *client.Series, item client.AttentionItem) {

@@ -102,7 +102,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.ContentLength != 0 {
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(readTimeout)) // not every writer has one
 	}
-	h.pages.ServeHTTP(httpserve.WithWriteTimeout(w), r)
+	httpserve.Serve(w, r, h.log, h.pages.ServeHTTP, h.public(func(*visit) error { return refusal{http.StatusInternalServerError, client.CodeInternal} }).ServeHTTP)
 }
 
 // referrerPolicy never lets an address leave the console. Over plain HTTP to another machine, browsers send no

@@ -16,10 +16,11 @@ const (
 )
 
 type overviewPage struct {
+	*client.Overview
 	// Verdict is good, warn or bad.
 	Verdict  string
 	Findings []finding
-	Series   []seriesCard
+	Cards    []seriesCard
 	// Received and Settled only grow. The plot shows how fast.
 	Received, Settled int64
 }
@@ -40,11 +41,15 @@ type strip struct {
 }
 
 func showOverview(v *visit) error {
-	page := &overviewPage{Verdict: "good"}
+	overview, err := v.api.OverviewPage(v.ctx(), v.page())
+	if err := cmp.Or(err, v.loadAttention()); err != nil {
+		return err
+	}
+	page := &overviewPage{Overview: overview, Verdict: "good"}
 	var missing int64
 	strips := 0
-	for i := range v.Overview.Series {
-		s := &v.Overview.Series[i]
+	for i := range overview.Series {
+		s := &overview.Series[i]
 		card := cardOf(s)
 		for _, counter := range slices.Backward(s.Counters) {
 			newest := strip{Counter: counter}
@@ -60,7 +65,8 @@ func showOverview(v *visit) error {
 		for _, count := range s.Counts {
 			page.Received += count
 		}
-		page.Series, page.Settled = append(page.Series, card), page.Settled+s.Entries
+		page.Cards = append(page.Cards, card)
+		page.Settled += s.Entries
 	}
 	page.judge(v, missing)
 	return v.render("overview", page)

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/gapless/gapless/client"
@@ -16,51 +15,58 @@ type searchPage struct {
 	Numbers []foundNumber
 	// More are the series that have further matches.
 	More []continuation
+	// Next leads to further series that have any.
+	Next *string
 }
 
 type foundNumber struct{ Series, Number, Fate string }
 
 type continuation struct{ Series, After string }
 
-func (v *visit) newSearch() *searchPage {
-	page := &searchPage{Text: strings.TrimSpace(v.field("text")), Field: v.field("field")}
-	if v.Can(client.ScopePayloads) {
-		for _, s := range v.Overview.Series {
-			page.Fields = append(page.Fields, s.Searchable...)
-		}
-	}
-	slices.Sort(page.Fields)
-	page.Fields = slices.Compact(page.Fields)
-	return page
-}
+// searchedSeries is how many series one page of results is from.
+const searchedSeries = 20
 
-func showSearch(v *visit) error { return v.render("search", v.newSearch()) }
+func showSearch(v *visit) error {
+	page := &searchPage{}
+	if _, err := page.findSeries(v); err != nil {
+		return err
+	}
+	return v.render("search", page)
+}
 
 // search is a POST, so that personal data stays out of addresses, and so out of histories and proxies' logs.
 func search(v *visit) error {
 	if err := v.readForm(smallForm); err != nil {
 		return err
 	}
-	page := v.newSearch()
-	for _, s := range v.Overview.Series {
-		var err error
-		switch {
-		case s.Format == "": // its settings cannot be read
-		case page.Text == "" || v.field("series") != "" && v.field("series") != s.Name:
-		case page.Field == "":
-			err = page.findByName(v, s.Name)
-		case slices.Contains(s.Searchable, page.Field):
-			err = page.findByField(v, s.Name)
-		}
-		if err != nil {
-			v.refuse(err)
-			return v.render("search", page)
-		}
+	page := &searchPage{Text: strings.TrimSpace(v.field("text")), Field: v.field("field")}
+	find := page.findByField
+	if page.Field == "" {
+		find = page.findByName
 	}
-	if page.Field == "" && len(page.Documents) == 1 && len(page.Numbers) == 0 {
+	names, err := page.findSeries(v)
+	for i := 0; err == nil && i < len(names); i++ {
+		err = find(v, names[i])
+	}
+	if err != nil {
+		v.refuse(err)
+	} else if page.Field == "" && len(page.Documents) == 1 && len(page.Numbers) == 0 && page.Next == nil {
 		return v.redirect(documentLink(page.Documents[0].Series, page.Documents[0].Key))
 	}
 	return v.render("search", page)
+}
+
+func (p *searchPage) findSeries(v *visit) ([]string, error) {
+	found, err := v.api.SearchSeries(v.ctx(), client.SeriesSearch{Text: p.Text, Field: p.Field}, client.Page{Limit: searchedSeries, After: v.field("after_series")})
+	if err != nil {
+		return nil, err
+	}
+	p.Fields = found.Fields
+	if one := v.field("series"); one != "" {
+		return []string{one}, nil
+	}
+	p.Next = found.Next
+	return found.Series, nil
 }
 
 func (p *searchPage) findByName(v *visit, series string) error {

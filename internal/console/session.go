@@ -44,10 +44,7 @@ func (h *Handler) signedIn(serve func(*visit) error) http.Handler {
 		} else if err != nil {
 			return err
 		}
-		if v.Overview, err = v.api.Overview(v.ctx()); err != nil {
-			return err
-		}
-		if v.attention, err = v.api.Attention(v.ctx()); err != nil {
+		if err := v.loadNavigation(); err != nil {
 			return err
 		}
 		if name := v.r.PathValue("series"); name != "" {

@@ -18,20 +18,23 @@ const (
 	editorForm = 8 << 20
 
 	pageSize = 50
+	// navigationLength is how many series the navigation names.
+	navigationLength = 20
 )
 
 // visit is one request. Templates see its exported fields and methods.
 type visit struct {
 	Language *language
-	// Rights and Overview are nil until a person is signed in, and Series on a page about none.
-	Rights   *client.Rights
-	Overview *client.Overview
-	Series   *client.Series
+	// Rights and Navigation are nil until a person is signed in, and Series on a page about none.
+	Rights     *client.Rights
+	Navigation *client.SeriesPage
+	Series     *client.Series
 	// Page names the template, and Data is its own.
 	Page    string
 	Data    any
 	Refusal *explanation
 
+	// attention is nil until loadAttention.
 	attention *client.Attention
 
 	w      http.ResponseWriter
@@ -78,12 +81,34 @@ func (v *visit) readForm(limit int64) error {
 
 func (v *visit) page() client.Page { return client.Page{Limit: pageSize, After: v.query("after")} }
 
+// loadNavigation leaves the attention list's count out where there are many series, since finding it means looking at each.
+func (v *visit) loadNavigation() (err error) {
+	v.Navigation, err = v.api.ListSeries(v.ctx(), client.Page{Limit: navigationLength})
+	if err != nil || v.Navigation.Next != nil {
+		return err
+	}
+	return v.loadAttention()
+}
+
+func (v *visit) loadAttention() (err error) {
+	if v.attention == nil {
+		v.attention, err = v.api.Attention(v.ctx())
+	}
+	return err
+}
+
+func (v *visit) seriesNamed(name string) (*client.Series, error) {
+	if i := slices.IndexFunc(v.Navigation.Series, func(s client.Series) bool { return s.Name == name }); i >= 0 {
+		return &v.Navigation.Series[i], nil
+	}
+	return v.api.Series(v.ctx(), name)
+}
+
 // enter makes the visit one about a series.
 func (v *visit) enter(name string) (err error) {
-	if i := slices.IndexFunc(v.Overview.Series, func(s client.Series) bool { return s.Name == name }); i >= 0 {
-		v.Series = &v.Overview.Series[i]
-	} else if v.Series, err = v.api.Series(v.ctx(), name); err != nil {
-		return err // the API's own word on why it is not in the overview
+	v.Series, err = v.seriesNamed(name)
+	if err != nil {
+		return err
 	}
 	if zone, err := time.LoadLocation(v.Series.Timezone); err == nil {
 		v.zone = zone
@@ -135,7 +160,9 @@ func (v *visit) When(moment time.Time) string {
 }
 
 // Age prints how long ago a moment was, by the database's clock.
-func (v *visit) Age(moment time.Time) string { return v.Language.duration(v.Overview.Now.Sub(moment)) }
+func (v *visit) Age(moment time.Time) string {
+	return v.Language.duration(v.Navigation.Now.Sub(moment))
+}
 
 // Done confirms the action that led here.
 func (v *visit) Done() string {

@@ -79,7 +79,7 @@ func (r *caller) perform(ctx context.Context, c *call) {
 	default:
 		c.query.Issuer = c.rules.Issuer
 		c.query.Kinds = c.rules.KindsOf(c.query.Number)
-		c.result.Answer = t.Client.Lookup(timely, c.query)
+		c.result.Answer = t.Contain(func() target.Answer { return t.Client.Lookup(timely, c.query) })
 	}
 	t.ObeyRetryAfter(ctx, c.result.Answer)
 	if c.kind == firstLookupCall && !c.failed() {
@@ -128,9 +128,11 @@ func (r *caller) callObserved(ctx context.Context, c *call, content store.Conten
 	kind := string(d.NextCall())
 	span := r.tracer.Start(kind, telemetry.Client, d.Traceparent,
 		"gapless.series", c.rules.Name, "gapless.target", t.Name, "gapless.number", d.Number, "gapless.uuid", d.UUID, "gapless.correlation_id", d.CorrelationID)
-	answer := callFor(ctx, t.Client, c.rules, d, content, target.Trace{CorrelationID: d.CorrelationID, Traceparent: span.Traceparent})
+	trace := target.Trace{CorrelationID: d.CorrelationID, Traceparent: span.Traceparent}
+	answer := t.Contain(func() target.Answer { return callFor(ctx, t.Client, c.rules, d, content, trace) })
 	span.End(string(answer.Outcome), answer.Outcome != target.Stored && answer.Outcome != target.Absent)
-	r.metrics.Calls.WithLabelValues(c.rules.Name, t.Name, kind, string(answer.Outcome)).Observe(r.env.Now().Sub(began).Seconds())
+	r.metrics.Calls.WithLabelValues(r.metrics.SeriesLabels.Of(c.rules.Name), r.metrics.TargetLabels.Of(t.Name), kind, string(answer.Outcome)).
+		Observe(r.env.Now().Sub(began).Seconds())
 	if answer.Failed() {
 		r.log.Warn("call failed", "series", c.rules.Name, "uuid", d.UUID, "number", d.Number, "status", d.Status,
 			"correlation_id", d.CorrelationID, "traceparent", d.Traceparent, "error", answer.Detail)

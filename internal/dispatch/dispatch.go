@@ -52,10 +52,12 @@ func New(o Options) *Dispatcher {
 	caller := &caller{
 		store: o.Store, runner: o.Runner, scheduler: scheduler, recorder: recorder, env: o.Env, metrics: o.Metrics, tracer: o.Tracer, log: o.Log,
 	}
+	poller := newPoller(o, scheduler)
 	o.Runner.Observe(scheduler.observe)
+	o.Runner.Observe(poller.observe)
 	return &Dispatcher{
 		targets: o.Targets, runner: o.Runner, scheduler: scheduler, recorder: recorder,
-		poller: newPoller(o, scheduler), reserver: newReserver(o, scheduler, caller),
+		poller: poller, reserver: newReserver(o, scheduler, caller),
 	}
 }
 

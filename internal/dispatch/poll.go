@@ -4,10 +4,12 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/outbound"
+	"github.com/gapless/gapless/internal/protocol"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/txn"
 	"github.com/gapless/gapless/internal/worker"
@@ -19,6 +21,10 @@ const (
 	// Polls that are slow, as with very many series that have work, take a tenth of the time at most, and come once a second at least.
 	pollRest     = 9
 	slowestPolls = time.Second
+	// While this node commits nothing, polls come less often the more series have parked documents. The pause is at most a
+	// quarter of the quiet time, so a retry is little late.
+	pausePerSeries = 5 * time.Millisecond
+	longestPause   = 10 * time.Second
 )
 
 // poller is the step that finds the work which this node was not told about, and expires attempts.
@@ -31,6 +37,11 @@ type poller struct {
 	env       worker.Env
 	log       *slog.Logger
 	failing   bool
+
+	// committed is set by each commit of this node. The rest is the step's own.
+	committed            atomic.Bool
+	quietSince, polledAt time.Time
+	visited              int
 }
 
 func newPoller(o Options, scheduler *scheduler) *poller {
@@ -41,6 +52,10 @@ func newPoller(o Options, scheduler *scheduler) *poller {
 
 func (p *poller) step(ctx context.Context) time.Duration {
 	began := p.env.Now()
+	if p.pauses(began) {
+		return PollInterval
+	}
+	p.polledAt = began
 	found, err := p.poll(ctx)
 	switch {
 	case ctx.Err() != nil:
@@ -58,10 +73,24 @@ func (p *poller) step(ctx context.Context) time.Duration {
 	return wait
 }
 
+func (p *poller) observe(change *protocol.Change) {
+	if len(change.Documents) > 0 || change.SeriesChanged {
+		p.committed.Store(true)
+	}
+}
+
+func (p *poller) pauses(now time.Time) bool {
+	if p.committed.Swap(false) || p.quietSince.IsZero() {
+		p.quietSince = now
+	}
+	pause := min(time.Duration(p.visited)*pausePerSeries, now.Sub(p.quietSince)/4, longestPause)
+	return pause > PollInterval && now.Sub(p.polledAt) < pause
+}
+
 func (p *poller) poll(ctx context.Context) (found []*store.Work, err error) {
 	moved := false
 	err = p.runner.Read(ctx, "", func(tx *store.Tx) error {
-		found = tx.Catalog().WithWork()
+		found, p.visited = tx.Catalog().WithWork()
 		moved = tx.Lineage.Moved()
 		return nil
 	})

@@ -96,6 +96,8 @@ type Document struct {
 	Status Status
 	// StoredStatus is the status in the database, and empty for a new document.
 	StoredStatus Status
+	// SharesUUID is set on a new document whose UUID another series has too.
+	SharesUUID bool
 	series.Slot
 	// NumberedAt is kept only while the document is live.
 	NumberedAt time.Time

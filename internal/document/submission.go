@@ -34,6 +34,8 @@ type Submission struct {
 	UUID          string
 	CorrelationID string
 	Traceparent   string
+	// Visible are the series that the producer may know of.
+	Visible series.Set
 }
 
 // Content is a submission that has the right shape, with its defaults and hashes.

@@ -131,6 +131,6 @@ func (p *pass) recordResult(d *delivery) {
 	}
 	d.span.End(d.failure.cause, true)
 	p.lastError = d.failure.cause
-	d.ownFault = retries.recordFailure(d.subject)
+	d.ownFault = retries.recordFailure(d.subject, d.failure.refused)
 	retries.recordRetryAfter(d.failure.retryAfter)
 }

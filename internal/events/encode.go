@@ -2,6 +2,7 @@ package events
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/export"
+	"github.com/gapless/gapless/internal/panics"
 	"github.com/gapless/gapless/internal/store"
 )
 
@@ -19,9 +21,10 @@ type encoder struct {
 	store        *store.Store
 	withPayloads bool
 	fieldKeys    []client.FieldKey
+	log          *slog.Logger
 }
 
-// encode sets the body of each delivery, or else its failure if the payloads of its series are damaged.
+// encode sets the body of each delivery, or else its failure.
 func (c encoder) encode(ctx context.Context, batch []*delivery) error {
 	payloads, damaged, err := c.payloads(ctx, batch)
 	if err != nil {
@@ -32,9 +35,10 @@ func (c encoder) encode(ctx context.Context, batch []*delivery) error {
 			d.failure = &failure{cause: "series " + d.event.Series + " is damaged: " + damage.Error()}
 			continue
 		}
-		d.body, err = c.cloudEvent(d.event, d.at, payloads[d.event.Revision])
-		if err != nil {
-			return err
+		if panics.Contain(c.log, "the encoding of an event", func() { d.body, err = c.cloudEvent(d.event, d.at, payloads[d.event.Revision]) }) {
+			d.failure = &failure{cause: "event " + d.event.ID + " cannot be encoded; the node's log has the cause"}
+		} else if err != nil {
+			d.failure = &failure{cause: "event " + d.event.ID + " cannot be encoded: " + err.Error()}
 		}
 	}
 	return nil

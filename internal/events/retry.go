@@ -13,7 +13,9 @@ const (
 	minBackoff     = 100 * time.Millisecond
 	maxSinkBackoff = 4 * time.Second
 	// An event that keeps failing while others arrive is tried again within maxSubjectBackoff.
-	maxSubjectBackoff  = 5 * time.Minute
+	maxSubjectBackoff = 5 * time.Minute
+	// While none arrives, a refusal may still be the sink's fault, such as a wrong secret.
+	maxRefusalBackoff  = 30 * time.Second
 	maxRetryAfter      = time.Hour
 	maxFailingSubjects = 100_000
 )
@@ -30,7 +32,7 @@ type retrySchedule struct {
 
 // failingSubject is a subject whose event has failed.
 type failingSubject struct {
-	// ownFailures counts its failures with another event's success before each.
+	// ownFailures counts its refusals, and its failures with another event's success before each.
 	ownFailures int
 	// successesSeen is the schedule's count at its last failure.
 	successesSeen int64
@@ -50,15 +52,20 @@ func (r *retrySchedule) recordSuccess(about subject) {
 }
 
 // recordFailure reports whether the fault seems to be the event's own.
-func (r *retrySchedule) recordFailure(about subject) (ownFault bool) {
+func (r *retrySchedule) recordFailure(about subject, refused bool) (ownFault bool) {
 	s, known := r.failing.Get(about)
-	if known && r.successes > s.successesSeen {
+	longest := maxSubjectBackoff
+	switch othersArrive := known && r.successes > s.successesSeen; {
+	case othersArrive:
 		s.ownFailures++
+	case refused:
+		s.ownFailures++
+		longest = maxRefusalBackoff
 	}
 	s.successesSeen = r.successes
 	ownFault = s.ownFailures > 0
 	if ownFault {
-		s.retryAt = time.Now().Add(backoff.Exponential(minBackoff, maxSubjectBackoff, s.ownFailures))
+		s.retryAt = time.Now().Add(backoff.Exponential(minBackoff, longest, s.ownFailures))
 	}
 	r.failing.Add(about, s)
 	return ownFault

@@ -26,10 +26,10 @@ func TestASubjectBacksOffOnlyIfOthersArrive(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRetrySchedule(1)
 		failing := subject{name: "failing"}
-		r.recordFailure(failing)
-		Equal(t, "own fault and backoff in an outage", []bool{r.recordFailure(failing), r.backingOff(failing)}, []bool{false, false})
+		r.recordFailure(failing, false)
+		Equal(t, "own fault and backoff in an outage", []bool{r.recordFailure(failing, false), r.backingOff(failing)}, []bool{false, false})
 		r.recordSuccess(subject{name: "other"})
-		Equal(t, "own fault and backoff beside a success", []bool{r.recordFailure(failing), r.backingOff(failing)}, []bool{true, true})
+		Equal(t, "own fault and backoff beside a success", []bool{r.recordFailure(failing, false), r.backingOff(failing)}, []bool{true, true})
 		time.Sleep(2 * minBackoff)
 		Equal(t, "backoff later", r.backingOff(failing), false)
 	})
@@ -39,9 +39,9 @@ func TestAFullScheduleForgetsOnlyTheLeastRecentSubject(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRetrySchedule(2)
 		for _, name := range []string{"a", "b", "c"} {
-			r.recordFailure(subject{name: name})
+			r.recordFailure(subject{name: name}, false)
 			r.recordSuccess(subject{name: "other"})
-			r.recordFailure(subject{name: name})
+			r.recordFailure(subject{name: name}, false)
 		}
 		for name, want := range map[string]bool{"a": false, "b": true, "c": true} {
 			Equal(t, "backoff of "+name, r.backingOff(subject{name: name}), want)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,7 +45,9 @@ type failure struct {
 	cause string
 	// unreachable means that the sink has not seen the event.
 	unreachable bool
-	retryAfter  time.Duration
+	// refused means that the sink has seen it, and says that this event is at fault.
+	refused    bool
+	retryAfter time.Duration
 }
 
 const webhookConcurrency = 32
@@ -86,7 +89,7 @@ func (w *webhook) post(ctx context.Context, d *delivery) *failure {
 	for i, signer := range w.signers {
 		signatures[i], _ = signer.Sign(e.ID, now, d.body) // it fails only on a key that Check has refused
 	}
-	reply := w.client.Do(ctx, wire.Request{Method: http.MethodPost, URL: w.url, Body: d.body, Header: http.Header{
+	reply := w.client.Do(ctx, wire.Request{Method: http.MethodPost, URL: w.url, Body: d.body, Expects: wire.StatusOnly, Header: http.Header{
 		"Content-Type": {contentType}, "User-Agent": {"gapless"}, "Webhook-Id": {e.ID},
 		"Webhook-Timestamp": {strconv.FormatInt(now.Unix(), 10)}, "Webhook-Signature": {strings.Join(signatures, " ")},
 	}, Trace: target.Trace{CorrelationID: e.CorrelationID, Traceparent: d.span.Traceparent}})
@@ -95,9 +98,12 @@ func (w *webhook) post(ctx context.Context, d *delivery) *failure {
 	}
 	return &failure{
 		cause: strings.Replace(reply.Detail, "the target", "the webhook", 1), retryAfter: reply.RetryAfter,
-		unreachable: reply.Outcome == target.NotTaken,
+		unreachable: reply.Outcome == target.NotTaken, refused: slices.Contains(refusals, reply.Status),
 	}
 }
+
+// refusals are the statuses that are about a request's content. The others may be the same for every event.
+var refusals = []int{http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}
 
 type exchange struct {
 	name      string

@@ -38,7 +38,7 @@ func newWorker(s *store.Store, settings Settings, options Options) *worker {
 		settings: settings,
 		store:    s,
 		sink:     newSink(settings, options.BrokerURL),
-		encoder:  encoder{store: s, withPayloads: settings.Payload, fieldKeys: options.FieldKeys},
+		encoder:  encoder{store: s, withPayloads: settings.Payload, fieldKeys: options.FieldKeys, log: options.Log},
 		retries:  newRetrySchedule(maxFailingSubjects),
 		health:   &health{log: options.Log.With("sink", settings.Name)},
 		tracer:   options.Tracer,

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gapless/gapless/internal/access"
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/intake"
@@ -44,13 +45,13 @@ type Report struct {
 }
 
 // Import records a former system's documents as issued, and moves the counters past them. Repeating it is harmless.
-func (s *Service) Import(ctx context.Context, seriesName, actor string, formers []Former) (report Report, err error) {
+func (s *Service) Import(ctx context.Context, seriesName string, by access.Rights, formers []Former) (report Report, err error) {
 	err = s.Runner.Act(ctx, seriesName, func(tx *store.Tx, change *protocol.Change) error {
 		if err := change.Situation().RequireReconciled(); err != nil {
 			return err
 		}
 		report = Report{Receipts: make([]intake.Receipt, len(formers))}
-		in := importing{tx: tx, change: change, actor: actor, report: &report, counters: map[series.CounterID]*series.Counter{}, taken: map[series.Slot]string{}}
+		in := importing{tx: tx, change: change, by: by, report: &report, counters: map[series.CounterID]*series.Counter{}, taken: map[series.Slot]string{}}
 		for _, entry := range in.read(s.Identifier, formers) {
 			in.setAsideBelow(entry.slot)
 			report.Receipts[entry.place] = in.add(entry)
@@ -67,7 +68,7 @@ func (s *Service) Import(ctx context.Context, seriesName, actor string, formers 
 type importing struct {
 	tx       *store.Tx
 	change   *protocol.Change
-	actor    string
+	by       access.Rights
 	report   *Report
 	existing store.Existing
 	// counters are those that have taken a document, and taken has the keys of their numbers.
@@ -131,7 +132,7 @@ func (in *importing) add(entry formerEntry) intake.Receipt {
 		in.refused = &entry
 		return intake.Receipt{View: view(d), Err: fault.New(fault.KeyTaken, "a duplicate: key %q is already %s", d.Key, strings.TrimSpace(string(d.Status)+" "+d.Number))}
 	}
-	if in.existing.UUIDTaken[entry.UUID] {
+	if in.existing.UUIDs.Taken(entry.UUID, in.tx.Series.Rules, in.by.Series) {
 		in.refused = &entry
 		return intake.Receipt{Err: fault.New(fault.Invalid, "a duplicate: uuid %s belongs to a document with another key", entry.UUID)}
 	}
@@ -145,11 +146,11 @@ func (in *importing) add(entry formerEntry) intake.Receipt {
 	}
 	counter.Last = max(counter.Last, entry.slot.Ordinal)
 	counter.LastDate = max(counter.LastDate, entry.Date)
-	d := in.change.Import(in.tx.Documents().NextID(), entry.Key, entry.UUID, entry.slot, inOrder, in.actor)
+	d := in.change.Import(in.tx.Documents().NextID(), entry.Key, entry.UUID, entry.slot, inOrder, in.by.Name)
 	in.counters[counter.CounterID] = counter
 	in.taken[placeOf(entry.slot)] = entry.Key
 	in.existing.ByKey[entry.Key] = d
-	in.existing.UUIDTaken[entry.UUID] = true
+	d.SharesUUID = in.existing.UUIDs.Add(entry.UUID, in.tx.Series.Rules)
 	return intake.Receipt{View: view(d), Created: true}
 }
 
@@ -179,7 +180,7 @@ func (in *importing) setAsideBelow(next series.Slot) {
 
 func (in *importing) recordOutside(slot series.Slot, reason string) {
 	slot.Date = ""
-	in.change.RecordExternal(slot, "", document.Act{Actor: in.actor, Reason: reason})
+	in.change.RecordExternal(slot, "", document.Act{Actor: in.by.Name, Reason: reason})
 }
 
 // placeOf drops a number's spelling, of which an ordinal may have several.

@@ -42,7 +42,7 @@ func (s *Service) Letter(ctx context.Context, id int64, sees func(string) bool) 
 
 // Replay carries out a dead letter and drops it. If it is refused again, it stays.
 func (s *Service) Replay(ctx context.Context, letter *store.Letter, actor string) error {
-	m := fromLetter(letter)
+	m := s.fromLetter(letter)
 	if err := s.carryOut(ctx, []*incoming{m}); err != nil || m.refusal != nil {
 		return cmp.Or(err, m.refusal)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/intake"
 	"github.com/gapless/gapless/internal/message"
+	"github.com/gapless/gapless/internal/panics"
 	"github.com/gapless/gapless/internal/protocol"
 	"github.com/gapless/gapless/internal/repair"
 	"github.com/gapless/gapless/internal/series"
@@ -37,13 +38,16 @@ type incoming struct {
 	refusal error
 }
 
-func newIncoming(m message.Message) *incoming {
-	order, err := m.Read()
-	return &incoming{m, order, err}
+func (s *Service) read(m message.Message) *incoming {
+	in := &incoming{Message: m}
+	if panics.Contain(s.Log, "the reading of a message", func() { in.Order, in.refusal = m.Read() }) {
+		in.refusal = fault.New(fault.Internal, "the server failed to read it; its log has the cause")
+	}
+	return in
 }
 
-func fromLetter(letter *store.Letter) *incoming {
-	return newIncoming(message.Message{Envelope: letter.Envelope, Body: letter.Body})
+func (s *Service) fromLetter(letter *store.Letter) *incoming {
+	return s.read(message.Message{Envelope: letter.Envelope, Body: letter.Body})
 }
 
 func (m *incoming) act() document.Act {
@@ -84,7 +88,7 @@ func (s *Service) Ready(ctx context.Context) error {
 func (s *Service) Receive(ctx context.Context, messages []message.Message) error {
 	all := make([]*incoming, len(messages))
 	for i, m := range messages {
-		all[i] = newIncoming(m)
+		all[i] = s.read(m)
 	}
 	if err := s.carryOut(ctx, all); err != nil {
 		return err

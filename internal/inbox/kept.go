@@ -65,7 +65,7 @@ func (s *Service) CarryOutKept(tx *store.Tx, change *protocol.Change) {
 	done := map[string]bool{}
 	for letters := range tx.Letters().Pages(store.Kept) {
 		for _, letter := range letters {
-			m := fromLetter(letter)
+			m := s.fromLetter(letter)
 			if done[m.Key] {
 				continue
 			}
@@ -92,7 +92,7 @@ func (s *Service) Cancel(ctx context.Context, r repair.Request, ahead bool) (vie
 		d, err := r.Load(tx, change)
 		kept = err == nil && change.Situation().CancelWaits(d)
 		if kept {
-			s.keep(tx, newIncoming(message.Message{Envelope: message.Envelope{Actor: r.Actor}, Body: body}))
+			s.keep(tx, s.read(message.Message{Envelope: message.Envelope{Actor: r.Actor}, Body: body}))
 		} else if d, err = s.Repair.CancelIn(tx, change, r, ahead); err != nil {
 			return err
 		}

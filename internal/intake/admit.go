@@ -3,6 +3,7 @@ package intake
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"iter"
 	"slices"
 
@@ -69,7 +70,7 @@ func eachChecked(requests []*pending) iter.Seq[*Checked] {
 // recheck follows settings that have changed since the check.
 func (s *Service) recheck(tx *store.Tx, c *Checked) {
 	if c.Rules != tx.Series.Rules {
-		*c = s.checker.Check(tx.Series.Rules, c.submitted)
+		*c = s.checker.Check(context.Background(), tx.Series.Rules, c.submitted)
 	}
 	// Without the lock, a reservation that has not seen a backdated document could move the date past it.
 	if c.Request.Date != "" && c.Request.Date < tx.Series.Today(tx.Now) {
@@ -93,7 +94,7 @@ func (a *admission) admit(c *Checked) Receipt {
 	if d := a.existing.ByKey[c.Key]; d != nil {
 		return Receipt{View: a.change.Situation().View(d), Err: a.checkRepeat(d, c)}
 	}
-	if a.existing.UUIDTaken[c.UUID] {
+	if a.existing.UUIDs.Taken(c.UUID, a.tx.Series.Rules, c.Visible) {
 		return Receipt{Err: fault.New(fault.Invalid, "uuid %s belongs to a document with another key", c.UUID)}
 	}
 	// If the target has it already, today's settings have no say.
@@ -108,7 +109,7 @@ func (a *admission) admit(c *Checked) Receipt {
 		a.change.TakeExternal(d, external)
 	}
 	a.existing.ByKey[c.Key] = d
-	a.existing.UUIDTaken[c.UUID] = true
+	d.SharesUUID = a.existing.UUIDs.Add(c.UUID, a.tx.Series.Rules)
 	a.existing.Revisions[d.ID] = []document.Revision{{Fingerprint: c.Fingerprint}}
 	return Receipt{View: a.change.Situation().View(d), Created: true}
 }

@@ -2,6 +2,7 @@ package intake
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"runtime"
@@ -43,20 +44,26 @@ type Checked struct {
 	submitted document.Submission
 }
 
+var errGone = fault.New(fault.Unavailable, "the request ended before it was checked; repeat it, which is safe")
+
 // largePayload is where checking one starts to take milliseconds.
 const largePayload = 16 << 10
 
 // Check works on few submissions at once, since each takes many times its size. Large ones have a queue of their own, so
 // that an ordinary one never waits behind them.
-func (c *Checker) Check(rules *series.Rules, submission document.Submission) Checked {
+func (c *Checker) Check(ctx context.Context, rules *series.Rules, submission document.Submission) Checked {
 	queue := c.small
 	if len(submission.Payload) > largePayload {
 		queue = c.large
 	}
-	queue <- struct{}{}
-	defer func() { <-queue }()
-
 	checked := Checked{submitted: submission, Rules: rules}
+	select {
+	case queue <- struct{}{}:
+		defer func() { <-queue }()
+	case <-ctx.Done():
+		checked.Malformed = errGone
+		return checked
+	}
 	if panics.Contain(c.log, "the check of a submission", func() { c.check(&checked) }) {
 		checked.Malformed = fault.New(fault.Internal, "the server failed to check it; its log has the cause")
 	}

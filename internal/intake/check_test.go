@@ -19,7 +19,7 @@ func TestAPanicInACheckFailsThatSubmissionAlone(t *testing.T) {
 	checker := intake.NewChecker(withoutKeyring, nil, nil, slog.New(slog.NewTextHandler(&log, nil)))
 	rules := Must(series.Compile("s", series.Settings{}, nil))(t)
 	for range 100 { // more than may be checked at once
-		checked := checker.Check(rules, document.Submission{Key: "k", Payload: []byte(`{}`)})
+		checked := checker.Check(t.Context(), rules, document.Submission{Key: "k", Payload: []byte(`{}`)})
 		Equal(t, "code", []any{checked.Malformed != nil, fault.CodeOf(checked.Malformed)}, []any{true, fault.Internal})
 	}
 	Contains(t, log.String(), "a panic was contained", "check.go")

@@ -105,7 +105,10 @@ func (s *Service) check(ctx context.Context, seriesName string, submissions []do
 	}
 	p := &pending{series: seriesName, checked: make([]Checked, len(submissions)), done: make(chan struct{})}
 	for i, submission := range submissions {
-		p.checked[i] = s.checker.Check(rules, submission)
+		p.checked[i] = s.checker.Check(ctx, rules, submission)
+		if ctx.Err() != nil {
+			return nil, errGone
+		}
 		p.bytes += len(p.checked[i].Payload) + len(p.checked[i].Frozen) + submissionOverhead
 	}
 	return p, nil
@@ -178,6 +181,7 @@ func (s *Service) await(ctx context.Context, p *pending) ([]Receipt, error) {
 	if p.err != nil {
 		return nil, p.err
 	}
+	label := s.metrics.SeriesLabels.Of(p.series)
 	for _, receipt := range p.receipts {
 		result := "repeat"
 		if receipt.Err != nil {
@@ -185,7 +189,7 @@ func (s *Service) await(ctx context.Context, p *pending) ([]Receipt, error) {
 		} else if receipt.Created {
 			result = "new"
 		}
-		s.metrics.Submissions.WithLabelValues(p.series, result).Inc()
+		s.metrics.Submissions.WithLabelValues(label, result).Inc()
 	}
 	return p.receipts, nil
 }

@@ -44,20 +44,7 @@ type Order struct {
 	document.Submission
 }
 
-// text also takes a whole number, which is what PHP makes of an id from its database.
-type text string
-
-func (t *text) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	token, err := decoder.ReadToken()
-	switch kind := token.Kind(); {
-	case err != nil || kind == 'n':
-		return err
-	case kind == '"' || kind == '0' && !strings.ContainsAny(token.String(), ".eE"):
-		*t = text(token.String())
-		return nil
-	}
-	return fault.New(fault.Invalid, "%s must be a string or a whole number", decoder.StackPointer().LastToken())
-}
+type text = strictjson.Text
 
 type body struct {
 	Action        text           `json:"action"`

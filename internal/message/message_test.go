@@ -22,7 +22,9 @@ func FuzzAnyMessageIsAnOrderOrARefusal(f *testing.F) {
 	}
 	marks := map[string]*personal.Marks{"s": personal.FromPaths([][]string{{"id"}})}
 	f.Fuzz(func(t *testing.T, body []byte, id string) {
-		order, err := message.Message{Body: body, Envelope: message.Envelope{MessageID: id}}.Read()
+		var order message.Order
+		var err error
+		InProportion(t, len(body), func() { order, err = message.Message{Body: body, Envelope: message.Envelope{MessageID: id}}.Read() })
 		if err != nil {
 			code := fault.CodeOf(err)
 			Equal(t, err.Error(), []bool{code == fault.Invalid || code == fault.Unreadable, utf8.ValidString(err.Error())}, []bool{true, true})

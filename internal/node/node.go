@@ -77,7 +77,7 @@ type Node struct {
 
 // Open migrates the database, and applies the configuration's series and sinks.
 func Open(ctx context.Context, c *config.Config, options Options) (*Node, error) {
-	n := &Node{config: c, calls: worker.NewPool(), services: api.Services{Metrics: telemetry.NewMetrics(), Version: options.Version, Log: options.Log}}
+	n := &Node{config: c, calls: worker.NewPool(), services: api.Services{Metrics: telemetry.NewMetrics(c.MaxMetricLabels), Version: options.Version, Log: options.Log}}
 	if err := n.open(ctx, options); err != nil {
 		n.Close()
 		return nil, err
@@ -125,7 +125,24 @@ func (n *Node) open(ctx context.Context, options Options) error {
 	services.Attention = &attention.Service{Store: s, Runner: n.core.runner, Dispatcher: n.core.dispatcher, Self: n.describeNow}
 	services.Store = s
 	n.closers = append(n.closers, services.Reconcile.Close)
-	return n.applySeries(ctx, s, options.OnlyLooks)
+	if err := n.applySeries(ctx, s, options.OnlyLooks); err != nil {
+		return err
+	}
+	return n.warnOfUnknownSeries(ctx, sinks)
+}
+
+// warnOfUnknownSeries refuses nothing, since the series may yet be made through the API.
+func (n *Node) warnOfUnknownSeries(ctx context.Context, sinks []events.Settings) error {
+	for _, sink := range sinks {
+		unknown, err := n.services.Query.UnknownSeries(ctx, sink.Series)
+		if err != nil {
+			return err
+		}
+		for _, name := range unknown {
+			n.services.Log.Warn("a sink names a series that does not exist yet", "sink", sink.Name, "series", name)
+		}
+	}
+	return nil
 }
 
 func (n *Node) applySeries(ctx context.Context, s *store.Store, onlyLooks bool) error {

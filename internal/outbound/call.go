@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gapless/gapless/internal/panics"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/target"
@@ -17,7 +18,7 @@ func (t *Target) Call(ctx context.Context, call func(context.Context) target.Ans
 	if !t.all.env.Receive(ctx, t.outside) {
 		return target.Answer{Outcome: target.NoAnswer, Detail: ctx.Err().Error()}
 	}
-	defer t.outside.put(1)
+	defer t.outside.Put(1)
 	if !t.all.env.Receive(ctx, t.senders) {
 		return target.Answer{Outcome: target.NoAnswer, Detail: ctx.Err().Error()}
 	}
@@ -28,8 +29,16 @@ func (t *Target) Call(ctx context.Context, call func(context.Context) target.Ans
 	}
 	timely, cancel := t.all.env.WithTimeout(ctx, t.Policy.Timeout)
 	defer cancel()
-	answer := call(timely)
+	answer := t.Contain(func() target.Answer { return call(timely) })
 	t.ObeyRetryAfter(ctx, answer)
+	return answer
+}
+
+// Contain takes a panic in a call for no answer, since the request may have left.
+func (t *Target) Contain(call func() target.Answer) (answer target.Answer) {
+	if panics.Contain(t.all.log, "a call to target "+t.Name, func() { answer = call() }) {
+		return target.Answer{Outcome: target.NoAnswer, Detail: "the node failed in the call or its reply; its log has the cause"}
+	}
 	return answer
 }
 

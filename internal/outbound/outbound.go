@@ -28,26 +28,11 @@ type Target struct {
 
 	all *Targets
 	// Each call in flight has taken one of senders. Those outside the dispatcher also take one of outside, which has half as many.
-	senders, outside tokens
+	senders, outside worker.Tokens
 	// quietUntil is the end of a Retry-After that this node has seen.
 	quietUntil  atomic.Pointer[time.Time]
 	firstSeries atomic.Pointer[string]
 	shared      atomic.Bool
-}
-
-// tokens is a semaphore that holds the free ones, so that taking one is a receive.
-type tokens chan struct{}
-
-func newTokens(count int) tokens {
-	t := make(tokens, count)
-	t.put(count)
-	return t
-}
-
-func (t tokens) put(count int) {
-	for range count {
-		t <- struct{}{}
-	}
 }
 
 // Targets are a node's, the local one included.
@@ -70,8 +55,8 @@ func NewTargets(s *store.Store, env worker.Env, log *slog.Logger) *Targets {
 
 // Add must come before any other use.
 func (all *Targets) Add(name string, client target.Target, policy target.Policy, encoding string) {
-	t := &Target{Name: name, Policy: policy, Client: client, Encoding: encoding, all: all, senders: newTokens(policy.Concurrency)}
-	t.outside = newTokens(max(1, (policy.Concurrency+1)/2))
+	t := &Target{Name: name, Policy: policy, Client: client, Encoding: encoding, all: all, senders: worker.NewTokens(policy.Concurrency)}
+	t.outside = worker.NewTokens(max(1, (policy.Concurrency+1)/2))
 	t.Integrator, _ = client.(target.Integrator)
 	t.quietUntil.Store(new(time.Time))
 	all.byName[name] = t
@@ -124,7 +109,7 @@ func (t *Target) TakeSenders(wanted int) int {
 }
 
 // ReturnSenders undoes TakeSenders.
-func (t *Target) ReturnSenders(count int) { t.senders.put(count) }
+func (t *Target) ReturnSenders(count int) { t.senders.Put(count) }
 
 // QuietUntil is the end of the latest Retry-After that this node has seen, by the node's clock.
 func (t *Target) QuietUntil() time.Time { return *t.quietUntil.Load() }

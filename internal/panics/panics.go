@@ -8,20 +8,19 @@ import (
 	"runtime/debug"
 )
 
-// Message is that of the log line, which has the stack.
-const Message = "a panic was contained"
+// Abort is the one panic that is not contained. It is how a handler cuts an answer short.
+var Abort any = http.ErrAbortHandler
 
 // Contain reports whether work has panicked. what names the thing that must then fail.
 func Contain(log *slog.Logger, what string, work func()) (panicked bool) {
 	defer func() {
 		cause := recover()
-		// That one is how a handler cuts an answer short.
-		if cause == http.ErrAbortHandler { //nolint:errorlint // net/http compares it so
+		if cause == Abort {
 			panic(cause)
 		}
 		if cause != nil {
 			panicked = true
-			log.Error(Message, "in", what, "error", fmt.Sprint(cause), "stack", string(debug.Stack()))
+			log.Error("a panic was contained", "in", what, "error", fmt.Sprint(cause), "stack", string(debug.Stack()))
 		}
 	}()
 	work()

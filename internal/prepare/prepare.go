@@ -38,7 +38,7 @@ type Service struct {
 // New returns the service that prepares documents.
 func New(s *store.Store, runner *txn.Runner, targets *outbound.Targets, env worker.Env, log *slog.Logger) *Service {
 	service := &Service{store: s, runner: runner, targets: targets, recipients: newRecipients(env.Now), env: env, log: log}
-	service.turns = worker.NewPerSeries(env, service.turn)
+	service.turns = worker.NewPerSeries(env, log, service.turn)
 	runner.Observe(service.observe)
 	return service
 }

@@ -102,7 +102,7 @@ func (s *Service) Render(ctx context.Context, seriesName string, submission docu
 	}
 	submission.Key = "render"
 	submission.UUID = cmp.Or(submission.UUID, uuid.NewString())
-	checked := s.Checker.Check(rules, submission)
+	checked := s.Checker.Check(ctx, rules, submission)
 	if err := cmp.Or(checked.Malformed, checked.Refusal); err != nil {
 		return nil, err
 	}

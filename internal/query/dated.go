@@ -20,23 +20,20 @@ func (s *Service) Dated(ctx context.Context, seriesName, from, to string) (iter.
 	if from != "" && !series.ValidDate(from) || to != "" && (!series.ValidDate(to) || to < from) {
 		return nil, fault.New(fault.Invalid, "from and to must be dates written YYYY-MM-DD, in that order")
 	}
-	var counters []series.Counter
-	err := s.Runner.Show(ctx, seriesName, func(tx *store.Tx) error {
-		for _, counter := range tx.Numbers().Counters("") {
-			if (from == "" || counter.Period >= tx.Series.Period(from)) && (to == "" || counter.Period <= tx.Series.Period(to)) {
-				counters = append(counters, counter)
-			}
-		}
-		return nil
-	})
+	if err := txn.CheckName(seriesName); err != nil {
+		return nil, err
+	}
+	to = cmp.Or(to, "9999-12-31")
+	spans, err := txn.ShowAtLength(ctx, s.Runner, seriesName, func(tx *store.Tx) []store.Span { return tx.Numbers().Dated(from, to) })
 	return func(yield func(*document.Document, error) bool) {
-		for _, counter := range counters {
-			for d, err := range s.documentsOf(ctx, seriesName, counter.CounterID) {
+		for _, span := range spans {
+			for d, err := range s.documentsIn(ctx, seriesName, span) {
 				if err != nil {
 					yield(nil, err)
 					return
 				}
-				if d.Date >= from && d.Date <= cmp.Or(to, d.Date) && !yield(d, nil) {
+				// A former system's dates need not follow its numbers.
+				if d.Date >= from && d.Date <= to && !yield(d, nil) {
 					return
 				}
 			}
@@ -44,20 +41,20 @@ func (s *Service) Dated(ctx context.Context, seriesName, from, to string) (iter.
 	}, err
 }
 
-func (s *Service) documentsOf(ctx context.Context, seriesName string, counter series.CounterID) iter.Seq2[*document.Document, error] {
+func (s *Service) documentsIn(ctx context.Context, seriesName string, span store.Span) iter.Seq2[*document.Document, error] {
 	return func(yield func(*document.Document, error) bool) {
-		for listing := (store.Listing{ByNumber: true, AfterSlot: series.Slot{CounterID: counter}, Limit: pageSize}); ; {
-			page, err := txn.Show(ctx, s.Runner, seriesName, func(tx *store.Tx) []*document.Document { return tx.Documents().List(listing) })
+		for after := (series.Slot{CounterID: span.CounterID, Ordinal: span.From - 1}); after.Ordinal < span.To; {
+			listing := store.Listing{ByNumber: true, AfterSlot: after, Limit: int(min(pageSize, span.To-after.Ordinal))}
+			page, err := txn.ShowAtLength(ctx, s.Runner, seriesName, func(tx *store.Tx) []*document.Document { return tx.Documents().List(listing) })
 			if err != nil {
 				yield(nil, err)
-				return
 			}
-			if len(page) == 0 {
+			if len(page) == 0 || err != nil {
 				return
 			}
 			for _, d := range page {
-				listing.AfterSlot = d.Slot
-				if d.CounterID != counter || !yield(d, nil) {
+				after = d.Slot
+				if d.CounterID != span.CounterID || !yield(d, nil) {
 					return
 				}
 			}

@@ -17,6 +17,11 @@ func (s *Service) Entries(ctx context.Context, seriesName string, after int64, l
 	return txn.Show(ctx, s.Runner, seriesName, func(tx *store.Tx) []*register.Entry { return tx.Register().Entries(after, limit) })
 }
 
+// ExportedEntries is Entries for an export, which waits its turn.
+func (s *Service) ExportedEntries(ctx context.Context, seriesName string, after int64) ([]*register.Entry, error) {
+	return txn.ShowAtLength(ctx, s.Runner, seriesName, func(tx *store.Tx) []*register.Entry { return tx.Register().Entries(after, pageSize) })
+}
+
 // Snapshot reads what an export needs besides the entries.
 func (s *Service) Snapshot(ctx context.Context, seriesName string) (register.Snapshot, error) {
 	return txn.Show(ctx, s.Runner, seriesName, func(tx *store.Tx) register.Snapshot {

@@ -5,14 +5,12 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/gapless/gapless/internal/dispatch"
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
-	"github.com/gapless/gapless/internal/format"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/txn"
@@ -21,14 +19,8 @@ import (
 // SeriesView is a series with its figures.
 type SeriesView struct {
 	*store.Series
-	Counts map[document.Status]int64
-	store.Waits
-	// Undelivered counts the failed deliveries that await a person.
-	Undelivered int64
-	// Counters are those that a document may still use.
-	Counters       []series.Counter
-	Warnings       []string
-	Reconciliation *series.Reconciliation
+	store.Figures
+	Warnings []string
 }
 
 func (v *SeriesView) makesCalls() bool {
@@ -45,7 +37,7 @@ func (s *Service) Series(ctx context.Context, name string) (*SeriesView, error) 
 	if err := txn.CheckName(name); err != nil {
 		return nil, err
 	}
-	views, err := s.ListSeries(ctx, []string{name}, "", 1)
+	views, _, err := s.ListSeries(ctx, []string{name}, "", 1)
 	if err != nil {
 		return nil, err
 	}
@@ -55,30 +47,35 @@ func (s *Service) Series(ctx context.Context, name string) (*SeriesView, error) 
 	return views[0], nil
 }
 
-// ListSeries returns a page of series, in order of name. among is empty for all.
-func (s *Service) ListSeries(ctx context.Context, among []string, after string, limit int) ([]*SeriesView, error) {
-	return txn.Show(ctx, s.Runner, "", func(tx *store.Tx) []*SeriesView { return s.describeAll(tx, among, after, limit) })
+// ListSeries returns a page of series, in order of name, and the database's time.
+func (s *Service) ListSeries(ctx context.Context, among series.Set, after string, limit int) (views []*SeriesView, now time.Time, err error) {
+	err = s.Runner.Show(ctx, "", func(tx *store.Tx) error {
+		views, now = s.describeAll(tx, among, after, limit), tx.Now
+		return nil
+	})
+	return views, now, err
 }
 
-func (s *Service) describeAll(tx *store.Tx, among []string, after string, limit int) (views []*SeriesView) {
+func (s *Service) describeAll(tx *store.Tx, among series.Set, after string, limit int) []*SeriesView {
+	var batch store.Batch
 	for _, stored := range tx.Catalog().List(among, after, limit) {
-		views = append(views, s.describe(tx.For(stored)))
+		batch = append(batch, tx.For(stored))
+	}
+	views := make([]*SeriesView, len(batch))
+	for i, figures := range batch.Figures() {
+		views[i] = s.describe(batch[i].Series, figures)
 	}
 	return views
 }
 
-func (s *Service) describe(tx *store.Tx) *SeriesView {
-	stored := tx.Series
-	view := &SeriesView{Series: stored, Counts: tx.Documents().Counts(), Reconciliation: tx.Catalog().Reconciliation(), Waits: tx.Queue().Waits()}
+func (s *Service) describe(stored *store.Series, figures store.Figures) *SeriesView {
+	view := &SeriesView{Series: stored, Figures: figures}
 	if stored.Damage != nil {
 		// Nothing can be done with it, whether or not a write has met the damage yet.
 		stored.State = series.Damaged
 		stored.Reason = stored.Damage.Error()
+		view.Counters = nil
 		return view
-	}
-	view.Counters = tx.Numbers().Counters(stored.OldestPeriod(tx.Now))
-	if _, isFile := format.FileOf(stored.Rules); isFile {
-		view.Undelivered = tx.Deliveries().CountUnacknowledged()
 	}
 	for _, counter := range view.Counters {
 		if stored.RunningOut(counter) {
@@ -119,15 +116,15 @@ type TargetView struct {
 	InFlight, Concurrency int
 }
 
-// Overview reads one snapshot of some series, or with none given of all.
-func (s *Service) Overview(ctx context.Context, among []string) (Overview, error) {
+// Overview reads one snapshot of a page of series.
+func (s *Service) Overview(ctx context.Context, among series.Set, after string, limit int) (Overview, error) {
 	return txn.Show(ctx, s.Runner, "", func(tx *store.Tx) Overview {
-		o := Overview{Now: tx.Now, DeadLetters: tx.Letters().DeadCounts(), Series: s.describeAll(tx, among, "", math.MaxInt32)}
+		o := Overview{Now: tx.Now, DeadLetters: tx.Letters().Counts(store.Dead), Series: s.describeAll(tx, among, after, limit)}
 		o.Targets = s.targetsOf(o.Series)
 		if len(among) == 0 {
 			o.Sinks = tx.Sinks().List()
 		} else {
-			maps.DeleteFunc(o.DeadLetters, func(name string, _ int64) bool { return !slices.Contains(among, name) })
+			maps.DeleteFunc(o.DeadLetters, func(name string, _ int64) bool { return !among.Has(name) })
 		}
 		return o
 	})
@@ -158,4 +155,17 @@ func (s *Service) targetsOf(all []*SeriesView) []*TargetView {
 // SettingChanges returns a page of the history of a series' settings.
 func (s *Service) SettingChanges(ctx context.Context, name string, after int64, limit int) ([]series.SettingChange, error) {
 	return txn.Show(ctx, s.Runner, name, func(tx *store.Tx) []series.SettingChange { return tx.Catalog().SettingsChanges(after, limit) })
+}
+
+// UnknownSeries returns those of the names that no series has.
+func (s *Service) UnknownSeries(ctx context.Context, names []string) ([]string, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	return txn.Show(ctx, s.Runner, "", func(tx *store.Tx) []string {
+		found := tx.Catalog().List(names, "", len(names))
+		return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			return slices.ContainsFunc(found, func(one *store.Series) bool { return one.Name == name })
+		})
+	})
 }

@@ -22,6 +22,7 @@ const (
 	maxBatch      = 512
 	maxBatchBytes = 8 << 20
 	prefetch      = 2 * maxBatch
+	prefetchBytes = 2 * maxBatchBytes
 
 	// urgentPriority is where the broker's own high priority begins.
 	urgentPriority = 5
@@ -70,12 +71,13 @@ func (c *consumer) run(ctx context.Context) {
 
 // consume returns when its connection is of no more use. What it has not acknowledged is delivered again.
 func (c *consumer) consume(ctx context.Context) error {
-	conn, err := broker.Dial(ctx, c.URL, "intake from "+c.queue)
+	conn, held, err := broker.DialWithBackpressure(ctx, c.URL, "intake from "+c.queue, prefetchBytes)
 	if err != nil {
 		return err
 	}
+	defer held.Close()
 	defer func() { _ = conn.CloseDeadline(time.Now().Add(time.Second)) }()
-	deliveries, err := c.subscribe(conn)
+	deliveries, err := c.subscribe(conn, held)
 	if err != nil {
 		return err
 	}
@@ -95,10 +97,13 @@ func (c *consumer) consume(ctx context.Context) error {
 		if err := batch[len(batch)-1].Ack(true); err != nil {
 			return err
 		}
+		for _, delivery := range batch {
+			held.Release(len(delivery.Body))
+		}
 	}
 }
 
-func (c *consumer) subscribe(conn *amqp.Connection) (<-chan amqp.Delivery, error) {
+func (c *consumer) subscribe(conn *amqp.Connection, held *broker.Backpressure) (<-chan amqp.Delivery, error) {
 	if err := broker.EnsureQueue(conn, c.queue); err != nil {
 		return nil, err
 	}
@@ -118,6 +123,7 @@ func (c *consumer) subscribe(conn *amqp.Connection) (<-chan amqp.Delivery, error
 	go func() {
 		defer close(buffered)
 		for delivery := range unbuffered {
+			held.Hold(len(delivery.Body))
 			buffered <- delivery
 		}
 	}()

@@ -52,8 +52,8 @@ type Service struct {
 // New returns the service that reconciles series.
 func New(runner *txn.Runner, targets *outbound.Targets, inbox *inbox.Service, env worker.Env, log *slog.Logger) *Service {
 	s := &Service{runner: runner, targets: targets, inbox: inbox, env: env, log: log, runs: map[string]*run{}}
-	s.turns = worker.NewPerSeries(env, s.turn)
-	s.renewals = worker.NewPerSeries(env, s.renew)
+	s.turns = worker.NewPerSeries(env, log, s.turn)
+	s.renewals = worker.NewPerSeries(env, log, s.renew)
 	return s
 }
 

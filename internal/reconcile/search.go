@@ -15,10 +15,27 @@ import (
 	"github.com/gapless/gapless/internal/txn"
 )
 
-// lookUpDocuments asks for every document that is not issued. A rewind may have undone anything about those.
+// lookUpDocuments asks for those about which a rewind may have undone anything.
 func (r *run) lookUpDocuments(ctx context.Context) error {
+	statuses := []document.Status{document.Voided}
+	// One of these that was amended and sent has a number, by which a whole walk finds it.
+	if r.request.LastNumbers != nil || r.request.Since != "" {
+		statuses = append(statuses, document.Cancelled, document.Failed)
+	}
+	err := r.lookUpPages(ctx, func(tx *store.Tx, after int64) []*document.Document {
+		return tx.Documents().Unfinished(after, pageSize)
+	})
+	for i := 0; err == nil && i < len(statuses); i++ {
+		err = r.lookUpPages(ctx, func(tx *store.Tx, after int64) []*document.Document {
+			return tx.Documents().List(store.Listing{Status: statuses[i], AfterID: after, Limit: pageSize})
+		})
+	}
+	return err
+}
+
+func (r *run) lookUpPages(ctx context.Context, pageAfter func(tx *store.Tx, id int64) []*document.Document) error {
 	for after := int64(0); !r.target.Local(); {
-		page, err := txn.Get(ctx, r.runner, r.name, func(tx *store.Tx) []*document.Document { return tx.Documents().Unissued(after, pageSize) })
+		page, err := txn.Get(ctx, r.runner, r.name, func(tx *store.Tx) []*document.Document { return pageAfter(tx, after) })
 		if err != nil || len(page) == 0 {
 			return err
 		}

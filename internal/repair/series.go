@@ -70,8 +70,7 @@ func (s *Service) Pause(ctx context.Context, seriesName string, act document.Act
 // Resume ends a pause, or a halt for exhaustion.
 func (s *Service) Resume(ctx context.Context, seriesName string, act document.Act) error {
 	return s.changeState(ctx, seriesName, act, func(tx *store.Tx, c *protocol.Change) error {
-		waiting := !tx.Queue().Waits().QueuedSince.IsZero()
-		return c.Resume(waiting && tx.Series.NewAllocator(tx.Now, tx.Numbers().Position()).Exhausted())
+		return c.Resume(tx.Queue().AnyQueued() && tx.Series.NewAllocator(tx.Now, tx.Numbers().Position()).Exhausted())
 	})
 }
 

@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	interval = 500 * time.Millisecond
+	interval      = 500 * time.Millisecond
+	restPerSeries = 10 * time.Millisecond
 	// pageSize keeps the locks short.
 	pageSize = 200
 )
@@ -36,7 +37,13 @@ func (s *Service) Worker() worker.Worker { return worker.Worker{Name: "retention
 func (s *Service) step(ctx context.Context) time.Duration {
 	began := s.Env.Now()
 	// The dispatcher's poll reports a database that fails.
-	names, _ := txn.Get(ctx, s.Runner, "", seriesWithWork)
+	var names []string
+	var visited int
+	_ = s.Runner.Read(ctx, "", func(tx *store.Tx) error {
+		all := tx.Catalog().WithUpkeep()
+		names, visited = seriesWithWork(tx, all), len(all)
+		return nil
+	})
 	progress := false
 	for _, name := range names {
 		_, err := s.Runner.TryChange(ctx, name, store.WholeSeries, s.page)
@@ -46,14 +53,14 @@ func (s *Service) step(ctx context.Context) time.Duration {
 		}
 	}
 	if !progress {
-		return interval
+		return max(interval, time.Duration(visited)*restPerSeries)
 	}
 	// A long job leaves the locks to others for most of the time.
 	return min(interval, 2*s.Env.Now().Sub(began))
 }
 
-func seriesWithWork(tx *store.Tx) (names []string) {
-	for _, s := range tx.Catalog().WithUpkeep() {
+func seriesWithWork(tx *store.Tx, all []*store.Series) (names []string) {
+	for _, s := range all {
 		if s.Damage != nil || s.State == series.Damaged {
 			continue
 		}

@@ -123,8 +123,15 @@ func (a *Allocator) Offer(request NumberRequest) (Offer, *Obstacle) {
 	prefixes := a.prefixesFor(request)
 	var obstacle *Obstacle
 	// Holes heal first, whichever prefix has them.
+	var needed map[CounterID]int64
 	for _, released := range a.released {
-		if !slices.Contains(prefixes, released.Prefix) || !a.fits(released, date) || a.neededByEarlier(released, date) {
+		if !slices.Contains(prefixes, released.Prefix) || !a.fits(released, date) {
+			continue
+		}
+		if needed == nil {
+			needed = a.neededByEarlier(date)
+		}
+		if released.Ordinal <= needed[released.CounterID] {
 			continue
 		}
 		obstacle = a.turnOf(a.counter(released.CounterID), date)
@@ -275,21 +282,28 @@ func (a *Allocator) fits(released Released, date string) bool {
 	return released.Period == a.rules.Period(date) && released.NotBefore <= date && (released.NotAfter == "" || date <= released.NotAfter)
 }
 
-// neededByEarlier reports whether taking a released number on date would spoil it, or one above it, for earlier
-// work that no counter's next number can take.
-func (a *Allocator) neededByEarlier(taken Released, date string) bool {
-	return slices.ContainsFunc(a.backlogs, func(backlog Backlog) bool {
-		prefixes := a.prefixesBeside(taken.Prefix, backlog.NumberRequest)
-		if backlog.Date >= date || a.outOfBounds(backlog.NumberRequest) != nil || !slices.Contains(prefixes, taken.Prefix) {
-			return false
+// neededByEarlier finds, in each counter, the highest released number that work dated earlier needs, since no counter's
+// next number can take that work. Taking it on date, or one below it, would spoil it.
+func (a *Allocator) neededByEarlier(date string) map[CounterID]int64 {
+	needed := map[CounterID]int64{}
+	for _, backlog := range a.backlogs {
+		if backlog.Date >= date || a.outOfBounds(backlog.NumberRequest) != nil {
+			continue
 		}
-		hasCounter := slices.ContainsFunc(prefixes, func(prefix string) bool {
-			counter := a.counter(CounterID{prefix, a.rules.Period(backlog.Date)})
-			return counter.LastDate <= backlog.Date && a.rules.Remaining(counter) > 0
-		})
-		return !hasCounter && slices.ContainsFunc(a.released, func(r Released) bool {
-			return r.CounterID == taken.CounterID && r.Ordinal >= taken.Ordinal && a.fits(r, backlog.Date)
-		})
+		for _, released := range a.released {
+			prefixes := a.prefixesBeside(released.Prefix, backlog.NumberRequest)
+			if a.fits(released, backlog.Date) && slices.Contains(prefixes, released.Prefix) && !a.anyCounterTakes(prefixes, backlog.Date) {
+				needed[released.CounterID] = max(needed[released.CounterID], released.Ordinal)
+			}
+		}
+	}
+	return needed
+}
+
+func (a *Allocator) anyCounterTakes(prefixes []string, date string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool {
+		counter := a.counter(CounterID{prefix, a.rules.Period(date)})
+		return counter.LastDate <= date && a.rules.Remaining(counter) > 0
 	})
 }
 

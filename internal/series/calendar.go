@@ -1,8 +1,10 @@
 package series
 
 import (
+	"fmt"
 	"iter"
 	"strconv"
+	"sync"
 	"time"
 )
 
@@ -47,6 +49,8 @@ func (r *Rules) Period(date string) string {
 		return strconv.Itoa(r.fiscalYear(date))
 	case Monthly:
 		return date[:len("2006-01")]
+	case Weekly:
+		return isoWeek(date)
 	case Daily:
 		return date
 	default:
@@ -64,6 +68,9 @@ func (r *Rules) Span(period, first, last string) (string, string) {
 	case Monthly:
 		begin = period + "-01"
 		end = AddDays(r.Period(AddDays(begin, 31))+"-01", -1)
+	case Weekly:
+		begin = mondayOf(period)
+		end = AddDays(begin, 6)
 	case Daily:
 		begin, end = period, period
 	}
@@ -78,12 +85,30 @@ func (r *Rules) fiscalYear(date string) int {
 	return year
 }
 
+// isoWeek is as in 2026-W53.
+func isoWeek(date string) string {
+	day, _ := time.Parse(time.DateOnly, date)
+	year, week := day.ISOWeek()
+	return fmt.Sprintf("%04d-W%02d", year, week)
+}
+
+// mondayOf undoes isoWeek.
+func mondayOf(period string) string {
+	var year, week int
+	_, _ = fmt.Sscanf(period, "%4d-W%2d", &year, &week) // any other text gives a day of another week
+	inFirstWeek := time.Date(year, time.January, 4, 0, 0, 0, 0, time.UTC)
+	sinceMonday := (int(inFirstWeek.Weekday()) + 6) % 7
+	return inFirstWeek.AddDate(0, 0, 7*(week-1)-sinceMonday).Format(time.DateOnly)
+}
+
 func (r *Rules) validPeriod(period string) bool {
 	switch r.Reset {
 	case Yearly:
 		return ValidDate(period + "-01-01")
 	case Monthly:
 		return ValidDate(period + "-01")
+	case Weekly:
+		return isoWeek(mondayOf(period)) == period
 	case Daily:
 		return ValidDate(period)
 	default:
@@ -91,12 +116,27 @@ func (r *Rules) validPeriod(period string) bool {
 	}
 }
 
+// locations lets thousands of series share a zone's tables.
+var locations sync.Map
+
+func loadLocation(name string) (*time.Location, error) {
+	found, _ := locations.Load(name)
+	if location, known := found.(*time.Location); known {
+		return location, nil
+	}
+	location, err := time.LoadLocation(name)
+	if err == nil {
+		locations.Store(name, location)
+	}
+	return location, err
+}
+
 func (r *Rules) compileCalendar() (err error) {
 	if r.Timezone == "" {
 		return invalid("timezone is required with reset %s, since it decides when a period ends; for example Europe/Istanbul", r.Reset)
 	}
 	// "Local" differs from node to node.
-	r.location, err = time.LoadLocation(r.Timezone)
+	r.location, err = loadLocation(r.Timezone)
 	if err != nil || r.Timezone == "Local" {
 		return invalid("timezone %q is not a zone name such as Europe/Istanbul or UTC", r.Timezone)
 	}
@@ -109,10 +149,11 @@ func (r *Rules) compileCalendar() (err error) {
 // checkResetIsShown refuses a format that would print a number again in another period.
 func (r *Rules) checkResetIsShown() error {
 	has := r.format.has
-	calendar, fiscal := has(yearField) || has(shortYearField), has(fiscalField) || has(fiscalEndField)
+	calendar, fiscal := has(yearField, shortYearField), has(fiscalField, fiscalEndField, shortFiscalField, shortFiscalEndField)
 	wholeMonths := r.YearStarts[3:] == "01"
 	day := (calendar || fiscal) && has(monthField) && has(dayField)
 	month := day || has(monthField) && (calendar || fiscal && wholeMonths)
+	week := day || has(weekField) && has(weekYearField, shortWeekYearField)
 	year := day || fiscal || month && wholeMonths || calendar && r.YearStarts == januaryFirst
 
 	const refusal = "format %q does not show the period of reset %s, so numbers would repeat; it needs %s"
@@ -123,6 +164,8 @@ func (r *Rules) checkResetIsShown() error {
 		return invalid(refusal, r.Format, r.Reset, "{yyyy} or {yy}")
 	case r.Reset == Monthly && !month:
 		return invalid(refusal, r.Format, r.Reset, "{yyyy} or {yy}, and {mm}")
+	case r.Reset == Weekly && !week:
+		return invalid(refusal, r.Format, r.Reset, "{iso_yyyy} or {iso_yy}, and {ww}")
 	case r.Reset == Daily && !day:
 		return invalid(refusal, r.Format, r.Reset, "{yyyy} or {yy}, {mm} and {dd}")
 	}

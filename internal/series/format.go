@@ -1,6 +1,7 @@
 package series
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -10,15 +11,20 @@ import (
 type field string
 
 const (
-	literalField   field = ""
-	prefixField    field = "prefix"
-	yearField      field = "yyyy"
-	shortYearField field = "yy"
-	monthField     field = "mm"
-	dayField       field = "dd"
-	fiscalField    field = "fy"
-	fiscalEndField field = "fy_end"
-	ordinalField   field = "n"
+	literalField        field = ""
+	prefixField         field = "prefix"
+	yearField           field = "yyyy"
+	shortYearField      field = "yy"
+	monthField          field = "mm"
+	dayField            field = "dd"
+	fiscalField         field = "fy"
+	fiscalEndField      field = "fy_end"
+	shortFiscalField    field = "fy:2"
+	shortFiscalEndField field = "fy_end:2"
+	weekField           field = "ww"
+	weekYearField       field = "iso_yyyy"
+	shortWeekYearField  field = "iso_yy"
+	ordinalField        field = "n"
 )
 
 // maxDigits is what an int64 always holds.
@@ -26,6 +32,7 @@ const maxDigits = 18
 
 var dateFieldWidths = map[field]int{
 	yearField: 4, shortYearField: 2, monthField: 2, dayField: 2, fiscalField: 4, fiscalEndField: 4,
+	shortFiscalField: 2, shortFiscalEndField: 2, weekField: 2, weekYearField: 4, shortWeekYearField: 2,
 }
 
 type part struct {
@@ -39,8 +46,8 @@ type format struct {
 	widens bool
 }
 
-func (f format) has(wanted field) bool {
-	return slices.ContainsFunc(f.parts, func(p part) bool { return p.field == wanted })
+func (f format) has(oneOf ...field) bool {
+	return slices.ContainsFunc(f.parts, func(p part) bool { return slices.Contains(oneOf, p.field) })
 }
 
 var (
@@ -92,7 +99,7 @@ func (f *format) add(text string) error {
 	case name == prefixField || dateFieldWidths[name] > 0:
 		f.parts = append(f.parts, part{field: name})
 	default:
-		return invalid("%s is not one of {prefix} {yyyy} {yy} {mm} {dd} {fy} {fy_end} {n} {n:9} {n:4+}", text)
+		return invalid("%s is not one of {prefix} {yyyy} {yy} {mm} {dd} {fy} {fy_end} {fy:2} {fy_end:2} {ww} {iso_yyyy} {iso_yy} {n} {n:9} {n:4+}", text)
 	}
 	return nil
 }
@@ -127,26 +134,37 @@ func (r *Rules) print(p part, prefix string, ordinal int64, date string) string 
 	switch p.field {
 	case prefixField:
 		return prefix
-	case yearField:
-		return date[:4]
-	case shortYearField:
-		return date[2:4]
-	case monthField:
-		return date[5:7]
-	case dayField:
-		return date[8:]
-	case fiscalField:
-		return strconv.Itoa(r.fiscalYear(date))
-	case fiscalEndField:
-		if r.YearStarts == januaryFirst {
-			return date[:4]
-		}
-		return strconv.Itoa(r.fiscalYear(date) + 1)
+	case literalField:
+		return p.literal
 	case ordinalField:
 		digits := strconv.FormatInt(ordinal, 10)
 		return strings.Repeat("0", max(0, r.format.width-len(digits))) + digits
 	default:
-		return p.literal
+		digits := r.partOfDate(p.field, date)
+		return digits[len(digits)-dateFieldWidths[p.field]:]
+	}
+}
+
+// partOfDate ends with the field's digits.
+func (r *Rules) partOfDate(f field, date string) string {
+	switch f {
+	case yearField, shortYearField:
+		return date[:4]
+	case monthField:
+		return date[:7]
+	case fiscalField, shortFiscalField:
+		return fmt.Sprintf("%04d", r.fiscalYear(date))
+	case fiscalEndField, shortFiscalEndField:
+		if r.YearStarts == januaryFirst {
+			return date[:4]
+		}
+		return fmt.Sprintf("%04d", r.fiscalYear(date)+1)
+	case weekField:
+		return isoWeek(date)
+	case weekYearField, shortWeekYearField:
+		return isoWeek(date)[:4]
+	default:
+		return date
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 func FuzzANumberParsesBackToItself(f *testing.F) {
 	f.Add("{prefix}{yyyy}{n:9}", "ABC", "yearly", "01-01", int64(7), "ABC2026000000001")
 	f.Add("{fy}/{fy_end}-{mm}{dd}.{n:2+}", "", "daily", "04-01", int64(100), "2026/2027-1225.01")
+	f.Add("{iso_yy}{ww}{fy:2}{fy_end:2}{n}", "", "weekly", "04-01", int64(3), "265326271")
 	f.Add("{n}{yy}{prefix}", "1", "never", "01-01", int64(12), "1261")
 	f.Fuzz(func(t *testing.T, format, prefix, reset, yearStarts string, ordinal int64, text string) {
 		const today = "2026-12-25"

@@ -30,11 +30,13 @@ func (f format) matcher(prefixes []string) *regexp.Regexp {
 		case p.field == ordinalField:
 			fmt.Fprintf(&expression, "(?P<n>[0-9]{%d})", f.width)
 		default:
-			fmt.Fprintf(&expression, "(?P<%s>[0-9]{%d})", p.field, dateFieldWidths[p.field])
+			fmt.Fprintf(&expression, "(?P<%s>[0-9]{%d})", p.field.groupName(), dateFieldWidths[p.field])
 		}
 	}
 	return regexp.MustCompile("^" + expression.String() + "$")
 }
+
+func (f field) groupName() string { return strings.ReplaceAll(string(f), ":", "") }
 
 // Parse finds the counter and ordinal of a number that this series could print. The slot's date is the latest on
 // which it could, not after today if that is possible.
@@ -44,7 +46,7 @@ func (r *Rules) Parse(number, today string) (Slot, bool) {
 		return Slot{}, false
 	}
 	group := func(name field) string {
-		if i := r.pattern.SubexpIndex(string(name)); i >= 0 {
+		if i := r.pattern.SubexpIndex(name.groupName()); i >= 0 {
 			return match[i]
 		}
 		return ""
@@ -57,7 +59,7 @@ func (r *Rules) Parse(number, today string) (Slot, bool) {
 		return slot, true
 	}
 	year := today[:4]
-	for _, name := range []field{shortYearField, fiscalEndField, fiscalField, yearField} {
+	for _, name := range []field{shortWeekYearField, shortFiscalEndField, shortFiscalField, shortYearField, weekYearField, fiscalEndField, fiscalField, yearField} {
 		if digits := group(name); digits != "" {
 			year = today[:4-len(digits)] + digits
 		}
@@ -65,7 +67,7 @@ func (r *Rules) Parse(number, today string) (Slot, bool) {
 	if year < "1900" || year > "2900" {
 		return Slot{}, false
 	}
-	// A fiscal year reaches into the calendar years on either side of the one that the number shows.
+	// A fiscal year, or that of a week, reaches into the calendar years on either side of the one that the number shows.
 	first, last := AddDays(year+"-01-01", -366), AddDays(year+"-12-31", 366)
 	var future Slot
 	for date := last; date >= first; date = AddDays(date, -1) {

@@ -13,7 +13,11 @@ import (
 	"github.com/gapless/gapless/internal/personal"
 )
 
-const maxViolationsShown = 5
+const (
+	maxViolationsShown = 5
+	// maxExplainedSteps bounds memory, since the library keeps an error for each step that fails.
+	maxExplainedSteps = 250_000
+)
 
 func (r *Rules) compileSchema() error {
 	if len(r.Schema) == 0 {
@@ -26,13 +30,16 @@ func (r *Rules) compileSchema() error {
 	if err := checkNumbers(source, "schema"); err != nil {
 		return err
 	}
-	const location = "gapless:///schema.json"
+	const location, opposite = "gapless:///schema.json", "gapless:///opposite.json"
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(selfContained{})
 	compiler.AssertFormat()
-	err = compiler.AddResource(location, source)
+	err = errors.Join(compiler.AddResource(location, source), compiler.AddResource(opposite, map[string]any{"not": map[string]any{"$ref": location}}))
 	if err == nil {
 		r.schema, err = compiler.Compile(location)
+	}
+	if err == nil {
+		r.opposite, err = compiler.Compile(opposite)
 	}
 	if err != nil {
 		return invalid("schema: %v", err)
@@ -60,6 +67,20 @@ func (r *Rules) CheckPayload(payload []byte) error {
 	if err := checkNumbers(value, "payload"); err != nil {
 		return err
 	}
+	work := stepCounter{limit: freeSteps + stepsPerByte*len(payload)}
+	work.step(r.schema, value)
+	switch {
+	case work.overLimit():
+		return invalid("payload would take over %d steps to check, the limit for its size; the schema applies too many choices to one value, as a recursive oneOf does", work.limit)
+	case work.steps <= maxExplainedSteps:
+		return r.explain(value)
+	case r.opposite.Validate(value) == nil: // under "not", the library keeps no errors
+		return invalid("payload does not match the schema, and is too large for the places to be named; try a part of it")
+	}
+	return nil
+}
+
+func (r *Rules) explain(value any) error {
 	failure, failed := errors.AsType[*jsonschema.ValidationError](r.schema.Validate(value))
 	if !failed {
 		return nil

@@ -82,7 +82,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"and {mm}":               {Format: "{mm}{n}", Reset: "monthly", Timezone: "UTC"},
 		"year_starts":            {YearStarts: "02-29"},
 		"max is 100":             {Format: "{n:2}", Max: 100},
-		"reset is":               {Reset: "weekly"},
+		"reset is":               {Reset: "hourly"},
 		"on_reject":              {OnReject: "drop"},
 		"backdate_days":          {BackdateDays: -1},
 		"not among prefixes":     {ContinueFrom: []series.Start{{Prefix: "A"}}},

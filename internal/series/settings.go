@@ -27,6 +27,7 @@ const (
 	Never   = "never"
 	Yearly  = "yearly"
 	Monthly = "monthly"
+	Weekly  = "weekly"
 	Daily   = "daily"
 )
 
@@ -87,7 +88,8 @@ type Rules struct {
 	format        format
 	pattern       *regexp.Regexp
 	location      *time.Location
-	schema        *jsonschema.Schema
+	// opposite takes the payloads that schema refuses.
+	schema, opposite *jsonschema.Schema
 }
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
@@ -175,8 +177,8 @@ func (r *Rules) applyDefaults() {
 
 func (r *Rules) checkChoices() error {
 	switch {
-	case !slices.Contains([]string{Never, Yearly, Monthly, Daily}, r.Reset):
-		return invalid("reset is %q; use never, yearly, monthly or daily", r.Reset)
+	case !slices.Contains([]string{Never, Yearly, Monthly, Weekly, Daily}, r.Reset):
+		return invalid("reset is %q; use never, yearly, monthly, weekly or daily", r.Reset)
 	case r.OnReject != Hold && r.OnReject != Reuse:
 		return invalid("on_reject is %q; use hold or reuse", r.OnReject)
 	case r.BackdateDays < 0 || r.BackdateDays > maxBackdateDays:

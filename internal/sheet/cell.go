@@ -59,6 +59,17 @@ func failedFormula(text string) cell {
 	return broken("holds the spreadsheet error %.20q in place of a value; mend the cell", text)
 }
 
+// guardedDigits is how shops' exports keep a spreadsheet from dropping a leading zero or a plus.
+var guardedDigits = regexp.MustCompile(`^'[-+]?\d[-\d .,/()]*$`)
+
+// unguarded is not for keys: one that changed would be issued a second time.
+func (c cell) unguarded() cell {
+	if strings.HasPrefix(c.text, "'") && guardedDigits.MatchString(c.text) {
+		c.text = c.text[1:]
+	}
+	return c
+}
+
 var scientific = regexp.MustCompile(`^\d(?:[.,]\d+)?[eE]\+(\d{1,3})$`)
 
 // shortenedFrom is the power of ten from which scientific notation is likelier a long number cut short than a choice.

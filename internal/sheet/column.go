@@ -104,6 +104,7 @@ func (c column) overlaps(other column) bool {
 
 // read returns a cell's value in the one spelling that its kind has, and the unit beside a number.
 func (t *Table) read(c cell, col column) (value, unit string, err error) {
+	c = c.unguarded()
 	switch col.kind {
 	case decimalKind:
 		return t.notation.decimal(c)

@@ -81,7 +81,7 @@ func newRecordReader(text io.Reader, separator rune) *csv.Reader {
 }
 
 func readRecords(text io.Reader, separator rune, take func(row) error) error {
-	source := &recorder{Reader: text}
+	source := &recorder{Reader: text, separator: []byte(string(separator))}
 	reader := newRecordReader(source, separator)
 	for number := 0; ; {
 		start := reader.InputOffset()
@@ -89,7 +89,7 @@ func readRecords(text io.Reader, separator rune, take func(row) error) error {
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		raw := source.unread.Next(int(reader.InputOffset() - start))
+		raw := source.take(int(reader.InputOffset() - start))
 		// The reader passes over empty lines, which a spreadsheet counts.
 		number += 1 + bytes.Count(raw[:len(raw)-len(bytes.TrimLeft(raw, "\r\n"))], []byte("\n"))
 		if errors.Is(err, csv.ErrBareQuote) {
@@ -98,6 +98,8 @@ func readRecords(text io.Reader, separator rune, take func(row) error) error {
 		switch {
 		case errors.Is(err, errRecordTooLong):
 			return fmt.Errorf("%w; is a closing quote missing?", errLongRow(number))
+		case errors.Is(err, errTooManySeparators):
+			return fmt.Errorf("row %d has over %d separators, which is the limit; is a closing quote missing?", number, maxSeparators)
 		case !utf8.Valid(raw) || bytes.IndexByte(raw, 0) >= 0:
 			return &Refusal{Row: number, Reason: "the text is not UTF-8; " + EncodingHint}
 		case errors.Is(err, csv.ErrQuote):
@@ -134,19 +136,38 @@ func textCells(fields []string) []cell {
 	return cells
 }
 
-var errRecordTooLong = errors.New("record too long")
+// maxSeparators counts those inside quotes too. A cell takes about a hundred bytes, even if it is empty.
+const maxSeparators = 250_000
+
+var (
+	errRecordTooLong     = errors.New("record too long")
+	errTooManySeparators = errors.New("too many separators")
+)
 
 // recorder keeps the bytes of the record that is being read, and bounds them.
 type recorder struct {
 	io.Reader
-	unread bytes.Buffer
+	separator  []byte
+	unread     bytes.Buffer
+	separators int
 }
 
 func (r *recorder) Read(buffer []byte) (int, error) {
-	if r.unread.Len() > maxRowBytes {
+	switch {
+	case r.unread.Len() > maxRowBytes:
 		return 0, errRecordTooLong
+	case r.separators > maxSeparators:
+		return 0, errTooManySeparators
 	}
 	n, err := r.Reader.Read(buffer)
 	r.unread.Write(buffer[:n])
+	r.separators += bytes.Count(buffer[:n], r.separator)
 	return n, err
+}
+
+// take returns a record's bytes, and forgets them.
+func (r *recorder) take(length int) []byte {
+	record := r.unread.Next(length)
+	r.separators -= bytes.Count(record, r.separator)
+	return record
 }

@@ -21,30 +21,37 @@ var formerFields = map[string]string{"number": textKind, "uuid": textKind, "issu
 
 // Formers reads a former system's export, and ignores the columns that it does not need. Check Err after the last.
 func (t *Table) Formers() (iter.Seq[Former], error) {
-	columns, err := t.columns(func(header string) (column, error) { return formerColumn(header), nil })
+	columns, err := t.columns(func(header string) (column, error) { return t.formerColumn(header), nil })
 	if err != nil {
 		return nil, err
 	}
 	// A system without keys of its own can have its numbers or UUIDs serve as them.
-	if col := formerColumn(t.options.Key); col.path != nil {
+	if col := t.formerColumn(t.options.Key); col.path != nil {
 		col.index = t.keyColumn
 		columns = append(columns, col)
 	}
-	for _, name := range []string{"number", "issue_date"} {
-		if !slices.ContainsFunc(columns, func(c column) bool { return c.name() == name }) {
-			return nil, &Refusal{Row: t.header.number, Reason: fmt.Sprintf("the header has no column %q", name)}
+	for _, field := range FormerFields() {
+		switch name := t.options.ColumnOf(field); {
+		case slices.ContainsFunc(columns, func(c column) bool { return c.name() == field }):
+		case field == "uuid" && t.options.Columns[field] == "":
+			t.note(`there is no column "uuid", so each document gets a new UUID`)
+		default:
+			return nil, &Refusal{Row: t.header.number, Reason: fmt.Sprintf("the header has no column %q; name the right one with --column %s=NAME", name, field)}
 		}
-	}
-	if !slices.ContainsFunc(columns, func(c column) bool { return c.name() == "uuid" }) {
-		t.note(`there is no column "uuid", so each document gets a new UUID`)
 	}
 	return sequence(t, t.len(), func(i int) Former { return t.former(t.row(i), columns) }), nil
 }
 
-func formerColumn(header string) column {
-	for name, kind := range formerFields {
-		if fold(name) == fold(header) {
-			return column{kind: kind, path: []string{name}}
+// FormerFields are those of a former document, beside its key.
+func FormerFields() []string { return []string{"number", "issue_date", "uuid"} }
+
+// ColumnOf is the name that one of them has in the file.
+func (o Options) ColumnOf(field string) string { return cmp.Or(o.Columns[field], field) }
+
+func (t *Table) formerColumn(header string) column {
+	for _, name := range FormerFields() {
+		if fold(t.options.ColumnOf(name)) == fold(header) {
+			return column{kind: formerFields[name], path: []string{name}}
 		}
 	}
 	return column{}

@@ -1,10 +1,12 @@
 package sheet
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"iter"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gapless/gapless/client"
@@ -19,7 +21,53 @@ func (t *Table) plainDocuments(settings client.Settings) (iter.Seq[Document], in
 		}
 		return t.memberColumn(header, members)
 	})
-	return sequence(t, t.len(), func(i int) Document { return t.plainDocument(t.row(i), columns) }), t.len(), err
+	if err != nil {
+		return nil, 0, err
+	}
+	rivals := t.findRivals(columns)
+	return sequence(t, t.len(), func(i int) Document {
+		d := t.plainDocument(t.row(i), columns)
+		if rival, disputed := rivals[i]; disputed && d.Refusal == nil {
+			d.Refusal = &Refusal{Row: d.Row, Reason: fmt.Sprintf(
+				"row %d has the same key and other content, so neither is issued; a document of this series is one row, or an item of a JSON file", rival)}
+		}
+		return d
+	}), t.len(), t.Err()
+}
+
+// findRivals gives each row of a key whose rows disagree, by index, the number of a row that differs from it.
+func (t *Table) findRivals(columns []column) map[int]int {
+	indexesByKey := map[string][]int{}
+	for i := range t.len() {
+		if key, refusal := t.key(t.row(i)); refusal == nil {
+			indexesByKey[strings.Clone(key)] = append(indexesByKey[key], i)
+		}
+	}
+	rivals := map[int]int{}
+	for _, indexes := range indexesByKey {
+		if len(indexes) == 1 {
+			continue
+		}
+		first := t.plainDocument(t.row(indexes[0]), columns)
+		differs := func(i int) bool { return !first.sameAs(t.plainDocument(t.row(i), columns)) }
+		other := slices.IndexFunc(indexes[1:], differs)
+		if other < 0 {
+			continue
+		}
+		for _, i := range indexes {
+			rivals[i] = t.rows.spans[indexes[1+other]].number
+			if i != indexes[0] && differs(i) {
+				rivals[i] = first.Row
+			}
+		}
+	}
+	return rivals
+}
+
+// sameAs reports whether the server would take the other for a repeat.
+func (d Document) sameAs(other Document) bool {
+	return d.Refusal == nil && other.Refusal == nil && bytes.Equal(d.Payload, other.Payload) &&
+		d.IssueDate == other.IssueDate && d.Prefix == other.Prefix && strings.EqualFold(d.UUID, other.UUID)
 }
 
 // payloadPrefix marks a member that has the name of one of a submission's own fields.

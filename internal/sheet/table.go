@@ -17,6 +17,8 @@ type Options struct {
 	Key string
 	// Sheet names a workbook's sheet.
 	Sheet string
+	// Columns names the column of each of a former document's fields that has another name in the file.
+	Columns map[string]string
 	// Ignore names columns to leave out.
 	Ignore []string
 	// Decimal is Point or Comma, and DateOrder is DayFirst or MonthFirst.

@@ -17,8 +17,9 @@ type writes struct {
 	// These are ids of documents.
 	unindexed, erased, leaveLive, leaveFinished, untracked []int64
 	// rare are the statements of changes that seldom come in bulk, in order.
-	rare   []statement
-	events []Event
+	rare    []statement
+	events  []Event
+	tallies map[tallyID]tallyChange
 }
 
 func (w *writes) exec(sql string, args ...any) {
@@ -91,6 +92,7 @@ func (s *session) queueApplied() {
 	s.insert(bulk{"register", "series_id, " + entryColumns, "", w.entries})
 	s.insert(bulk{"heads", "series_id, seq, hash, succeeded_at", upsert("series_id", "seq", "hash", "succeeded_at"), w.heads})
 	s.insert(bulk{"notes", "document_id, seq, note", upsert("document_id, seq", "note"), w.notes})
+	s.insert(insertTallies(w.tallies))
 }
 
 // upsert is the tail of an INSERT that replaces some columns of a row which exists.
@@ -105,9 +107,14 @@ func upsert(key string, columns ...string) string {
 func (w *writes) addArrivals(tx *Tx, change *protocol.Change) {
 	before := len(w.documents)
 	for _, d := range change.Documents {
-		if d.StoredStatus == "" {
-			w.documents = append(w.documents, []any{d.ID, tx.Series.ID, d.Key, d.UUID, string(d.Priority), d.CorrelationID, d.Traceparent, micros(d.CreatedAt)})
+		if d.StoredStatus != "" {
+			continue
 		}
+		uuid := d.UUID
+		if d.SharesUUID {
+			uuid = secondUse(uuid, tx.Series.ID)
+		}
+		w.documents = append(w.documents, []any{d.ID, tx.Series.ID, d.Key, uuid, string(d.Priority), d.CorrelationID, d.Traceparent, micros(d.CreatedAt)})
 	}
 	if len(w.documents) > before {
 		w.arrivals = append(w.arrivals, []any{tx.Series.ID, tx.lastID})
@@ -170,6 +177,10 @@ func (w *writes) addStates(tx *Tx, change *protocol.Change) {
 			w.live = append(w.live, append(tx.stateRow(d), tx.Series.ID, laneOf(tx.Series.ID, d), d.CallID, micros(d.Due), micros(d.NumberedAt)))
 		} else {
 			w.finished = append(w.finished, tx.stateRow(d))
+		}
+		if d.StoredStatus != d.Status {
+			w.addTally(tx.Series.ID, d.StoredStatus, -1)
+			w.addTally(tx.Series.ID, d.Status, 1)
 		}
 		d.StoredStatus = d.Status
 	}

@@ -54,8 +54,7 @@ func (tx *Attention) Signs(old time.Time) map[int64]Signs {
 		each(tx, func(lane Lane) { signs[lane.seriesID] |= sign }, scanLane, sql, args...)
 	}
 	addLanes(HasWaiting, selectAllLanes)
-	addLanes(HasOldWaiting, `SELECT lane FROM (`+selectAllLanes+`) x WHERE
-		(SELECT updated_at FROM live WHERE status = 'queued' AND live.lane >= x.lane AND live.lane <= x.lane ORDER BY live.lane, id LIMIT 1) <= $1`, micros(old))
+	addLanes(HasOldWaiting, `SELECT lane FROM (`+selectAllLanes+`) x WHERE `+firstQueuedAt+` <= $1`, micros(old))
 	for _, statuses := range []string{isUnsettled, isWaiting + ` AND status <> 'held'`} {
 		add(HasWaiting, `SELECT DISTINCT series_id FROM live WHERE `+statuses)
 		add(HasOldWaiting, `SELECT DISTINCT series_id FROM live WHERE `+statuses+` AND numbered_at <= $1`, micros(old))

@@ -44,6 +44,7 @@ func (tx *Audit) EachDocument(visit func(*StoredDocument)) {
 				return err
 			}
 			d.Status = document.Status(status)
+			d.UUID = plainUUID(d.UUID)
 			var err error
 			d.Flaw, err = tx.flawOf(&d, table, rows, trouble, summary)
 			visit(&d)

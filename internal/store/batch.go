@@ -35,24 +35,23 @@ type Existing struct {
 	ByKey map[string]*document.Document
 	// External holds the series' external numbers by UUID.
 	External map[string]series.Number
-	// Revisions are those of the documents in ByKey, by id and without payloads. UUIDTaken holds the UUIDs that a
-	// document has, in any series. The whole batch shares these two.
+	// Revisions are those of the documents in ByKey, by id and without payloads. The whole batch shares them, and UUIDs.
 	Revisions map[int64][]document.Revision
-	UUIDTaken map[string]bool
+	UUIDs     UUIDUsers
 }
 
 // Existing takes each series' keys, and the UUIDs of all. It needs one round trip if all keys are new.
 func (b Batch) Existing(keys [][]string, uuids []string) []Existing {
 	found := make([]Existing, len(b))
 	places := byID(b, found)
-	revisions, taken := map[int64][]document.Revision{}, map[string]bool{}
+	revisions, users := map[int64][]document.Revision{}, UUIDUsers{}
 	var ids []int64
 	for i, tx := range b {
-		found[i] = Existing{map[string]*document.Document{}, map[string]series.Number{}, revisions, taken}
+		found[i] = Existing{map[string]*document.Document{}, map[string]series.Number{}, revisions, users}
 		collect(tx, &ids, scanOne[int64], selectByKeys, keys[i], tx.Series.ID)
 	}
 	shared := b[0]
-	each(shared, func(uuid string) { taken[uuid] = true }, scanOne[string], `SELECT uuid FROM documents WHERE uuid = ANY($1)`, uuids)
+	shared.queueUUIDUsers(users, `uuid = ANY($1)`, uuids)
 	shared.queue(`SELECT series_id, `+numberColumns+` FROM numbers WHERE external_uuid <> '' AND external_uuid = ANY($1)`, func(r row) error {
 		var id int64
 		number, err := scanNumber(withFirst{r, &id})
@@ -62,11 +61,20 @@ func (b Batch) Existing(keys [][]string, uuids []string) []Existing {
 		return err
 	}, uuids)
 	shared.flush()
+	repeats := map[string]int{}
 	for _, d := range shared.documents(ids) {
+		repeats[d.UUID]++
 		if own := places[d.ID>>arrivalBits]; own != nil {
 			own.ByKey[d.Key] = d
 		}
 	}
+	for _, uuid := range uuids {
+		repeats[uuid]--
+		if users[uuid] != nil && repeats[uuid] == -1 {
+			shared.queueSecondUsers(users, uuid)
+		}
+	}
+	shared.flush()
 	for _, revision := range shared.Documents().Revisions(ids) {
 		revisions[revision.DocumentID] = append(revisions[revision.DocumentID], revision)
 	}
@@ -86,36 +94,47 @@ func (b Batch) Positions() []series.Position {
 	positions := make([]series.Position, len(b))
 	if len(b) > 0 {
 		places := byID(b, positions)
-		b.queuePositions(func(id int64) *series.Position { return places[id] })
-		b[0].flush()
+		b.loadPositions(func(id int64) *series.Position { return places[id] })
 	}
 	return positions
 }
 
-// queuePositions takes two statements for each period that the series start from, which are few.
-func (b Batch) queuePositions(positionOf func(id int64) *series.Position) {
+// byOldestPeriod groups the series' ids by the first period that a document may still use. There are few of those.
+func (b Batch) byOldestPeriod() map[string][]int64 {
 	byPeriod := map[string][]int64{}
 	for _, tx := range b {
 		period := tx.Series.OldestPeriod(tx.Now)
 		byPeriod[period] = append(byPeriod[period], tx.Series.ID)
 	}
-	for period, ids := range byPeriod {
-		b[0].queue(`SELECT series_id, `+counterColumns+` FROM counters WHERE series_id = ANY($1) AND period >= $2`, func(r row) error {
+	return byPeriod
+}
+
+func (b Batch) queueCounters(take func(seriesID int64, counter series.Counter)) {
+	for period, ids := range b.byOldestPeriod() {
+		b[0].queue(`SELECT series_id, `+counterColumns+` FROM counters WHERE series_id = ANY($1) AND period >= $2 ORDER BY series_id, period, prefix`, func(r row) error {
 			var id int64
 			counter, err := scanCounter(withFirst{r, &id})
-			positionOf(id).Counters = append(positionOf(id).Counters, counter)
+			if err == nil {
+				take(id, counter)
+			}
 			return err
 		}, ids, period)
-		b[0].queue(selectReleased, func(r row) error {
-			var id int64
-			var n series.Released
-			var ownBelow, ownAbove string
-			err := r.Scan(&id, &n.Prefix, &n.Period, &n.Ordinal, &n.Number, &n.NotBefore, &n.NotAfter, &ownBelow, &ownAbove, &n.UndatedBelow, &n.UndatedAbove)
-			n.NotBefore = max(n.NotBefore, ownBelow)
-			n.NotAfter = series.EarlierBound(n.NotAfter, ownAbove)
-			positionOf(id).Released = append(positionOf(id).Released, n)
-			return err
-		}, ids, period)
+	}
+}
+
+// loadPositions flushes what else is queued too.
+func (b Batch) loadPositions(positionOf func(id int64) *series.Position) {
+	b.queueCounters(func(id int64, counter series.Counter) {
+		positionOf(id).Counters = append(positionOf(id).Counters, counter)
+	})
+	var released []releasedRow
+	for period, ids := range b.byOldestPeriod() {
+		collect(b[0], &released, scanReleased, selectReleased, ids, period)
+	}
+	b[0].flush()
+	completeNeighbours(released)
+	for _, r := range released {
+		positionOf(r.seriesID).Released = append(positionOf(r.seriesID).Released, r.withBounds())
 	}
 }
 
@@ -134,13 +153,12 @@ func (b Batch) QueueStates() []QueueState {
 			state.Lanes = append(state.Lanes, lane)
 		}
 	}, scanLane, selectLanesOfSeries, b.ids(func(*Tx) bool { return true }))
-	b.queuePositions(func(id int64) *series.Position { return &places[id].Position })
 	for i, tx := range b {
 		if tx.Series.Ordered {
 			tx.Numbers().queueOpen(&states[i].Open)
 		}
 	}
-	b[0].flush()
+	b.loadPositions(func(id int64) *series.Position { return &places[id].Position })
 	for i, tx := range b {
 		tx.Queue().queueBacklogs(&states[i])
 	}

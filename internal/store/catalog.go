@@ -2,15 +2,19 @@ package store
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/series"
 )
 
 // A document's id is its series' id followed by its place in the order of arrival, so one index serves both.
 const arrivalBits = 40
+
+var idsPerSeries = strconv.FormatInt(1<<arrivalBits, 10)
 
 // Series is a stored series.
 type Series struct {
@@ -120,6 +124,17 @@ func (tx *Catalog) List(among []string, after string, limit int) []*Series {
 	return tx.querySeries(`WHERE name > $2 ORDER BY name LIMIT $3`, after, limit)
 }
 
+// WithKeyOrNumber returns the ids of the series in which a text is one.
+func (tx *Catalog) WithKeyOrNumber(text string) map[int64]bool {
+	ids := map[int64]bool{}
+	// The database might refuse any other as text.
+	if document.CheckKey(text) == nil {
+		each(tx, func(id int64) { ids[id] = true }, scanOne[int64], `SELECT series_id FROM documents WHERE key = $1 UNION ALL SELECT series_id FROM numbers WHERE number = $1`, text)
+		tx.flush()
+	}
+	return ids
+}
+
 // LockAll takes Numbering and Chain of every series. It needs the Installation lock, and no other.
 func (tx *Catalog) LockAll() (all []*Tx) {
 	tx.queue(`SELECT id FROM series ORDER BY id FOR UPDATE`, into(new(int64)))
@@ -191,6 +206,10 @@ func (tx *Catalog) Reconciliation() *series.Reconciliation {
 	if encoded == "" {
 		return nil
 	}
+	return decodeReconciliation(encoded)
+}
+
+func decodeReconciliation(encoded string) *series.Reconciliation {
 	var record series.Reconciliation
 	if json.Unmarshal([]byte(encoded), &record) != nil {
 		return &series.Reconciliation{Obstacle: "its record (series.reconciliation) cannot be read; reconcile again"}

@@ -68,6 +68,7 @@ func (s *session) scanDocument(r row) (*document.Document, error) {
 	if err != nil {
 		return nil, unreadable(err, "the rows of document %d", d.ID)
 	}
+	d.UUID = plainUUID(d.UUID)
 	d.Status = document.Status(scanned.status)
 	d.StoredStatus = d.Status
 	d.Priority = document.Priority(scanned.priority)
@@ -167,7 +168,8 @@ func (tx *Documents) ByKey(key string) (*document.Document, error) {
 
 // ByUUID returns the series' document with the UUID, or nil.
 func (tx *Documents) ByUUID(uuid string) *document.Document {
-	d, _ := first(tx.documents(query(tx, scanOne[int64], `SELECT id FROM documents WHERE uuid = $1 AND series_id + 0 = $2`, uuid, tx.Series.ID)))
+	d, _ := first(tx.documents(query(tx, scanOne[int64], `SELECT id FROM documents WHERE uuid = ANY($1) AND series_id + 0 = $2`,
+		[]string{uuid, secondUse(uuid, tx.Series.ID)}, tx.Series.ID)))
 	return d
 }
 

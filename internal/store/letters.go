@@ -135,16 +135,16 @@ func (tx *Letters) ByID(id int64) *Letter {
 	return letter
 }
 
-// DeadCounts returns how many there are in each series.
-func (tx *Letters) DeadCounts() map[string]int64 {
+// Counts returns how many there are in each series.
+func (tx *Letters) Counts(state LetterState) map[string]int64 {
 	counts := map[string]int64{}
 	var name string
 	var count int64
-	tx.queue(`SELECT series, count(*) FROM letters WHERE state = 'dead' GROUP BY series`, func(r row) error {
+	tx.queue(`SELECT series, count(*) FROM letters WHERE state = $1 GROUP BY series`, func(r row) error {
 		err := r.Scan(&name, &count)
 		counts[name] = count
 		return err
-	})
+	}, string(state))
 	tx.flush()
 	return counts
 }

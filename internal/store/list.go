@@ -34,9 +34,9 @@ func (tx *Documents) List(l Listing) []*document.Document {
 		})
 	}
 	low, high := tx.Series.idRange()
-	source := `finished WHERE ` + isNotIssued + ` AND`
+	source, inSeries := `finished WHERE `+isNotIssued+` AND`, ` id + 0 > $1 AND id + 0 < $2 `
 	if l.Status.Live() {
-		source = `live WHERE`
+		source, inSeries = `live WHERE`, ` id > $1 AND id < $2 `
 	}
 	var ids []int64
 	switch slot := []any{tx.Series.ID, l.AfterSlot.Prefix, l.AfterSlot.Period, l.AfterSlot.Ordinal, l.Limit}; {
@@ -48,22 +48,24 @@ func (tx *Documents) List(l Listing) []*document.Document {
 		ids = query(tx, scanOne[int64], `SELECT document_id FROM numbers n WHERE series_id = $1
 			AND (SELECT status FROM finished WHERE id = n.document_id) = 'issued' AND `+afterSlot, slot...)
 	case l.ByNumber:
-		slot[0] = low
-		ids = query(tx, scanOne[int64], `SELECT id FROM `+source+` id > $1 AND id < $6 AND status = $7 AND ordinal > 0 AND `+afterSlot,
-			append(slot, high, string(l.Status))...)
+		ids = query(tx, scanOne[int64], `SELECT id FROM `+source+inSeries+`AND status = $3 AND ordinal > 0 AND (prefix, period, ordinal) > ($4, $5, $6)
+			ORDER BY prefix, period, ordinal LIMIT $7`, append([]any{low, high, string(l.Status)}, slot[1:]...)...)
 	case l.Status == "":
 		ids = tx.idsAfter(`documents WHERE`, l.AfterID, l.Limit)
 	case l.Status == document.Issued:
 		ids = tx.idsAfter(`finished WHERE status = 'issued' AND`, l.AfterID, l.Limit)
-	default:
+	case l.Status.Live():
 		ids = tx.idsAfter(source+` status = $4 AND`, l.AfterID, l.Limit, string(l.Status))
+	default:
+		ids = query(tx, scanOne[int64], `SELECT id FROM `+source+inSeries+`AND status = $4 ORDER BY id + 0 LIMIT $3`,
+			max(low, l.AfterID), high, l.Limit, string(l.Status))
 	}
 	return tx.documents(ids)
 }
 
-// Unissued returns, in order of arrival, documents that are not final or were never issued.
-func (tx *Documents) Unissued(afterID int64, limit int) []*document.Document {
-	return tx.documents(tx.idsAfter(`(SELECT id FROM live UNION ALL SELECT id FROM finished WHERE `+isNotIssued+`) u WHERE`, afterID, limit))
+// Unfinished returns a page of the documents that are not final, in order of arrival.
+func (tx *Documents) Unfinished(afterID int64, limit int) []*document.Document {
+	return tx.documents(tx.idsAfter(`live WHERE`, afterID, limit))
 }
 
 func (tx *Documents) idsAfter(source string, afterID int64, limit int, args ...any) []int64 {
@@ -79,27 +81,4 @@ func (tx *Documents) AnyLive() bool { return len(tx.idsAfter(`live WHERE`, 0, 1)
 func (tx *Documents) Any() bool {
 	low, _ := tx.Series.idRange()
 	return len(query(tx, scanOne[int64], `SELECT last_id FROM arrivals WHERE series_id = $1 AND last_id > $2`, tx.Series.ID, low)) > 0
-}
-
-// Counts returns how many documents of a series have each status. The issued ones are the rest, and are not read.
-func (tx *Documents) Counts() map[document.Status]int64 {
-	low, high := tx.Series.idRange()
-	counts := map[document.Status]int64{}
-	for _, status := range document.Statuses() {
-		counts[status] = 0
-	}
-	var lastID, others int64
-	tx.queue(`SELECT last_id FROM arrivals WHERE series_id = $1`, into(&lastID), tx.Series.ID)
-	tx.queue(`SELECT status, count(*) FROM live WHERE id > $1 AND id < $2 GROUP BY status
-		UNION ALL SELECT status, count(*) FROM finished WHERE `+isNotIssued+` AND id > $1 AND id < $2 GROUP BY status`, func(r row) error {
-		var status string
-		var count int64
-		err := r.Scan(&status, &count)
-		counts[document.Status(status)] = count
-		others += count
-		return err
-	}, low, high)
-	tx.flush()
-	counts[document.Issued] = lastID - low - others
-	return counts
 }

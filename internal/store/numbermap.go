@@ -53,7 +53,7 @@ func (tx *Numbers) Unusual(span Span, step int64) (tallies []Tally) {
 			first, second, span.Prefix, span.Period, span.From, span.To, step)
 	}
 	low, high := tx.Series.idRange()
-	tally(series.ByDocument, `status`, `finished WHERE `+isNotIssued+` AND id > $1 AND id < $2`, low, high)
+	tally(series.ByDocument, `status`, `finished /* INDEXED BY finished_unusual */ WHERE `+isNotIssued+` AND status IN ('voided', 'revoked') AND id + 0 > $1 AND id + 0 < $2`, low, high)
 	for _, statuses := range []string{isUnsettled, isWaiting} {
 		// A revoking document is still issued.
 		tally(series.ByDocument, `status`, `live WHERE `+statuses+` AND series_id = $1 AND status <> $2`, tx.Series.ID, string(document.Revoking))

@@ -54,21 +54,24 @@ func (tx *Numbers) Counter(id series.CounterID) series.Counter {
 // Position is Batch.Positions for one series.
 func (tx *Numbers) Position() series.Position { return Batch{(*Tx)(tx)}.Positions()[0] }
 
-// nearestDate is the date of the nearest number on one side of n that meets a condition, or else otherwise.
-func nearestDate(side, direction, condition, otherwise string) string {
-	return `coalesce((SELECT x.issue_date FROM numbers x WHERE x.series_id = n.series_id AND x.prefix = n.prefix AND x.period = n.period
-		AND x.ordinal ` + side + ` n.ordinal AND ` + condition + ` ORDER BY x.ordinal ` + direction + ` LIMIT 1), '` + otherwise + `')`
+// CountReleased is how many of the series' numbers wait for a taker.
+func (tx *Numbers) CountReleased() int64 {
+	count, _ := first(query(tx, scanOne[int64], `SELECT count(*) FROM numbers `+heldBy, tx.Series.ID, string(series.ByNobody)))
+	return count
 }
 
-var selectReleased = func() string {
-	// Outsiders' dates need not follow their numbers, so the nearest of our own counts too.
-	const dated, own, used = `x.issue_date <> ''`, `x.issue_date <> '' AND x.holder = 'document'`, `x.holder IN ('document', 'external')`
-	return `SELECT series_id, prefix, period, ordinal, number, ` + nearestDate("<", "DESC", dated, "") + `, ` + nearestDate(">", "ASC", dated, "") + `, ` +
-		nearestDate("<", "DESC", own, "") + `, ` + nearestDate(">", "ASC", own, "") + `, ` +
-		nearestDate("<", "DESC", used, "none") + ` = '', ` + nearestDate(">", "ASC", used, "none") + ` = ''
-		FROM numbers n /* INDEXED BY numbers_unusual */ WHERE document_id = 0 AND series_id = ANY($1) AND holder = 'released' AND period >= $2
-		ORDER BY series_id, holder, prefix, period, ordinal`
-}()
+// Dated returns, in order, the spans that hold all of the series' documents with a date from one day to another. from may be
+// empty, and then takes in those without a date.
+func (tx *Numbers) Dated(from, to string) []Span {
+	const dated = `SELECT prefix, period, ordinal FROM numbers n WHERE ordinal > 0 AND series_id + 0 = $1 AND `
+	// The number of a document that was imported out of order has no date, but the document has.
+	const ofDocument = `coalesce((SELECT issue_date FROM finished WHERE id = n.document_id), (SELECT issue_date FROM live WHERE id = n.document_id))`
+	return query(tx, func(r row) (s Span, err error) {
+		err = r.Scan(&s.Prefix, &s.Period, &s.From, &s.To)
+		return s, err
+	}, `SELECT prefix, period, min(ordinal), max(ordinal) FROM (`+dated+`issue_date BETWEEN $2 AND $3
+		UNION ALL `+dated+`issue_date = '' AND `+ofDocument+` BETWEEN $2 AND $3) found GROUP BY 2, 1 ORDER BY 2, 1`, tx.Series.ID, from, to)
+}
 
 func (tx *Numbers) queueOpen(open *[]series.Slot) {
 	for _, statuses := range []string{isUnsettled, isWaiting + ` AND status <> 'revoking'`} {

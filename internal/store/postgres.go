@@ -103,6 +103,8 @@ func migratePostgres(ctx context.Context, config *pgx.ConnConfig) error {
 	return migrate(ctx, db, goose.DialectPostgres, "postgres")
 }
 
+func (p *postgres) readers() int { return int(p.pool.Config().MaxConns) }
+
 func (p *postgres) close() {
 	p.stop()
 	p.pool.Close()

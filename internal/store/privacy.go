@@ -26,6 +26,14 @@ func (tx *Privacy) Search(token []byte, afterID int64, limit int) []*document.Do
 		`SELECT document_id FROM search_tokens WHERE token = $1 AND document_id > $2 ORDER BY token, document_id LIMIT $3`, token, afterID, limit))
 }
 
+// SeriesWith returns the ids of the series in which a document has one of the tokens.
+func (tx *Privacy) SeriesWith(tokens [][]byte) map[int64]bool {
+	ids := map[int64]bool{}
+	each(tx, func(id int64) { ids[id] = true }, scanOne[int64], `SELECT DISTINCT document_id / `+idsPerSeries+` FROM search_tokens WHERE token = ANY($1::bytea[])`, tokens)
+	tx.flush()
+	return ids
+}
+
 // Reindex brings both tables in line with the series' present settings, for some documents. tokens are by id.
 func (tx *Privacy) Reindex(documents []*document.Document, tokens map[int64][][]byte) {
 	var ids []int64

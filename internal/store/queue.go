@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/series"
@@ -70,6 +69,9 @@ var (
 
 // inLane is a range, because with an equality the primary key could give the order too, through every other lane.
 const inLane = `WHERE status = 'queued' AND lane >= $1 AND lane <= $1 ORDER BY lane, id LIMIT $2`
+
+// firstQueuedAt is the arrival of the first document in the lane of a row x.
+const firstQueuedAt = `(SELECT updated_at FROM live WHERE status = 'queued' AND live.lane >= x.lane AND live.lane <= x.lane ORDER BY live.lane, id LIMIT 1)`
 
 // inLaneFrom starts at the id $3.
 const inLaneFrom = `WHERE status = 'queued' AND (lane, id) >= ($1, $3) AND lane <= $1 ORDER BY lane, id LIMIT $2`
@@ -213,36 +215,5 @@ func (tx *Queue) Alone() Later[bool] {
 	}
 }
 
-// Waits says how long a series' unfinished work has lasted.
-type Waits struct {
-	// QueuedSince is the arrival of the first queued document, and OpenSince the reservation of the oldest number that a
-	// document holds open. Each is zero if there is none.
-	QueuedSince, OpenSince time.Time
-	// Released counts the numbers that wait for a taker.
-	Released int64
-	// Kept counts the messages that wait to be carried out.
-	Kept int64
-	// Entries is the length of the register.
-	Entries int64
-}
-
-// Waits loads them.
-func (tx *Queue) Waits() (w Waits) {
-	var open int64
-	var queued []int64
-	id := tx.Series.ID
-	tx.queue(`SELECT coalesce(min(numbered_at), 0) FROM (SELECT numbered_at FROM live WHERE `+isUnsettled+` AND series_id = $1
-		UNION ALL SELECT numbered_at FROM live WHERE `+isWaiting+` AND status <> 'revoking' AND series_id = $1) unsettled`, into(&open), id)
-	tx.queue(`SELECT count(*) FROM numbers `+heldBy, into(&w.Released), id, string(series.ByNobody))
-	tx.queue(`SELECT count(*) FROM letters WHERE state = 'kept' AND series = $1`, into(&w.Kept), tx.Series.Name)
-	tx.queue(`SELECT seq FROM heads WHERE series_id = $1`, into(&w.Entries), id)
-	for _, lane := range tx.lanes() {
-		collect(tx, &queued, scanOne[int64], `SELECT updated_at FROM live `+inLane, lane.name, 1)
-	}
-	tx.flush()
-	if len(queued) > 0 {
-		w.QueuedSince = instant(slices.Min(queued))
-	}
-	w.OpenSince = instant(open)
-	return w
-}
+// AnyQueued reports whether the series has a document that waits for a number.
+func (tx *Queue) AnyQueued() bool { return len(tx.lanes()) > 0 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/url"
@@ -20,8 +21,8 @@ import (
 const sqliteReaders = 8
 
 type sqliteDatabase struct {
-	db              *sql.DB
-	writer, readers *sqlitePool
+	db               *sql.DB
+	writing, reading *sqlitePool
 }
 
 func sqliteDSN(path string) string {
@@ -43,14 +44,16 @@ func openSQLite(ctx context.Context, path string) (*sqliteDatabase, error) {
 	if err := migrate(ctx, db, goose.DialectSQLite3, "sqlite"); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
 	}
-	return &sqliteDatabase{db: db, writer: newSQLitePool(1), readers: newSQLitePool(sqliteReaders)}, nil
+	return &sqliteDatabase{db: db, writing: newSQLitePool(1), reading: newSQLitePool(sqliteReaders)}, nil
 }
 
 func (d *sqliteDatabase) close() {
-	d.writer.close()
-	d.readers.close()
+	d.writing.close()
+	d.reading.close()
 	_ = d.db.Close()
 }
+
+func (d *sqliteDatabase) readers() int { return sqliteReaders }
 
 func (d *sqliteDatabase) deletedFromLive(int) {}
 
@@ -82,9 +85,9 @@ func (d *sqliteDatabase) classOf(err error) errorClass {
 
 func (d *sqliteDatabase) begin(ctx context.Context, mode mode) (connection, []statement, error) {
 	write := mode != reading
-	pool, opening := d.readers, `BEGIN`
+	pool, opening := d.reading, `BEGIN`
 	if write {
-		pool, opening = d.writer, `BEGIN IMMEDIATE`
+		pool, opening = d.writing, `BEGIN IMMEDIATE`
 	}
 	c, err := pool.take(ctx)
 	if err != nil {
@@ -173,6 +176,7 @@ func (c *sqliteConnection) insert(ctx context.Context, b *bulk) error {
 
 var (
 	anyOfList  = regexp.MustCompile(`= ANY\((\$\d+)\)`)
+	anyOfBytes = regexp.MustCompile(`= ANY\((\$\d+)::bytea\[\]\)`)
 	anyOfQuery = regexp.MustCompile(`= ANY\(ARRAY(\(SELECT .*\))\)`)
 	lockClause = regexp.MustCompile(` FOR UPDATE( SKIP LOCKED)?$`)
 	// boundLimit gets "+ 0", or SQLite would compile the statement again for every value.
@@ -190,6 +194,7 @@ func (c *sqliteConnection) prepare(ctx context.Context, query string) (*sql.Stmt
 	translated = boundLimit.ReplaceAllString(translated, "$0 + 0")
 	translated = anyOfQuery.ReplaceAllString(translated, "IN $1")
 	translated = anyOfList.ReplaceAllString(translated, "IN (SELECT value FROM json_each($1))")
+	translated = anyOfBytes.ReplaceAllString(translated, "IN (SELECT unhex(value) FROM json_each($1))")
 	prepared, err := c.conn.PrepareContext(ctx, indexHint.ReplaceAllString(translated, "$1"))
 	if err == nil {
 		c.prepared[query] = prepared
@@ -200,6 +205,13 @@ func (c *sqliteConnection) prepare(ctx context.Context, query string) (*sql.Stmt
 func listsAsJSON(args []any) ([]any, error) {
 	converted := make([]any, len(args))
 	for i, arg := range args {
+		if values, isBytes := arg.([][]byte); isBytes {
+			texts := make([]string, len(values))
+			for j, value := range values {
+				texts[j] = hex.EncodeToString(value)
+			}
+			arg = texts
+		}
 		switch arg.(type) {
 		case []int64, []string:
 			list, err := json.Marshal(arg, lenientText)

@@ -74,6 +74,7 @@ type database interface {
 	clock() string
 	classOf(err error) errorClass
 	deletedFromLive(rows int)
+	readers() int
 	close()
 }
 
@@ -122,6 +123,9 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	}
 	return s, nil
 }
+
+// Readers is how many reads can be open at once.
+func (s *Store) Readers() int { return s.database.readers() }
 
 // Close waits for open transactions.
 func (s *Store) Close() { s.database.close() }

@@ -28,8 +28,9 @@ func seriesIn(source string) string {
 	) `
 }
 
-// WithWork lists the series that have some, in order of creation. Its cost follows the number of series with live documents.
-func (tx *Catalog) WithWork() []*Work {
+// WithWork lists the series that have some, in order of creation. Its cost follows visited, which is about the number of
+// series with live documents.
+func (tx *Catalog) WithWork() (found []*Work, visited int) {
 	byID := map[int64]*Work{}
 	of := func(id int64) *Work {
 		if byID[id] == nil {
@@ -38,6 +39,7 @@ func (tx *Catalog) WithWork() []*Work {
 		return byID[id]
 	}
 	each(tx, func(lane Lane) {
+		visited++
 		work := of(lane.seriesID)
 		// Unprepared work gets a turn too, in which it fails if its date has become impossible.
 		work.Queued = true
@@ -47,6 +49,7 @@ func (tx *Catalog) WithWork() []*Work {
 	due := func(r row) error {
 		var id int64
 		var expired, sends, lookups bool
+		visited++
 		err := r.Scan(&id, &expired, &sends, &lookups)
 		if expired || sends || lookups {
 			work := of(id)
@@ -64,7 +67,7 @@ func (tx *Catalog) WithWork() []*Work {
 		`SELECT id FROM series WHERE reconcile_due > 0 AND reconcile_due <= $1`, micros(tx.Now))
 	tx.flush()
 	if len(byID) == 0 {
-		return nil
+		return nil, visited
 	}
 	return query(tx, func(r row) (*Work, error) {
 		var id int64
@@ -75,7 +78,7 @@ func (tx *Catalog) WithWork() []*Work {
 		work.Target = target
 		work.State = series.State(state)
 		return work, err
-	}, `SELECT id, name, target, state FROM series WHERE id = ANY($1) ORDER BY id`, slices.Collect(maps.Keys(byID)))
+	}, `SELECT id, name, target, state FROM series WHERE id = ANY($1) ORDER BY id`, slices.Collect(maps.Keys(byID))), visited
 }
 
 // WithDueTracking names the series in which a delivery is due to be looked up.
@@ -86,5 +89,9 @@ func (tx *Catalog) WithDueTracking() []string {
 
 // WithUpkeep returns the series that are being indexed, or have payloads to erase one day.
 func (tx *Catalog) WithUpkeep() []*Series {
-	return tx.querySeries(`WHERE indexed_to > 0 OR EXISTS (SELECT 1 FROM retained WHERE series_id = series.id) ORDER BY id`)
+	ids := query(tx, scanOne[int64], seriesIn(`retained WHERE true`)+`SELECT id FROM w WHERE id IS NOT NULL UNION SELECT id FROM series WHERE indexed_to > 0`)
+	if len(ids) == 0 {
+		return nil
+	}
+	return tx.querySeries(`WHERE id = ANY($2) ORDER BY id`, ids)
 }

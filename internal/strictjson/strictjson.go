@@ -75,3 +75,19 @@ func describe(wanted reflect.Type) string {
 		return "an object"
 	}
 }
+
+// Text also takes a whole number, which is what PHP makes of an id from its database.
+type Text string
+
+// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+func (t *Text) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	token, err := decoder.ReadToken()
+	switch kind := token.Kind(); {
+	case err != nil || kind == 'n':
+		return err
+	case kind == '"' || kind == '0' && !strings.ContainsAny(token.String(), ".eE"):
+		*t = Text(token.String())
+		return nil
+	}
+	return fault.New(fault.Invalid, "%s must be a string or a whole number", place(decoder.StackPointer()))
+}

@@ -1,6 +1,8 @@
 package telemetry
 
 import (
+	"sync"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -15,16 +17,44 @@ type Metrics struct {
 	Calls, Requests   *prometheus.HistogramVec
 	// Consuming is by queue.
 	Consuming *prometheus.GaugeVec
+	// MaxLabels is how many series, how many targets and how many sinks get a label of their own.
+	MaxLabels int
+	// SeriesLabels and TargetLabels are for the counters.
+	SeriesLabels, TargetLabels *Labels
+}
+
+// Other is the label of all beyond MaxLabels. It is no valid name.
+const Other = "(other)"
+
+// Labels lets the first names that it meets be labels. It is safe for concurrent use.
+type Labels struct {
+	limit int
+	mu    sync.Mutex
+	names map[string]bool
+}
+
+// NewLabels returns one that has met none.
+func NewLabels(limit int) *Labels { return &Labels{limit: limit, names: map[string]bool{}} }
+
+// Of returns the name, or Other.
+func (l *Labels) Of(name string) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.names[name] && len(l.names) >= l.limit {
+		return Other
+	}
+	l.names[name] = true
+	return name
 }
 
 // NewMetrics returns the metrics of one node.
-func NewMetrics() *Metrics {
+func NewMetrics(maxLabels int) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
 	buckets := []float64{.005, .025, .1, .25, .5, 1, 2.5, 10, 60}
 	return &Metrics{
-		Registry: registry,
+		Registry: registry, MaxLabels: maxLabels, SeriesLabels: NewLabels(maxLabels), TargetLabels: NewLabels(maxLabels),
 		Submissions: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "gapless_submissions_total", Help: "Submissions that this node has answered: new, repeat or refused.",
 		}, []string{"series", "result"}),

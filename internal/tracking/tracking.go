@@ -34,7 +34,7 @@ type Service struct {
 // New returns the service that follows deliveries.
 func New(runner *txn.Runner, targets *outbound.Targets, dispatcher *dispatch.Dispatcher, env worker.Env, log *slog.Logger) *Service {
 	s := &Service{runner: runner, targets: targets, dispatcher: dispatcher, log: log, interval: worker.Idle}
-	s.turns = worker.NewPerSeries(env, s.turn)
+	s.turns = worker.NewPerSeries(env, log, s.turn)
 	for t := range targets.All() {
 		if t.Integrator != nil {
 			s.interval = min(s.interval, t.Policy.Poll, time.Second)

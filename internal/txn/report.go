@@ -25,7 +25,7 @@ func (r Reporter) Observe(change *protocol.Change) {
 	}
 	for _, d := range change.Documents {
 		if event := change.Event(d); event != "" {
-			r.Metrics.News.WithLabelValues(name, event).Inc()
+			r.Metrics.News.WithLabelValues(r.Metrics.SeriesLabels.Of(name), event).Inc()
 		}
 		r.logDocument(change, d)
 	}

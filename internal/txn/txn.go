@@ -5,12 +5,12 @@ package txn
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"time"
 
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/outbound"
+	"github.com/gapless/gapless/internal/panics"
 	"github.com/gapless/gapless/internal/protocol"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
@@ -33,10 +33,16 @@ type Runner struct {
 	options   Options
 	observers []func(*protocol.Change)
 	highWater highWater
+	// Each read for a person or a client takes one of shows. A long one takes one of longShows first.
+	shows, longShows worker.Tokens
 }
 
 // New returns the runner that all jobs of a node share.
-func New(options Options) *Runner { return &Runner{options: options} }
+func New(options Options) *Runner {
+	// The other half of the connections is the workers'.
+	shows := max(1, options.Store.Readers()/2)
+	return &Runner{options: options, shows: worker.NewTokens(shows), longShows: worker.NewTokens(min(maxLongShows, max(1, shows/2)))}
+}
 
 // Observe has observer told of each change that this node commits. Other nodes find out by polling. It must come before
 // any transaction.
@@ -69,33 +75,6 @@ func (r *Runner) Read(ctx context.Context, seriesName string, look func(*store.T
 	return err
 }
 
-// Show is Read for a person or a client. A damaged document comes with its Damage set, and no damage halts anything.
-func (r *Runner) Show(ctx context.Context, seriesName string, look func(*store.Tx) error) error {
-	ctx, cancel := r.options.Env.WithTimeout(ctx, store.ReadTimeout)
-	defer cancel()
-	return r.ShowAtLength(ctx, seriesName, look)
-}
-
-// ShowAtLength is Show without a time limit.
-func (r *Runner) ShowAtLength(ctx context.Context, seriesName string, look func(*store.Tx) error) error {
-	show := func(tx *store.Tx) error {
-		tx.ShowsDamage = true
-		return look(tx)
-	}
-	err := r.read(ctx, seriesName, func(tx *store.Tx) error {
-		if tx.Lineage.Moved() {
-			return store.ErrMoved
-		}
-		return show(tx)
-	})
-	if !errors.Is(err, store.ErrMoved) {
-		return err
-	}
-	// A restored series must not be shown as active. If it cannot be halted, the attention list says that writes fail.
-	_ = r.CheckLineage(ctx)
-	return r.read(ctx, seriesName, show)
-}
-
 func (r *Runner) read(ctx context.Context, seriesName string, look func(*store.Tx) error) error {
 	if err := CheckName(seriesName); seriesName != "" && err != nil {
 		return err
@@ -106,12 +85,6 @@ func (r *Runner) read(ctx context.Context, seriesName string, look func(*store.T
 // Get is Read for one result.
 func Get[T any](ctx context.Context, r *Runner, seriesName string, look func(*store.Tx) T) (result T, err error) {
 	err = r.Read(ctx, seriesName, keeping(&result, look))
-	return result, err
-}
-
-// Show is the runner's Show for one result.
-func Show[T any](ctx context.Context, r *Runner, seriesName string, look func(*store.Tx) T) (result T, err error) {
-	err = r.Show(ctx, seriesName, keeping(&result, look))
 	return result, err
 }
 
@@ -235,6 +208,6 @@ func apply(tx *store.Tx, change *protocol.Change) {
 func (r *Runner) committed(change *protocol.Change) {
 	r.highWater.raise(change, change.Counters)
 	for _, observer := range r.observers {
-		observer(change)
+		panics.Contain(r.options.Log, "what follows a commit", func() { observer(change) })
 	}
 }

@@ -2,7 +2,9 @@ package worker
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
+	"runtime/debug"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -49,14 +51,22 @@ type globalSource struct{}
 
 func (globalSource) Uint64() uint64 { return rand.Uint64() }
 
+// inGoroutines hands a panic to its caller, who can contain it.
 func inGoroutines(count, limit int, work func(int)) {
 	var group errgroup.Group
 	group.SetLimit(limit)
 	for i := range count {
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			defer func() {
+				if cause := recover(); cause != nil {
+					err = fmt.Errorf("%v\n%s", cause, debug.Stack())
+				}
+			}()
 			work(i)
 			return nil
 		})
 	}
-	_ = group.Wait() // no work fails
+	if err := group.Wait(); err != nil {
+		panic(err)
+	}
 }

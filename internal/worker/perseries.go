@@ -2,8 +2,11 @@ package worker
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"time"
+
+	"github.com/gapless/gapless/internal/panics"
 )
 
 // PerSeries gives series their turns at a job that waits for a target. Several turns run at once, so that a series whose
@@ -12,6 +15,7 @@ type PerSeries struct {
 	now  func() time.Time
 	job  func(ctx context.Context, seriesName string) (wait time.Duration)
 	wake Signal
+	log  *slog.Logger
 
 	mu    sync.Mutex
 	queue Queue[string]
@@ -28,9 +32,12 @@ type turn struct {
 // parallelTurns is how many series must hang at once before the others wait.
 const parallelTurns = 32
 
+// afterPanic is how long a series waits whose job has panicked.
+const afterPanic = 10 * time.Second
+
 // NewPerSeries takes a job that returns Idle when its series needs no further turn.
-func NewPerSeries(env Env, job func(ctx context.Context, seriesName string) time.Duration) *PerSeries {
-	return &PerSeries{now: env.Now, job: job, wake: NewSignal(), turns: map[string]*turn{}}
+func NewPerSeries(env Env, log *slog.Logger, job func(ctx context.Context, seriesName string) time.Duration) *PerSeries {
+	return &PerSeries{now: env.Now, log: log, job: job, wake: NewSignal(), turns: map[string]*turn{}}
 }
 
 // Worker returns the one that gives the turns.
@@ -67,7 +74,9 @@ func (p *PerSeries) step(ctx context.Context) time.Duration {
 	if name == "" {
 		return wait
 	}
-	p.end(name, p.job(ctx, name))
+	wait = afterPanic
+	panics.Contain(p.log, "a job of series "+name, func() { wait = p.job(ctx, name) })
+	p.end(name, wait)
 	return 0
 }
 

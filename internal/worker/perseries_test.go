@@ -1,7 +1,9 @@
 package worker_test
 
 import (
+	"bytes"
 	"context"
+	"log/slog"
 	"testing"
 	"time"
 
@@ -14,7 +16,7 @@ func TestSeriesTakeTurnsAndKeepTheirWaits(t *testing.T) {
 	now := time.Unix(0, 0)
 	var turns []string
 	var jobs *worker.PerSeries
-	jobs = worker.NewPerSeries(worker.Env{Now: func() time.Time { return now }}, func(_ context.Context, name string) time.Duration {
+	jobs = worker.NewPerSeries(worker.Env{Now: func() time.Time { return now }}, slog.New(slog.DiscardHandler), func(_ context.Context, name string) time.Duration {
 		turns = append(turns, name)
 		if name == "waits" {
 			return time.Minute
@@ -45,4 +47,20 @@ func TestSeriesTakeTurnsAndKeepTheirWaits(t *testing.T) {
 	now = now.Add(time.Minute)
 	run()
 	Equal(t, "turns after the wait", len(turns), 6)
+}
+
+func TestAJobThatPanicsInParallelWorkIsTriedAgainLater(t *testing.T) {
+	t.Parallel()
+	var log bytes.Buffer
+	env := worker.System()
+	jobs := worker.NewPerSeries(env, slog.New(slog.NewTextHandler(&log, nil)), func(context.Context, string) time.Duration {
+		env.Parallel(2, 2, func(int) { panic("a bug") })
+		return worker.Idle
+	})
+	jobs.Add("s")
+	step := jobs.Worker("test").Step
+	step(t.Context())
+	wait := step(t.Context())
+	Equal(t, "it waits, but not for ever", wait > 0 && wait != worker.Idle, true)
+	Contains(t, log.String(), "a job of series s", "a bug", "perseries_test.go")
 }

@@ -46,7 +46,7 @@ func (w *world) routes() map[string][2]string {
 var allowed = map[string]string{
 	"submit": "submit submit-batch cancel render",
 	"read": `get-document get-documents list-documents get-history list-series get-series list-entries audit get-number export
-		list-dead-letters overview attention series-history list-sinks metrics list-resources get-resource get-map list-counters list-released`,
+		list-dead-letters overview search-series attention series-history list-sinks metrics list-resources get-resource get-map list-counters list-released`,
 	"payloads": "get-payload get-xml get-pdf search render export-documents get-dead-letter-message",
 	"operate": `cancel amend void retry release confirm revoke acknowledge erase retry-all void-number pause resume reconcile check-target
 		replay-dead-letter drop-dead-letter put-resource acknowledge-problems`,
@@ -56,7 +56,7 @@ var allowed = map[string]string{
 const (
 	forAnyone = "health ready whoami get-schema"
 	// These answer a limited token with its own series' part.
-	filtered = "list-series list-dead-letters get-dead-letter-message replay-dead-letter drop-dead-letter overview attention metrics"
+	filtered = "list-series list-dead-letters get-dead-letter-message replay-dead-letter drop-dead-letter overview search-series attention metrics"
 )
 
 func TestEveryRouteKeepsToTheTokensScopesAndSeries(t *testing.T) {

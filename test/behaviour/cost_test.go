@@ -3,6 +3,7 @@ package behaviour_test
 import (
 	"database/sql"
 	"fmt"
+	"io"
 	"os"
 	"testing"
 
@@ -67,6 +68,8 @@ func (w *world) dailyWork(stem string) {
 	for _, status := range []client.Status{"", client.Queued, client.Held, client.Failed, client.Issued} {
 		Must(w.List(w.ctx, inv, client.ListOptions{Status: status, Page: client.Page{Limit: 5}}))(w.t)
 	}
+	Check(w.t, w.ExportDocuments(w.ctx, inv, "csv", "2020-01-01", "2020-01-31", io.Discard))
+	Must(w.SearchSeries(w.ctx, client.SeriesSearch{Text: number}, client.Page{}))(w.t)
 	w.pause()
 	w.resume()
 	Equal(w.t, "claim", Must(w.Claim(w.ctx, "seats", client.Claim{Claimant: stem}))(w.t).Outcome, client.Won)

@@ -56,6 +56,8 @@ type world struct {
 	losslessFailover bool
 	// settings is more configuration, in YAML.
 	settings, keyring string
+	// machine is nil for the real one.
+	machine *assembly.Machine
 
 	// The database's clock stands at frozen, if that is set, and otherwise runs skew ahead.
 	frozen atomic.Pointer[time.Time]
@@ -148,7 +150,7 @@ func (w *world) open() (*assembly.Node, error) {
 		c.Targets = map[string]targets.Settings{}
 	}
 	c.Targets["remote"] = targets.Settings{URL: w.target.URL, Headers: map[string]string{"Authorization": "Bearer target-secret"}, Policy: w.policy}
-	return assembly.Open(w.ctx, c, assembly.Options{AdminSecret: Token, AdminName: "ayşe", Log: slog.New(slog.NewJSONHandler(&w.log, nil)), Clock: w.now})
+	return assembly.Open(w.ctx, c, assembly.Options{AdminSecret: Token, AdminName: "ayşe", Log: slog.New(slog.NewJSONHandler(&w.log, nil)), Clock: w.now, Machine: w.machine})
 }
 
 func (w *world) addNode() *node {

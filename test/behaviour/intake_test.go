@@ -91,7 +91,7 @@ func TestBadItemsStopNoOthersAndSpendNoNumber(t *testing.T) {
 			{`{"key":"first","payload":{},"uuid":"` + strings.ToUpper(foreignUUID) + `"}`, 202, ""},
 			{`{"payload":{}}`, 422, "key is required"},
 			{`{"key":"k"}`, 422, "payload is required"},
-			{`{"key":7,"payload":{}}`, 422, "key must be a string"},
+			{`{"key":7.5,"payload":{}}`, 422, "key must be a string"},
 			{`{"key":"k","payload":[]}`, 422, "payload must be a JSON object"},
 			{`{"key":"k","payload":{},"issuedate":"x"}`, 422, "issuedate"},
 			{`{"key":"k","payload":{},"priority":"now"}`, 422, "priority"},

@@ -127,3 +127,24 @@ func TestARefusedDuplicatesNumberIsNoLongerReleased(t *testing.T) {
 	sh.says(1, "import -", "1 duplicate")
 	sh.issues("b=2")
 }
+
+func TestImportReadsTheColumnsThatItIsTold(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	s.write("old.csv", "Fatura No;Tarih;Sipariş\n1;02.01.2026;S-1\n2;03.01.2026;S-2\n")
+	s.write("old.jsonl", `{"no": 3, "day": "2026-01-04", "order": "S-3"}`)
+	s.says(1, "import --key Sipariş old.csv", `no column "number"`, "--column number=NAME")
+	s.says(2, "import --column total=Tutar old.csv", "FIELD is key, number, issue_date or uuid")
+	s.run(0, "import", "--key", "Sipariş", "--column", "number=fatura no", "--column", "issue_date=Tarih", "old.csv")
+	s.says(0, "import --column key=order --column number=no --column issue_date=day old.jsonl")
+	s.says(0, "get S-2", "2026-01-03")
+	s.says(0, "get S-3", "2026-01-04")
+}
+
+func TestBackupRefusesAServersAddressInTheEnvironment(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	s.says(0, "series")
+	s.env = []string{"GAPLESS_URL=http://127.0.0.1:1"}
+	s.says(2, "backup copy.db", "without --url or GAPLESS_URL")
+}

@@ -8,6 +8,8 @@ import (
 	"runtime/debug"
 	"slices"
 	"time"
+
+	"github.com/gapless/gapless/internal/panics"
 )
 
 const never = time.Duration(math.MaxInt64)
@@ -45,7 +47,7 @@ type task struct {
 }
 
 // killed is the panic that unwinds a task whose process has ended.
-type killed struct{}
+var killed = panics.Abort
 
 func (s *scheduler) spawn(owner *process, work func()) {
 	if owner.dead {
@@ -55,7 +57,7 @@ func (s *scheduler) spawn(owner *process, work func()) {
 	t.resume, t.stop = iter.Pull(func(yield func(struct{}) bool) {
 		t.yield = yield
 		defer func() {
-			if cause := recover(); cause != nil && cause != (killed{}) && s.crash == "" {
+			if cause := recover(); cause != nil && cause != killed && s.crash == "" {
 				s.crash = fmt.Sprintf("%v\n%s", cause, debug.Stack())
 			}
 		}()
@@ -109,7 +111,7 @@ func (s *scheduler) wait(timeout time.Duration, ready func() bool) bool {
 	t.wakeAt = s.now + min(max(0, timeout), never-s.now)
 	t.ready = ready
 	if !t.yield(struct{}{}) {
-		panic(killed{})
+		panic(killed)
 	}
 	return ready != nil && t.ready == nil
 }

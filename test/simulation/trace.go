@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"hash"
@@ -50,12 +51,16 @@ func (w *world) subjectOf(c *call) string {
 
 // nodeLog adds to the trace but not to its hash, so that reading a run does not change its last line.
 func (w *world) nodeLog(name string) *slog.Logger {
-	if !w.verbose {
-		return slog.New(slog.DiscardHandler)
+	out, level := io.Discard, slog.LevelError
+	if w.verbose {
+		out, level = logWriter{w, name}, slog.LevelDebug
 	}
-	return slog.New(slog.NewTextHandler(logWriter{w, name}, &slog.HandlerOptions{Level: slog.LevelDebug, ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
-		if a.Key == slog.TimeKey {
+	return slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: level, ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		switch a.Key {
+		case slog.TimeKey:
 			return slog.Attr{}
+		case "stack": // a panic that the node has contained is still a bug
+			w.crash = cmp.Or(w.crash, a.Value.String())
 		}
 		return a
 	}}))

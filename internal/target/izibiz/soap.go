@@ -28,8 +28,9 @@ type operation struct {
 	service service
 	name    string
 	// fields follow the request's header, in the schema's order.
-	fields []element
-	trace  target.Trace
+	fields  []element
+	trace   target.Trace
+	expects wire.ReplyKind
 }
 
 // response has the outcome Stored if it is the operation's own reply and reports no error.
@@ -50,7 +51,7 @@ func (t *Target) post(ctx context.Context, op operation, sessionID string) respo
 	if err != nil {
 		panic(err) // named elements always encode
 	}
-	return read(t.client.Do(ctx, wire.Request{Method: http.MethodPost, URL: op.service.url, Header: soapHeader, Body: body, Trace: op.trace}), op.name)
+	return read(t.client.Do(ctx, wire.Request{Method: http.MethodPost, URL: op.service.url, Header: soapHeader, Body: body, Expects: op.expects, Trace: op.trace}), op.name)
 }
 
 func read(reply wire.Reply, operation string) response {

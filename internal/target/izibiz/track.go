@@ -5,6 +5,7 @@ import (
 
 	"github.com/gapless/gapless/internal/target"
 	"github.com/gapless/gapless/internal/target/edoc"
+	"github.com/gapless/gapless/internal/target/wire"
 	"github.com/gapless/gapless/internal/ubltr"
 )
 
@@ -32,7 +33,7 @@ func (t *Target) Track(ctx context.Context, query target.Query) (target.Delivery
 // PDF implements target.Integrator.
 func (t *Target) PDF(ctx context.Context, query target.Query) ([]byte, target.Answer) {
 	kind := edoc.OnlyService(query)
-	op, uuid, whole := operation{service: t.services[kind]}, field("UUID", query.UUID), field("HEADER_ONLY", "N")
+	op, uuid, whole := operation{service: t.services[kind], expects: wire.File}, field("UUID", query.UUID), field("HEADER_ONLY", "N")
 	switch kind {
 	case ubltr.EInvoice:
 		op.name, op.fields = "GetInvoiceWithType", []element{outgoing("INVOICE_SEARCH_KEY", []element{uuid, field("TYPE", "PDF")}), whole}

@@ -94,7 +94,9 @@ func (t *Target) PDF(ctx context.Context, query target.Query) ([]byte, target.An
 	if !known {
 		return nil, edoc.UnknownKind(edoc.OnlyService(query))
 	}
-	body, answer := t.do(ctx, t.request(http.MethodGet, service.document(query.UUID, "pdf"), nil))
+	request := t.request(http.MethodGet, service.document(query.UUID, "pdf"), nil)
+	request.Expects = wire.File
+	body, answer := t.do(ctx, request)
 	if answer.Outcome != target.Stored {
 		return nil, edoc.Only(answer, target.Absent, target.NotTaken)
 	}

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -14,18 +13,23 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/gapless/gapless/internal/target"
 )
 
 const (
-	// Enough for a PDF in base64.
-	maxReplyBytes  = 32 << 20
+	maxHeaderBytes = 256 << 10
 	maxReasonBytes = 2000
 	maxRetryAfter  = 24 * time.Hour
 )
 
 // Client is safe for concurrent use.
-type Client struct{ http *http.Client }
+type Client struct {
+	http *http.Client
+	// room is for the bytes of the large replies that are being read.
+	room *semaphore.Weighted
+}
 
 // NewClient returns a client that keeps up to concurrency connections open.
 func NewClient(concurrency int) Client {
@@ -33,9 +37,10 @@ func NewClient(concurrency int) Client {
 		Proxy:               http.ProxyFromEnvironment,
 		MaxIdleConnsPerHost: concurrency,
 		// Below common server settings, since a send on a connection that the server is closing is uncertain.
-		IdleConnTimeout:    4 * time.Second,
-		DisableCompression: true,
-		ForceAttemptHTTP2:  true,
+		IdleConnTimeout:        4 * time.Second,
+		DisableCompression:     true,
+		ForceAttemptHTTP2:      true,
+		MaxResponseHeaderBytes: maxHeaderBytes,
 	})
 }
 
@@ -44,7 +49,7 @@ func ClientOver(transport http.RoundTripper) Client {
 	return Client{&http.Client{
 		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	}, semaphore.NewWeighted(replyRoom)}
 }
 
 // Close drops idle connections.
@@ -55,6 +60,7 @@ type Request struct {
 	Method, URL string
 	Header      http.Header
 	Body        []byte
+	Expects     ReplyKind
 	target.Trace
 }
 
@@ -89,7 +95,8 @@ func (c Client) Do(ctx context.Context, call Request) Reply {
 
 	result := Reply{Status: response.StatusCode, Header: response.Header}
 	result.Outcome, result.Detail = target.NoAnswer, "the target answered "+strconv.Itoa(response.StatusCode)
-	if result.Body, err = io.ReadAll(http.MaxBytesReader(nil, response.Body, maxReplyBytes)); err != nil {
+	result.Body, err = c.readBody(ctx, call, response)
+	if err != nil {
 		result = failed(target.NoAnswer, err)
 	}
 	result.RetryAfter = RetryAfter(response.Header)
