@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// consolePages signs in as a browser would, and times each page of the series "past". The slowest load is often the first.
-func (c cluster) consolePages(ctx context.Context, database string, documents int) {
+// signIn does so as a browser would, and returns a function that times a page. A form makes it a POST.
+func (c cluster) signIn(ctx context.Context) func(path string, form url.Values) time.Duration {
 	browser := &http.Client{Jar: must(cookiejar.New(nil))}
 	load := func(path string, form url.Values) time.Duration {
 		method := http.MethodGet
@@ -33,7 +33,12 @@ func (c cluster) consolePages(ctx context.Context, database string, documents in
 		return time.Since(began)
 	}
 	load("/console/sign-in", url.Values{"token": {adminToken}})
+	return load
+}
 
+// consolePages times each page of the series "past". The slowest load is often the first.
+func (c cluster) consolePages(ctx context.Context, database string, documents int) {
+	load := c.signIn(ctx)
 	const past = "/console/series/past"
 	middle := fmt.Sprint(documents / 2)
 	rows := [][]any{{"median", "slowest"}}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -83,4 +84,16 @@ func stolen() time.Duration {
 		return 0
 	}
 	return time.Duration(must(strconv.Atoi(fields[stealField]))) * tick
+}
+
+// cpuTime is what a process has used. It needs Linux, and is 0 elsewhere.
+func cpuTime(pid int) (used time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+	for _, path := range threads {
+		stat, _ := os.ReadFile(path)
+		var nanoseconds int64
+		_, _ = fmt.Sscan(string(stat), &nanoseconds) // a thread may have ended
+		used += time.Duration(nanoseconds)
+	}
+	return used
 }

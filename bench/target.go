@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,7 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// target accepts everything, and is the webhook too. It does as little as it can, since it shares the machine with
+// target accepts nearly everything, and is the webhook too. It does as little as it can, since it shares the machine with
 // what is measured.
 type target struct {
 	*httptest.Server
@@ -50,7 +51,11 @@ func (t *target) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusBadRequest)
 		return
 	} else if r.URL.Path == "/events" {
-		t.events.Add(1)
+		t.serveEvent(w, body)
+		return
+	}
+	if bytes.HasSuffix(body, []byte(rejectedPayload+"}")) {
+		w.WriteHeader(http.StatusUnprocessableEntity)
 		return
 	}
 	if watch := t.watch.Load(); watch != nil {
@@ -67,6 +72,20 @@ func (t *target) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	time.Sleep(time.Duration(t.delay.Load()))
 	w.Header().Set("Content-Type", "application/json")
 	_, _ = io.WriteString(w, `{"uuid":"`+member(body, "uuid")+`","number":"`+number+`","status":"accepted"}`)
+}
+
+// The target rejects this payload, and the webhook refuses the events of keys with this stem.
+const (
+	rejectedPayload = `{"rejected":true}`
+	refusedStem     = "refused"
+)
+
+func (t *target) serveEvent(w http.ResponseWriter, body []byte) {
+	if strings.HasPrefix(member(body, "subject"), refusedStem) {
+		w.WriteHeader(http.StatusBadRequest)
+		return
+	}
+	t.events.Add(1)
 }
 
 func member(body []byte, name string) string {
@@ -147,6 +166,19 @@ func (t *target) post(ctx context.Context, url string, body []byte) (int, error)
 		err = fmt.Errorf("%s answered %s", url, response.Status)
 	}
 	return response.StatusCode, err
+}
+
+// get returns the length of an answer, which must be 200.
+func (t *target) get(ctx context.Context, url string) int64 {
+	request := must(http.NewRequestWithContext(ctx, http.MethodGet, url, nil))
+	request.Header.Set("Authorization", "Bearer "+adminToken)
+	response, err := t.client.Do(request)
+	check(err)
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		check(fmt.Errorf("%s answered %s", url, response.Status))
+	}
+	return must(io.Copy(io.Discard, response.Body))
 }
 
 // inParallel has workers call work with 1 to last, and returns how long that took.
