@@ -22,7 +22,8 @@ const (
 type Rights struct {
 	Name   string   `json:"name" doc:"The actor in the register."`
 	Scopes []string `json:"scopes" doc:"submit, read, payloads, operate, claim or admin."`
-	Series []string `json:"series" required:"false" doc:"Empty for all."`
+	Series []string `json:"series" required:"false" doc:"Empty for all. An entry may end in *."`
+	Rate   int      `json:"rate,omitempty" doc:"Requests a second on one node; 0 is no limit."`
 }
 
 // TokenRequest asks for a new token.

@@ -34,6 +34,7 @@ func (a *Actions) UnmarshalJSON(data []byte) error {
 const (
 	BlockedPaused                = "paused"
 	BlockedHalted                = "halted"
+	BlockedMoving                = "moving"
 	BlockedTargetNotConfigured   = "target_not_configured"
 	BlockedRetryAfter            = "retry_after"
 	BlockedBreakerOpen           = "breaker_open"

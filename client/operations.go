@@ -57,17 +57,19 @@ func (c *Client) DropDeadLetter(ctx context.Context, id int64) (*DeadLetter, err
 
 // Sink is where events go, and how far behind it is.
 type Sink struct {
-	Name       string  `json:"name"`
-	Pending    int64   `json:"pending" doc:"Events that are not delivered yet."`
-	LagSeconds float64 `json:"lag_seconds" doc:"The age of the oldest of them."`
-	Served     bool    `json:"served" doc:"Whether a running node delivers to it."`
-	Error      *string `json:"error" doc:"Why its last delivery failed."`
+	Name       string        `json:"name"`
+	Pending    int64         `json:"pending" doc:"Events that are not delivered yet."`
+	LagSeconds float64       `json:"lag_seconds" doc:"The age of the oldest of them."`
+	Served     bool          `json:"served" doc:"Whether a running node delivers to it."`
+	Error      *string       `json:"error" doc:"Why its last delivery failed."`
+	Settings   *SinkSettings `json:"settings,omitempty" doc:"Without the secret, and without the query of the webhook's address. Not in the overview."`
+	InFile     bool          `json:"in_file,omitempty"`
 }
 
-// SinkList is every sink.
+// SinkList is every sink, or a page of them.
 type SinkList struct {
 	Sinks []Sink  `json:"sinks"`
-	Next  *string `json:"next" doc:"Always null."`
+	Next  *string `json:"next" doc:"The value of after for the next page, or null."`
 }
 
 // Sinks returns them all.
@@ -75,7 +77,7 @@ func (c *Client) Sinks(ctx context.Context) (*SinkList, error) {
 	return call[SinkList](ctx, c, request{http.MethodGet, "/v1/sinks", nil, nil})
 }
 
-// DropSink forgets a sink that no running node has, with its undelivered events, and returns the rest.
+// DropSink forgets a sink that is in no running node's file, with its undelivered events, and returns the rest.
 func (c *Client) DropSink(ctx context.Context, name string) (*SinkList, error) {
 	return call[SinkList](ctx, c, request{http.MethodDelete, "/v1/sinks/" + segment(name), nil, nil})
 }

@@ -5,7 +5,7 @@ import "time"
 // Entry is one link of a series' register. docs/audit.md says how Hash is computed.
 type Entry struct {
 	Seq         int64     `json:"seq"`
-	Kind        string    `json:"kind" doc:"issued, voided, released, external, revoked, undelivered or acknowledged. Later releases may add others."`
+	Kind        string    `json:"kind" doc:"issued, voided, released, external, revoked, undelivered or acknowledged; or, without a number, moved or closed. Later releases may add others."`
 	Number      string    `json:"number"`
 	Prefix      string    `json:"prefix"`
 	Period      string    `json:"period"`
@@ -78,8 +78,9 @@ type CounterAudit struct {
 
 // RemoteAudit counts the lookups of an audit against the target.
 type RemoteAudit struct {
-	Checked      int `json:"checked"`
-	Unverifiable int `json:"unverifiable" doc:"The target can no longer tell, or cannot be asked by number."`
+	Checked      int      `json:"checked"`
+	Unverifiable int      `json:"unverifiable" doc:"The target can no longer tell, or cannot be asked by number."`
+	Gone         []string `json:"gone,omitempty" doc:"Former targets that no longer exist, whose documents count as unverifiable."`
 }
 
 // Number says what became of one number.

@@ -23,6 +23,7 @@ type Settings struct {
 	Searchable     []string        `json:"searchable" required:"false" doc:"JSON pointers into the payload."`
 	RetainPayloads int             `json:"retain_payloads" required:"false" doc:"Days after a final status; 0 is for ever."`
 	Encoding       string          `json:"encoding" required:"false" doc:"json or ubl-tr."`
+	MaxQueued      int             `json:"max_queued,omitempty" doc:"How many documents may wait for a number; 0 is no limit."`
 	UBLTR          *UBLTR          `json:"ubl_tr,omitempty"`
 }
 
@@ -39,14 +40,17 @@ const (
 	Active = "active"
 	Paused = "paused"
 	Halted = "halted"
+	Closed = "closed"
 )
 
 // Series is a series' settings and condition.
 type Series struct {
 	Name string `json:"name"`
 	Settings
-	State          string           `json:"state" enum:"active,paused,halted"`
-	Reason         *string          `json:"reason" doc:"Why it is paused or halted."`
+	State          string           `json:"state" enum:"active,paused,halted,closed"`
+	Reason         *string          `json:"reason" doc:"Why it is paused, halted or closed."`
+	MovingTo       string           `json:"moving_to,omitempty" doc:"The target of a move that waits for open numbers."`
+	FormerTargets  []string         `json:"former_targets,omitempty" doc:"Oldest first."`
 	HaltCode       *string          `json:"halt_code" doc:"A stable code beside reason, if it is halted: exhausted, diverged or damaged."`
 	Actions        Actions          `json:"actions" doc:"Those of pause, resume and reconcile that are of use now."`
 	Counts         map[Status]int64 `json:"counts"`

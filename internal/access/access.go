@@ -2,6 +2,7 @@
 package access
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -39,6 +40,8 @@ type Rights struct {
 	Name   string
 	Scopes []Scope
 	Series series.Set
+	// Rate is in requests a second on one node, and 0 for no limit.
+	Rate int
 }
 
 // Everything is the rights of an admin.
@@ -54,6 +57,20 @@ func (r Rights) Limited() bool { return len(r.Series) > 0 }
 
 // Sees reports whether a series is within the rights.
 func (r Rights) Sees(seriesName string) bool { return r.Series.Has(seriesName) }
+
+// IsTenant reports whether the rights have a pattern. They then reach the targets, sinks and tokens within it.
+func (r Rights) IsTenant() bool {
+	_, starts := r.Series.Split()
+	return len(starts) > 0
+}
+
+// Owned are the names of the targets and sinks within the rights.
+func (r Rights) Owned() series.Set { return r.Series.Patterns() }
+
+// OwnsSink reports whether a sink is within the rights, by its name and by the events that it gets.
+func (r Rights) OwnsSink(name string, of series.Set) bool {
+	return r.Owned().Has(name) && r.Series.Covers(of)
+}
 
 // Allow refuses unless the rights have the scope in the series, or with "" in the whole installation.
 func (r Rights) Allow(scope Scope, seriesName string) error {
@@ -75,6 +92,8 @@ func (r Rights) Check() error {
 		return fault.New(fault.Invalid, "name must be 1 to %d bytes of UTF-8, without control characters", maxNameBytes)
 	case len(r.Scopes) == 0:
 		return fault.New(fault.Invalid, "scopes is required; use "+known)
+	case r.Rate < 0:
+		return fault.New(fault.Invalid, "rate is %d; use 1 or more requests a second, or 0 for no limit", r.Rate)
 	case len(r.Series) > maxSeries:
 		return fault.New(fault.Invalid, "series has %d entries; the limit is %d", len(r.Series), maxSeries)
 	}
@@ -84,8 +103,8 @@ func (r Rights) Check() error {
 		}
 	}
 	for i, name := range r.Series {
-		if !series.ValidName(name) {
-			return fault.New(fault.Invalid, "series[%d] is %.100q, which cannot be the name of a series", i, name)
+		if !series.ValidEntry(name) {
+			return fault.New(fault.Invalid, "series[%d] is %.100q, which cannot be the name of a series, or the start of one and then *", i, name)
 		}
 	}
 	return nil
@@ -98,6 +117,36 @@ type Token struct {
 	CreatedBy string
 	// The last two are zero for never.
 	CreatedAt, ExpiresAt, RevokedAt time.Time
+	// A token that a tenant has made also counts against the rate of the one that the tenant was given.
+	ParentID   string
+	ParentRate int
+}
+
+// Grant limits a new token to what its maker has. What it leaves out, it gets from the maker.
+func (t *Token) Grant(child *Token) error {
+	if !t.Limited() {
+		return nil
+	}
+	if !child.Limited() {
+		child.Series = t.Series
+	}
+	child.ExpiresAt = cmp.Or(child.ExpiresAt, t.ExpiresAt)
+	child.ParentID, child.ParentRate = t.ParentID, t.ParentRate
+	if t.ParentID == "" {
+		child.ParentID, child.ParentRate = t.ID, t.Rate
+	}
+	child.Rate = cmp.Or(child.Rate, t.Rate)
+	switch {
+	case !t.Series.Covers(child.Series):
+		return fault.New(fault.Forbidden, "token %q can grant only the series %s", t.Name, strings.Join(t.Series, ", "))
+	case slices.Contains(child.Scopes, Claim) && !slices.Contains(t.Scopes, Claim):
+		return fault.New(fault.Forbidden, "token %q cannot grant the scope claim, which it lacks", t.Name)
+	case t.Rate > 0 && child.Rate > t.Rate:
+		return fault.New(fault.Forbidden, "token %q can grant a rate of at most %d", t.Name, t.Rate)
+	case !t.ExpiresAt.IsZero() && child.ExpiresAt.After(t.ExpiresAt):
+		return fault.New(fault.Forbidden, "token %q can grant nothing beyond its own expiry, %s", t.Name, t.ExpiresAt.Format(time.RFC3339))
+	}
+	return nil
 }
 
 // ValidID reports whether a text could be a token's id.

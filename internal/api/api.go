@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gapless/gapless/internal/attention"
+	"github.com/gapless/gapless/internal/definitions"
 	"github.com/gapless/gapless/internal/store"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -22,7 +23,6 @@ import (
 	"github.com/gapless/gapless/internal/catalog"
 	"github.com/gapless/gapless/internal/claims"
 	"github.com/gapless/gapless/internal/document"
-	"github.com/gapless/gapless/internal/events"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/httpserve"
 	"github.com/gapless/gapless/internal/importer"
@@ -55,10 +55,10 @@ type Services struct {
 	// Store is only asked whether it takes writes.
 	Store *store.Store
 
-	Tokens *tokens.Service
-	Keys   *keys.Service
-	Events *events.Service
-	Claims *claims.Service
+	Tokens      *tokens.Service
+	Keys        *keys.Service
+	Definitions *definitions.Service
+	Claims      *claims.Service
 
 	Metrics *telemetry.Metrics
 	Tracer  *telemetry.Tracer
@@ -103,6 +103,8 @@ func New(services Services) *Handler {
 	h.addExportRoutes()
 	h.addLetterRoutes()
 	h.addOverviewRoutes()
+	h.addTargetRoutes()
+	h.addSinkRoutes()
 	h.addTokenRoutes()
 	h.addKeyRoutes()
 	h.addClaimRoutes()
@@ -171,9 +173,9 @@ type route struct {
 	method, path string
 	id, summary  string
 	// The token needs scope, or else orScope, in the path's series, or in all series if the path has none. With filters,
-	// the handler keeps to the token's series itself.
-	scope, orScope access.Scope
-	filters        bool
+	// the handler keeps to the token's series itself. With forTenants it does so for a token that has a pattern.
+	scope, orScope      access.Scope
+	filters, forTenants bool
 	// status is the usual one, 200 if unset, and also another that has the same body.
 	status, also int
 }
@@ -223,7 +225,7 @@ func add[In, Out any](h *Handler, r route, handle func(context.Context, *In) (*O
 				operation.Security = append(operation.Security, map[string][]string{"token": {string(scope)}})
 			}
 		}
-		operation.Errors = []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusServiceUnavailable}
+		operation.Errors = []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusTooManyRequests, http.StatusServiceUnavailable}
 		operation.Middlewares = huma.Middlewares{h.guard(r)}
 	}
 	if r.method != http.MethodGet {

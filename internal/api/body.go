@@ -86,10 +86,13 @@ func (b *JSONBody[T]) readWithPayload(maxPayloadBytes int) ([]byte, error) {
 	return b.read(maxPayloadBytes+envelope, "the limit for a payload is "+strconv.Itoa(maxPayloadBytes)+" bytes")
 }
 
-// decode reads a body without a payload. An empty one is the zero value.
-func (b *JSONBody[T]) decode() (T, error) {
-	return decoded[T](b.read(maxPlainBody, "the limit is "+strconv.Itoa(maxPlainBody)+" bytes"))
+// readPlain reads a body without a payload.
+func (b *JSONBody[T]) readPlain() ([]byte, error) {
+	return b.read(maxPlainBody, "the limit is "+strconv.Itoa(maxPlainBody)+" bytes")
 }
+
+// decode takes an empty body for the zero value.
+func (b *JSONBody[T]) decode() (T, error) { return decoded[T](b.readPlain()) }
 
 func (b *JSONBody[T]) decodeWithPayload(maxPayloadBytes int) (T, error) {
 	return decoded[T](b.readWithPayload(maxPayloadBytes))

@@ -15,6 +15,7 @@ import (
 
 var exportTypes = map[string]string{
 	"jsonl": "application/jsonl", "csv": "text/csv; charset=utf-8", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+	"zip": "application/zip",
 }
 
 func (h *Handler) addExportRoutes() {
@@ -27,6 +28,10 @@ func (h *Handler) addExportRoutes() {
 	} {
 		answersWith(operation, "string", exportTypes["csv"], exportTypes["jsonl"], exportTypes["xlsx"])
 	}
+	answersWith(add(h, route{
+		method: http.MethodGet, path: seriesPath + "/export/bundle", id: "export-bundle", scope: access.Payloads,
+		summary: "Export the register, a list of the documents and their content, as a zip",
+	}, h.exportBundle), "string", exportTypes["zip"])
 }
 
 // InExport selects a series and a format.
@@ -44,10 +49,37 @@ func (h *Handler) exportRegister(ctx context.Context, in *InExport) (*huma.Strea
 	return h.stream(*in, "register", export.RegisterTable(source), func(out io.Writer) error { return export.JSONLines(out, source) }), nil
 }
 
-type documentsExportInput struct {
-	InExport
+// BetweenDates selects numbered documents.
+type BetweenDates struct {
 	From string `query:"from" format:"date" doc:"The first issue date."`
 	To   string `query:"to" format:"date" doc:"The last issue date."`
+}
+
+type documentsExportInput struct {
+	InExport
+	BetweenDates
+}
+
+type bundleInput struct {
+	InSeries
+	BetweenDates
+}
+
+// exportBundle takes the register first, so that every document in it is among those that are read afterwards.
+func (h *Handler) exportBundle(ctx context.Context, in *bundleInput) (*huma.StreamResponse, error) {
+	snapshot, err := h.Query.Snapshot(ctx, in.Series)
+	if err != nil {
+		return nil, err
+	}
+	documents, err := h.Query.Bundled(ctx, in.Series, in.From, in.To)
+	if err != nil {
+		return nil, err
+	}
+	bundle := export.Bundle{
+		Register: export.Source{Snapshot: snapshot, Entries: h.entriesUpTo(ctx, in.Series, snapshot.Head.Seq)}, From: in.From, To: in.To,
+		Files: h.Query.Files(ctx, in.Series, documents), Documents: documents,
+	}
+	return h.download(in.Series, "bundle", "zip", bundle.Write), nil
 }
 
 func (h *Handler) exportDocuments(ctx context.Context, in *documentsExportInput) (*huma.StreamResponse, error) {
@@ -61,11 +93,15 @@ func (h *Handler) exportDocuments(ctx context.Context, in *documentsExportInput)
 
 func (h *Handler) stream(in InExport, what string, table export.Table, jsonLines func(io.Writer) error) *huma.StreamResponse {
 	write := map[string]func(io.Writer) error{"jsonl": jsonLines, "csv": table.CSV, "xlsx": table.XLSX}[in.Format]
+	return h.download(in.Series, what, in.Format, write)
+}
+
+func (h *Handler) download(seriesName, what, format string, write func(io.Writer) error) *huma.StreamResponse {
 	return &huma.StreamResponse{Body: func(response huma.Context) {
-		response.SetHeader("Content-Type", exportTypes[in.Format])
-		response.SetHeader("Content-Disposition", `attachment; filename="`+in.Series+"-"+what+"."+in.Format+`"`)
+		response.SetHeader("Content-Type", exportTypes[format])
+		response.SetHeader("Content-Disposition", `attachment; filename="`+seriesName+"-"+what+"."+format+`"`)
 		if err := write(response.BodyWriter()); err != nil {
-			h.Log.Warn("an export was cut short", "series", in.Series, "error", err)
+			h.Log.Warn("an export was cut short", "series", seriesName, "error", err)
 			panic(http.ErrAbortHandler) // so that the client does not take the part for the whole
 		}
 	}}

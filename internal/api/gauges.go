@@ -100,8 +100,8 @@ func (all gauges) describeSeries(view *query.SeriesView, label string, o query.O
 	for _, status := range document.Statuses() {
 		all.add(gauge{"documents", "Documents by status."}, float64(view.Counts[status]), "series", label, "status", string(status))
 	}
-	for _, state := range []string{client.Active, client.Paused, client.Halted} {
-		all.raise(gauge{"series_state", "1 for the state that the series is in."}, truth(wireState(view.State) == state), "series", label, "state", state)
+	for _, state := range []string{client.Active, client.Paused, client.Halted, client.Closed} {
+		all.raise(gauge{"series_state", "1 for the state that the series is in."}, truth(wireState(view.Condition) == state), "series", label, "state", state)
 	}
 	all.raise(gauge{"oldest_queued_seconds", "How long the first queued document has waited."}, age(view.QueuedSince, o.Now), "series", label)
 	all.raise(gauge{"oldest_open_number_seconds", "How long a document has held a number without a final status."}, age(view.OpenSince, o.Now), "series", label)

@@ -44,7 +44,7 @@ func newLimits() limits {
 
 // visit is one authenticated request.
 type visit struct {
-	access.Rights
+	*access.Token
 	traceparent string
 	limits      limits
 	// leave gives back the room that the body took.
@@ -89,12 +89,15 @@ func (h *Handler) admit(w http.ResponseWriter, r *http.Request) {
 	if !strings.EqualFold(scheme, "Bearer") {
 		secret = ""
 	}
-	rights, err := h.Tokens.Recognise(r.Context(), secret)
+	token, err := h.Tokens.Recognise(r.Context(), secret)
+	if err == nil {
+		err = h.Tokens.Admit(token)
+	}
 	if err != nil {
 		writeProblem(w, h.problemFor(r.Context(), "admit", err))
 		return
 	}
-	v := &visit{Rights: rights, limits: h.limits, leave: func() {}}
+	v := &visit{Token: token, limits: h.limits, leave: func() {}}
 	defer func() { v.leave() }()
 	w.Header().Set("Cache-Control", "no-store")
 	h.route(w, r.WithContext(context.WithValue(r.Context(), visitKey{}, v)))
@@ -121,7 +124,7 @@ func (h *Handler) guard(r route) func(huma.Context, func(huma.Context)) {
 }
 
 func (r route) allow(rights access.Rights, seriesName string) error {
-	if r.filters {
+	if r.filters || r.forTenants && rights.IsTenant() {
 		rights.Series = nil
 	}
 	if r.scope == anyToken || r.orScope != "" && rights.Allow(r.orScope, seriesName) == nil {

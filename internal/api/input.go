@@ -12,6 +12,7 @@ import (
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/protocol"
+	"github.com/gapless/gapless/internal/series"
 )
 
 // The types that inputs embed are exported because huma fills only those.
@@ -58,6 +59,28 @@ const defaultPageSize = 100
 type Paging struct {
 	Limit int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 	After string `query:"after" doc:"The next of the page before."`
+}
+
+// ByName is the path of a target or a sink.
+type ByName struct {
+	Name string `path:"name"`
+}
+
+// ByPrefix filters a list that is in order of name.
+type ByPrefix struct {
+	Prefix string `query:"prefix" doc:"Only the names that start with this."`
+}
+
+type namesInput struct {
+	Paging
+	ByPrefix
+}
+
+func checkNameCursor(after string) error {
+	if after != "" && !series.ValidName(after) {
+		return badCursor()
+	}
+	return nil
 }
 
 // afterID reads a cursor that is a number.

@@ -38,6 +38,11 @@ var statusOf = map[fault.Code]int{
 	fault.NumberUsed:      http.StatusConflict,
 	fault.Stale:           http.StatusConflict,
 	fault.Halted:          http.StatusConflict,
+	fault.Closed:          http.StatusConflict,
+	fault.InUse:           http.StatusConflict,
+	fault.InFile:          http.StatusConflict,
+	fault.QueueFull:       http.StatusTooManyRequests,
+	fault.RateLimited:     http.StatusTooManyRequests,
 	fault.TooLarge:        http.StatusRequestEntityTooLarge,
 	fault.Invalid:         http.StatusUnprocessableEntity,
 	fault.Internal:        http.StatusInternalServerError,
@@ -53,7 +58,7 @@ func (p *problemResponse) ContentType(string) string { return problemType }
 
 func (p *problemResponse) GetHeaders() http.Header {
 	switch p.Status {
-	case http.StatusServiceUnavailable:
+	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
 		return http.Header{"Retry-After": {"1"}}
 	case http.StatusUnauthorized:
 		return http.Header{"Www-Authenticate": {"Bearer"}}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/access"
@@ -43,6 +44,21 @@ func (h *Handler) addSeriesRoutes() {
 		func(ctx context.Context, name string, act document.Act) (*reply[client.Series], error) {
 			return h.seriesAfter(ctx, name, h.Repair.Resume(ctx, name, act))
 		})
+	addSeriesAction(h, route{path: "/move", id: "move-series", scope: access.Admin, summary: "Send new documents to another target"}, h.moveSeries)
+	addReasonedAction(h, route{path: "/close", id: "close-series", scope: access.Admin, summary: "Refuse new keys for good"},
+		func(ctx context.Context, name string, act document.Act) (*reply[client.Series], error) {
+			return h.seriesAfter(ctx, name, h.Repair.Close(ctx, name, act))
+		})
+	addReasonedAction(h, route{path: "/erase", id: "erase-series", scope: access.Admin, summary: "Erase every final document of a closed series"},
+		func(ctx context.Context, name string, act document.Act) (*reply[client.Erasure], error) {
+			erased, unfinished, err := h.Repair.EraseAll(ctx, name, act)
+			return &reply[client.Erasure]{client.Erasure{Erased: erased, Unfinished: unfinished}}, err
+		})
+	add(h, route{
+		method: http.MethodDelete, path: seriesPath, id: "delete-series", scope: access.Admin, status: http.StatusNoContent, summary: "Delete a series that has never had a document",
+	}, func(ctx context.Context, in *InSeries) (*struct{}, error) {
+		return nil, h.Catalog.Delete(ctx, in.Series, visitOf(ctx).Name)
+	})
 	addSeriesAction(h, route{path: "/reconcile", id: "reconcile", status: http.StatusAccepted, summary: "Halt, compare with the target, mend and resume"},
 		func(ctx context.Context, name string, body client.ReconcileRequest) (*reply[client.Series], error) {
 			return h.seriesAfter(ctx, name, h.Reconcile.Request(ctx, name, series.ReconcileRequest{
@@ -63,11 +79,11 @@ func (h *Handler) seriesAfter(ctx context.Context, name string, err error) (*rep
 	return &reply[client.Series]{wireSeries(view)}, nil
 }
 
-func (h *Handler) listSeries(ctx context.Context, in *Paging) (*reply[client.SeriesPage], error) {
-	if in.After != "" && !series.ValidName(in.After) {
-		return nil, badCursor()
+func (h *Handler) listSeries(ctx context.Context, in *namesInput) (*reply[client.SeriesPage], error) {
+	if err := checkNameCursor(in.After); err != nil {
+		return nil, err
 	}
-	views, now, err := h.Query.ListSeries(ctx, visitOf(ctx).Series, in.After, in.Limit+1)
+	views, now, err := h.Query.ListSeries(ctx, visitOf(ctx).Series.StartingWith(in.Prefix), in.After, in.Limit+1)
 	views, next := page(views, in.Limit, func(last *query.SeriesView) string { return last.Name })
 	return &reply[client.SeriesPage]{client.SeriesPage{Now: now, Series: converted(views, wireSeries), Next: next}}, err
 }
@@ -111,27 +127,39 @@ func (h *Handler) putSeries(ctx context.Context, in *seriesInput[client.Settings
 		return nil, err
 	}
 	created, err := h.Catalog.Put(ctx, rules, visitOf(ctx).Name)
-	if overlap, clashes := errors.AsType[series.Overlap](err); clashes && !visitOf(ctx).Sees(overlap.Sibling) {
-		err = fault.New(fault.Invalid, "series %s could print the same number as another series with its target and issuer", in.Series)
-	}
-	answer, err := h.seriesAfter(ctx, in.Series, err)
+	answer, err := h.seriesAfter(ctx, in.Series, withoutSibling(ctx, in.Series, err))
 	if err != nil {
 		return nil, err
 	}
 	return createdIf(created, answer.Body), nil
 }
 
+// withoutSibling does not name a series beyond the token.
+func withoutSibling(ctx context.Context, name string, err error) error {
+	if overlap, clashes := errors.AsType[series.Overlap](err); clashes && !visitOf(ctx).Sees(overlap.Sibling) {
+		return fault.New(fault.Invalid, "series %s could print the same number as another series with its target and issuer", name)
+	}
+	return err
+}
+
+func (h *Handler) moveSeries(ctx context.Context, name string, move client.Move) (*reply[client.Series], error) {
+	if rights := visitOf(ctx).Rights; move.Target != "" && !rights.Owned().Has(move.Target) {
+		return nil, fault.New(fault.Forbidden, "token %q can move a series only to a target within a pattern of its own", rights.Name)
+	}
+	return h.seriesAfter(ctx, name, withoutSibling(ctx, name, h.Catalog.Move(ctx, name, move.Target, actOf(ctx, move.Reason))))
+}
+
 // checkAccount keeps a limited admin from issuing with the credentials, or in the name, of someone else.
 func (h *Handler) checkAccount(ctx context.Context, rules *series.Rules) error {
 	rights := visitOf(ctx).Rights
-	if !rights.Limited() || rules.Local() && rules.Issuer == "" {
+	if rules.Local() && (rules.Issuer == "" || rights.Owned().Has(rules.Issuer)) || !rules.Local() && rights.Owned().Has(rules.Target) {
 		return nil
 	}
 	stored, err := h.Query.Series(ctx, rules.Name)
 	if err != nil && fault.CodeOf(err) != fault.NotFound {
 		return err
 	} else if err != nil || stored.Account() != rules.Account() {
-		return fault.New(fault.Forbidden, "only an admin of all series can give one its target, issuer or supplier")
+		return fault.New(fault.Forbidden, "only an admin of all series can give one its target, issuer or supplier, unless the target is within a pattern of the token")
 	}
 	return nil
 }
@@ -164,17 +192,20 @@ func storedSettings(rules *series.Rules) client.Settings {
 	return settings
 }
 
-func wireState(state series.State) string {
-	if state.Halted() {
+func wireState(c series.Condition) string {
+	switch {
+	case c.State.Halted():
 		return client.Halted
+	case c.Closed != "":
+		return client.Closed
 	}
-	return string(state)
+	return string(c.State)
 }
 
 func wireSeries(v *query.SeriesView) client.Series {
 	s := client.Series{
 		Name: v.Name, Settings: storedSettings(v.Rules), Actions: client.NewActions(protocol.SeriesActions(v.Condition)...),
-		State: wireState(v.State), Reason: optional(v.Reason),
+		State: wireState(v.Condition), Reason: optional(strings.Trim(v.Reason+"; "+v.Closed, "; ")), MovingTo: v.NextTarget, FormerTargets: v.Former,
 		Counts: map[client.Status]int64{}, Counters: []client.Counter{}, Warnings: append([]string{}, v.Warnings...),
 		Reconciliation: wireReconciliation(v),
 		QueuedSince:    optional(v.QueuedSince), OpenSince: optional(v.OpenSince), Released: v.Released, Undelivered: v.Undelivered, Entries: v.Entries,

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/access"
+	"github.com/gapless/gapless/internal/series"
 )
 
 func (h *Handler) addTokenRoutes() {
@@ -15,14 +16,14 @@ func (h *Handler) addTokenRoutes() {
 			return &reply[client.Rights]{wireRights(visitOf(ctx).Rights)}, nil
 		})
 	add(h, route{
-		method: http.MethodPost, path: "/v1/tokens", id: "create-token", scope: access.Admin, status: http.StatusCreated, summary: "Create a token",
+		method: http.MethodPost, path: "/v1/tokens", id: "create-token", scope: access.Admin, forTenants: true, status: http.StatusCreated, summary: "Create a token",
 	}, h.createToken)
-	add(h, route{method: http.MethodGet, path: "/v1/tokens", id: "list-tokens", scope: access.Admin, summary: "List tokens"}, h.listTokens)
-	add(h, route{method: http.MethodDelete, path: "/v1/tokens/{id}", id: "revoke-token", scope: access.Admin, summary: "Revoke a token"}, h.revokeToken)
+	add(h, route{method: http.MethodGet, path: "/v1/tokens", id: "list-tokens", scope: access.Admin, forTenants: true, summary: "List tokens"}, h.listTokens)
+	add(h, route{method: http.MethodDelete, path: "/v1/tokens/{id}", id: "revoke-token", scope: access.Admin, forTenants: true, summary: "Revoke a token"}, h.revokeToken)
 }
 
 func wireRights(rights access.Rights) client.Rights {
-	wire := client.Rights{Name: rights.Name, Series: append([]string{}, rights.Series...)}
+	wire := client.Rights{Name: rights.Name, Series: append([]string{}, rights.Series...), Rate: rights.Rate}
 	for _, scope := range rights.Scopes {
 		wire.Scopes = append(wire.Scopes, string(scope))
 	}
@@ -40,7 +41,7 @@ func (h *Handler) createToken(ctx context.Context, in *struct{ JSONBody[client.T
 	if err != nil {
 		return nil, err
 	}
-	rights := access.Rights{Name: wanted.Name, Series: wanted.Series}
+	rights := access.Rights{Name: wanted.Name, Series: wanted.Series, Rate: wanted.Rate}
 	for _, scope := range wanted.Scopes {
 		rights.Scopes = append(rights.Scopes, access.Scope(scope))
 	}
@@ -48,25 +49,29 @@ func (h *Handler) createToken(ctx context.Context, in *struct{ JSONBody[client.T
 	if wanted.ExpiresAt != nil {
 		expires = *wanted.ExpiresAt
 	}
-	token, secret, err := h.Tokens.Create(ctx, rights, expires, visitOf(ctx).Name)
+	token, secret, err := h.Tokens.Create(ctx, rights, expires, visitOf(ctx).Token)
 	if err != nil {
 		return nil, err
 	}
 	created := wireToken(token)
 	created.Secret = secret
-	// The token exists, and its secret must not be lost over a warning.
-	unknown, _ := h.Query.UnknownSeries(ctx, token.Series)
-	for _, name := range unknown {
-		created.Warnings = append(created.Warnings, "there is no series "+name+" yet; if the name is mistyped, revoke the token")
-	}
+	created.Warnings = h.warningsAbout(ctx, token.Series, "revoke the token")
 	return &reply[client.Token]{created}, nil
+}
+
+// warningsAbout fails for nothing, since what it is about has been stored.
+func (h *Handler) warningsAbout(ctx context.Context, named series.Set, remedy string) []string {
+	unknown, _ := h.Query.UnknownSeries(ctx, named)
+	return converted(unknown, func(name string) string {
+		return "there is no series " + name + " yet; if the name is mistyped, " + remedy
+	})
 }
 
 func (h *Handler) listTokens(ctx context.Context, in *Paging) (*reply[client.TokenPage], error) {
 	if in.After != "" && !access.ValidID(in.After) {
 		return nil, badCursor()
 	}
-	list, err := h.Tokens.List(ctx, in.After, in.Limit+1)
+	list, err := h.Tokens.List(ctx, visitOf(ctx).Series, in.After, in.Limit+1)
 	list, next := page(list, in.Limit, func(last *access.Token) string { return last.ID })
 	return &reply[client.TokenPage]{client.TokenPage{Tokens: converted(list, wireToken), Next: next}}, err
 }
@@ -76,7 +81,7 @@ type tokenInput struct {
 }
 
 func (h *Handler) revokeToken(ctx context.Context, in *tokenInput) (*reply[client.Token], error) {
-	token, err := h.Tokens.Revoke(ctx, in.ID, visitOf(ctx).Name)
+	token, err := h.Tokens.Revoke(ctx, in.ID, visitOf(ctx).Rights)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,9 @@ import (
 
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/dispatch"
+	"github.com/gapless/gapless/internal/outbound"
 	"github.com/gapless/gapless/internal/protocol"
+	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/txn"
 )
@@ -54,12 +56,13 @@ type Service struct {
 	Store      *store.Store
 	Runner     *txn.Runner
 	Dispatcher *dispatch.Dispatcher
+	Targets    *outbound.Targets
 	// Self returns this node as it is now, if it is working. Its row may be a second old.
 	Self func() (store.Node, bool)
 }
 
 // List covers some series, or with none given all of them and what belongs to none.
-func (s *Service) List(ctx context.Context, among []string) (List, error) {
+func (s *Service) List(ctx context.Context, among series.Set) (List, error) {
 	check := s.Store.RecheckWrites
 	if _, working := s.Self(); !working {
 		check = s.Store.CheckRoom
@@ -93,15 +96,15 @@ type search struct {
 	*Service
 	List
 	nodes []store.Node
-	among []string
+	among series.Set
 }
 
 func (s *search) run(tx *store.Tx) {
 	all := tx.Catalog().List(s.among, "", math.MaxInt32)
 	s.addDisagreements(all)
 	s.addDeadLetters(tx)
+	s.addSinks(tx)
 	if len(s.among) == 0 {
-		s.addSinks(tx)
 		s.addIntakeFailures()
 	}
 	signs, counters := tx.Attention().Signs(s.Now.Add(-failingAfter)), tx.Attention().LatestCounters()

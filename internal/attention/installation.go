@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/access"
 	"github.com/gapless/gapless/internal/store"
 )
 
@@ -51,7 +52,7 @@ func (s *search) addDeadLetters(tx *store.Tx) {
 	}
 	var total int64
 	for name, count := range tx.Letters().Counts(store.Dead) {
-		if len(s.among) == 0 || slices.Contains(s.among, name) {
+		if s.among.Has(name) {
 			total += count
 		}
 	}
@@ -59,12 +60,15 @@ func (s *search) addDeadLetters(tx *store.Tx) {
 }
 
 func (s *search) addSinks(tx *store.Tx) {
-	for _, sink := range tx.Sinks().List() {
+	for _, sink := range tx.Sinks().Behind() {
+		if !(access.Rights{Series: s.among}).OwnsSink(sink.Sink, sink.Series) {
+			continue
+		}
 		if !s.hasLasted(sink.Oldest, sinkLag) && (sink.Error == "" || !s.hasLasted(sink.Oldest, failingAfter)) {
 			continue
 		}
 		item, cause := Item{Code: client.AttentionSinkBehind, Sink: sink.Sink, Since: sink.Oldest}, cmp.Or(sink.Error, "it takes them too slowly")
-		if !sink.LeasedUntil.After(s.Now) {
+		if !sink.Served {
 			cause = "no running node delivers to it"
 		}
 		s.add(item, "%d events wait for sink %s: %s", sink.Pending, sink.Sink, cause)

@@ -32,7 +32,7 @@ func (s *seriesSearch) run(signs store.Signs, counters []series.Counter) {
 		s.addState()
 	}
 	for _, counter := range counters {
-		if s.series.RunningOut(counter) && s.lacksSuccessor(counters) && counter.Period >= s.series.OldestPeriod(s.Now) {
+		if s.series.Closed == "" && s.series.RunningOut(counter) && s.lacksSuccessor(counters) && counter.Period >= s.series.OldestPeriod(s.Now) {
 			s.add(s.about(client.AttentionRunningOut), "%s", s.series.RunningOutWarning(counter))
 		}
 	}

@@ -55,6 +55,9 @@ func waitingSince(view *protocol.View) time.Time {
 }
 
 func (s *seriesSearch) isServed() bool {
+	if len(s.nodes) > 0 && s.Targets.Get(s.series.Target) != nil && s.tx.Definitions().Get(store.TargetDefinition, s.series.Target).Exists() {
+		return true
+	}
 	return slices.ContainsFunc(s.nodes, func(n store.Node) bool {
 		return s.series.Local() || n.Targets == nil || n.Targets[s.series.Target] != ""
 	})

@@ -37,7 +37,7 @@ func (s *Service) CheckTarget(ctx context.Context, seriesName string) (findings 
 			counter := tx.Numbers().Counter(series.CounterID{Prefix: prefix, Period: rules.Period(today)})
 			next = append(next, rules.Slot(prefix, min(counter.Last+1, rules.Limit()), today).Number)
 			number, _ := tx.Numbers().At(series.Slot{CounterID: counter.CounterID, Ordinal: counter.Last})
-			if d := tx.Documents().ByID(number.DocumentID); d != nil && d.Status.WasIssued() && !d.Imported() {
+			if d := tx.Documents().ByID(number.DocumentID); d != nil && d.Status.WasIssued() && !d.Imported() && d.TargetIndex == len(tx.Series.Former) {
 				last = append(last, target.Record{UUID: d.UUID, Number: d.Number})
 			}
 		}

@@ -24,70 +24,111 @@ const (
 type Lookups struct {
 	// Checked were answered. Unverifiable: the target can no longer tell, or cannot be asked by number.
 	Checked, Unverifiable int
+	// Gone names the targets that have documents of the series, and no longer exist.
+	Gone []string
 }
 
 type remoteAuditor struct {
 	service *Service
 	target  *outbound.Target
-	Lookups
+	*Lookups
 	rules  *series.Rules
 	report *register.Report
 	// onlyByUUID means that the target cannot be asked by number.
 	onlyByUUID bool
 }
 
-// Remote compares every final document, every voided or released number, and each counter's next number with the
-// target, and adds what differs to the report. It changes nothing. The local target has nothing to compare.
-func (s *Service) Remote(ctx context.Context, seriesName string, report *register.Report) (Lookups, error) {
-	a := remoteAuditor{service: s, report: report}
-	var next []target.Query
-	if err := s.Runner.Show(ctx, seriesName, func(tx *store.Tx) (err error) {
-		a.rules = tx.Series.Rules
-		a.target, err = s.Targets.Of(a.rules)
+// Remote compares every final document with the target that has it, and every voided or released number and each counter's
+// next number with all of the series' targets. It adds what differs to the report, and changes nothing. The local target
+// has nothing to compare.
+func (s *Service) Remote(ctx context.Context, seriesName string, report *register.Report) (lookups Lookups, err error) {
+	var stored *store.Series
+	var unused []target.Query
+	err = s.Runner.Show(ctx, seriesName, func(tx *store.Tx) error {
+		stored, unused = tx.Series, unusedNumbers(tx, report)
+		return nil
+	})
+	if err != nil || stored.Local() {
+		return lookups, err
+	}
+	if _, err := s.Targets.Of(stored.Rules); err != nil && stored.Closed == "" {
+		return lookups, err
+	}
+	names := append(slices.Clone(stored.Former), stored.Target)
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		a := remoteAuditor{service: s, target: s.Targets.Get(name), Lookups: &lookups, rules: stored.Rules, report: report}
+		if name == series.LocalTarget {
+			continue
+		}
+		if a.target == nil {
+			lookups.Gone = append(lookups.Gone, name)
+		}
+		err = a.run(ctx, unused, func(d *document.Document) bool {
+			if d.Attempts == 0 && !d.Numbered() {
+				return name == stored.Target
+			}
+			return name == stored.TargetAt(d.TargetIndex, stored.Rules)
+		})
 		if err != nil {
+			break
+		}
+	}
+	return lookups, err
+}
+
+func unusedNumbers(tx *store.Tx, report *register.Report) (queries []target.Query) {
+	for _, counter := range report.Counters {
+		queries = append(queries, target.Query{Number: tx.Series.Spell(counter.Counter, counter.Last+1)})
+	}
+	for _, holder := range []series.Holder{series.ByNobody, series.Voided} {
+		for _, number := range tx.Numbers().HeldBy(holder, maxUnused) {
+			queries = append(queries, target.Query{Number: number.Number})
+		}
+	}
+	return queries
+}
+
+// run audits one target, which is nil if it is gone.
+func (a *remoteAuditor) run(ctx context.Context, unused []target.Query, isHere func(*document.Document) bool) error {
+	if a.target != nil {
+		if err := a.compare(ctx, unused, nil); err != nil {
 			return err
 		}
-		for _, counter := range report.Counters {
-			next = append(next, target.Query{Number: a.rules.Spell(counter.Counter, counter.Last+1)})
-		}
-		for _, holder := range []series.Holder{series.ByNobody, series.Voided} {
-			for _, number := range tx.Numbers().HeldBy(holder, maxUnused) {
-				next = append(next, target.Query{Number: number.Number})
-			}
-		}
-		return nil
-	}); err != nil || a.target.Local() {
-		return Lookups{}, err
-	}
-	if err := a.compare(ctx, next, nil); err != nil {
-		return a.Lookups, err
 	}
 	for listing := (store.Listing{Limit: pageSize}); ; {
-		page, err := txn.Show(ctx, s.Runner, seriesName, func(tx *store.Tx) []*document.Document { return tx.Documents().List(listing) })
+		page, err := txn.ShowAtLength(ctx, a.service.Runner, a.rules.Name, func(tx *store.Tx) []*document.Document { return tx.Documents().List(listing) })
 		if err != nil || len(page) == 0 {
-			return a.Lookups, err
+			return err
 		}
 		listing.AfterID = page[len(page)-1].ID
-		var queries []target.Query
-		var final []*document.Document
-		for _, d := range page {
-			if d.Damage != "" {
-				continue // Audit has named it
-			}
-			if !d.Status.Live() {
-				queries = append(queries, target.Query{UUID: d.UUID})
-				final = append(final, d)
-			} else if d.Cause == document.Conflict {
-				report.Problem("key %q is held for a conflict: %s", d.Key, d.Message)
-			}
-		}
-		if err := a.compare(ctx, queries, final); err != nil {
-			return a.Lookups, err
-		}
-		if err := a.findRivals(ctx, final); err != nil {
-			return a.Lookups, err
+		// Audit has named the damaged ones.
+		page = slices.DeleteFunc(page, func(d *document.Document) bool { return d.Damage != "" || !isHere(d) })
+		if err := a.comparePage(ctx, page); err != nil {
+			return err
 		}
 	}
+}
+
+func (a *remoteAuditor) comparePage(ctx context.Context, page []*document.Document) error {
+	var queries []target.Query
+	var final []*document.Document
+	for _, d := range page {
+		if !d.Status.Live() {
+			queries = append(queries, target.Query{UUID: d.UUID})
+			final = append(final, d)
+		} else if d.Cause == document.Conflict {
+			a.report.Problem("key %q is held for a conflict: %s", d.Key, d.Message)
+		}
+	}
+	if a.target == nil {
+		a.Unverifiable += len(final)
+		return nil
+	}
+	if err := a.compare(ctx, queries, final); err != nil {
+		return err
+	}
+	return a.findRivals(ctx, final)
 }
 
 func (a *remoteAuditor) lookUp(ctx context.Context, queries []target.Query) ([]target.Answer, error) {

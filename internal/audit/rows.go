@@ -92,7 +92,7 @@ func (c *comparison) digestOfRow(known *cell, row series.Number) uint32 {
 }
 
 func (c *comparison) takeEntry(e *register.Entry) {
-	if e.Kind == register.Undelivered || e.Kind == register.Acknowledged {
+	if e.Kind == register.Undelivered || e.Kind == register.Acknowledged || !e.Kind.HasNumber() {
 		return
 	}
 	known := c.cellOf(e.Slot)

@@ -1,4 +1,4 @@
-// Package catalog creates series and changes their settings.
+// Package catalog creates and deletes series, changes their settings, and moves them to other targets.
 package catalog
 
 import (
@@ -13,24 +13,60 @@ import (
 	"github.com/gapless/gapless/internal/retention"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/txn"
+	"github.com/gapless/gapless/internal/worker"
 )
+
+// Options configure a Service.
+type Options struct {
+	Store     *store.Store
+	Runner    *txn.Runner
+	Targets   *outbound.Targets
+	Retention *retention.Service
+	// Follow brings Targets up to date, and IsInFile tells which of them the database need not have.
+	Follow   func(context.Context) error
+	IsInFile func(target string) bool
+	Env      worker.Env
+	Log      *slog.Logger
+}
 
 // Service is safe for concurrent use.
 type Service struct {
-	Store     *store.Store
-	Targets   *outbound.Targets
-	Retention *retention.Service
-	Log       *slog.Logger
+	Options
+	moves *worker.PerSeries
+}
+
+// New returns the service that keeps the series.
+func New(options Options) *Service {
+	s := &Service{Options: options}
+	s.moves = worker.NewPerSeries(s.Env, s.Log, s.finishMove)
+	return s
+}
+
+// checkTarget needs the Installation lock, without which a stored target could be deleted meanwhile.
+func (s *Service) checkTarget(tx *store.Tx, rules *series.Rules) error {
+	t := s.Targets.Get(rules.Target)
+	if t == nil || !t.Local() && !s.IsInFile(t.Name) && !tx.Definitions().Get(store.TargetDefinition, t.Name).Exists() {
+		return fault.New(fault.Invalid, "series %s: target %q is not among the configured targets", rules.Name, rules.Target)
+	}
+	if t.Encoding != "" && t.Encoding != rules.Encoding {
+		return fault.New(fault.Invalid, "series %s: target %q takes only %s, so encoding must be %s", rules.Name, rules.Target, strings.ToUpper(t.Encoding), t.Encoding)
+	}
+	return nil
+}
+
+// followFor makes sure that a target which another node has just made is known.
+func (s *Service) followFor(ctx context.Context, target string) error {
+	if target == series.LocalTarget || s.IsInFile(target) {
+		return nil
+	}
+	return s.Follow(ctx)
 }
 
 // Put creates a series or changes its settings, and reports whether it is new. It also replaces settings that cannot be read.
 func (s *Service) Put(ctx context.Context, rules *series.Rules, actor string) (created bool, err error) {
-	t := s.Targets.Get(rules.Target)
-	if t == nil {
-		return false, fault.New(fault.Invalid, "series %s: target %q is not among the configured targets", rules.Name, rules.Target)
-	}
-	if t.Encoding != "" && t.Encoding != rules.Encoding {
-		return false, fault.New(fault.Invalid, "series %s: target %q takes only %s, so encoding must be %s", rules.Name, rules.Target, strings.ToUpper(t.Encoding), t.Encoding)
+	if err := s.followFor(ctx, rules.Target); err != nil {
+		return false, err
 	}
 	var changes []series.SettingChange
 	err = s.Store.Write(ctx, rules.Name, store.Installation|store.WholeSeries|store.EvenIfDamaged, func(tx *store.Tx) error {
@@ -38,6 +74,12 @@ func (s *Service) Put(ctx context.Context, rules *series.Rules, actor string) (c
 		if !created && tx.Series.Equal(rules) {
 			tx.Discard()
 			return nil
+		}
+		// A closed series may have outlived its target.
+		if created || tx.Series.Closed == "" || tx.Series.Target != rules.Target {
+			if err := s.checkTarget(tx, rules); err != nil {
+				return err
+			}
 		}
 		if err := check(tx, rules); err != nil {
 			return err
@@ -60,11 +102,36 @@ func (s *Service) Put(ctx context.Context, rules *series.Rules, actor string) (c
 	if err != nil {
 		return false, err
 	}
-	t.NoteSeries(rules.Name)
+	if t := s.Targets.Get(rules.Target); t != nil {
+		t.NoteSeries(rules.Name)
+	}
 	for _, change := range changes {
 		s.Log.Warn("a setting of the series has changed", "series", rules.Name, "setting", change.Setting, "old", loggable(change.Old), "new", loggable(change.New), "actor", actor)
 	}
 	return created, nil
+}
+
+// Delete removes a series that has never had a document or a number.
+func (s *Service) Delete(ctx context.Context, name, actor string) error {
+	if err := txn.CheckName(name); err != nil {
+		return err
+	}
+	err := s.Store.Write(ctx, name, store.Installation|store.WholeSeries|store.EvenIfDamaged, func(tx *store.Tx) error {
+		switch {
+		case tx.Series == nil:
+			return fault.New(fault.NotFound, "there is no series %q", name)
+		case tx.Documents().Any() || len(tx.Numbers().NewestCounters(nil, 1)) > 0:
+			return fault.New(fault.InUse, "series %s has documents or numbers, whose register stays; close it instead", name)
+		case tx.Series.State == series.Diverged || tx.Lineage.Moved():
+			return fault.New(fault.Halted, "series %s may have had documents that a restore has lost; reconcile it first", name)
+		}
+		tx.Catalog().Delete()
+		return nil
+	})
+	if err == nil {
+		s.Log.Warn("series deleted", "series", name, "actor", actor)
+	}
+	return err
 }
 
 // loggable leaves out an object: a schema is long, and a seller may be a person.
@@ -81,9 +148,9 @@ func sameIndex(stored *store.Series, next *series.Rules) bool {
 
 // check compares new settings with what is stored.
 func check(tx *store.Tx, rules *series.Rules) error {
-	space := series.Space{Rules: rules}
+	var inUse []series.Counter
 	if tx.Series != nil {
-		inUse := tx.Numbers().Counters("")
+		inUse = tx.Numbers().Counters("")
 		if err := checkChange(tx, rules, inUse); err != nil {
 			return err
 		}
@@ -92,8 +159,15 @@ func check(tx *store.Tx, rules *series.Rules) error {
 			if was != now && was != "" && now != "" {
 				return fault.New(fault.Invalid, "series %s: prefix %s has numbered documents of kind %s, and cannot be used for %s", rules.Name, counter.Prefix, was, now)
 			}
-			space.UsedPrefixes = append(space.UsedPrefixes, counter.Prefix)
 		}
+	}
+	return checkOverlap(tx, rules, inUse)
+}
+
+func checkOverlap(tx *store.Tx, rules *series.Rules, inUse []series.Counter) error {
+	space := series.Space{Rules: rules}
+	for _, counter := range inUse {
+		space.UsedPrefixes = append(space.UsedPrefixes, counter.Prefix)
 	}
 	var siblings []series.Space
 	if rules.SharesNumbers() {
@@ -105,6 +179,12 @@ func check(tx *store.Tx, rules *series.Rules) error {
 func checkChange(tx *store.Tx, rules *series.Rules, inUse []series.Counter) error {
 	if tx.Series.Damage != nil {
 		return tx.Series.CheckReplacement(rules, lastNumbers(tx, inUse))
+	}
+	if tx.Series.NextTarget != "" {
+		return fault.New(fault.WrongStatus, "series %s is moving to target %s; change its settings afterwards", rules.Name, tx.Series.NextTarget)
+	}
+	if len(tx.Series.Former) > 0 && tx.Series.Target != rules.Target {
+		return fault.New(fault.Invalid, "series %s has moved, so its target must be %q", rules.Name, tx.Series.Target)
 	}
 	if err := tx.Series.CheckChange(rules, inUse); err != nil {
 		return err

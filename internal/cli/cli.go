@@ -32,6 +32,9 @@ type app struct {
 	needsDatabase bool
 	// onlyLooks is set by a command that changes nothing, and so must not apply the file to a series in use.
 	onlyLooks bool
+	// onlyLists is set by one that does not even create the file's series. prefix filters its list.
+	onlyLists bool
+	prefix    string
 	// started is set once the call has been understood.
 	started bool
 }
@@ -108,7 +111,9 @@ Exit status: 0 all is well; 1 something was refused, held or failed a check;
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
 			// cobra checks these only after this hook.
 			err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
-			a.started, a.onlyLooks = err == nil, onlyLooks(command)
+			a.started = err == nil
+			a.onlyLooks = onlyLooks(command)
+			a.onlyLists = command.Annotations[listsByName] != ""
 			return err
 		},
 	}
@@ -140,7 +145,7 @@ Exit status: 0 all is well; 1 something was refused, held or failed a check;
 		{"Audit:", []*cobra.Command{a.verifyCommand(), a.exportCommand()}},
 		{"Claims:", []*cobra.Command{a.claimCommand(), a.resourcesCommand()}},
 		{"Running:", []*cobra.Command{
-			a.serveCommand(), a.relayCommand(), a.seriesCommand(), a.checkCommand(), a.tokenCommand(), a.keysCommand(), a.sinksCommand(),
+			a.serveCommand(), a.relayCommand(), a.seriesCommand(), a.targetsCommand(), a.checkCommand(), a.tokenCommand(), a.keysCommand(), a.sinksCommand(),
 			a.backupCommand(), a.sandboxCommand(), a.versionCommand(),
 		}},
 	} {
@@ -157,9 +162,10 @@ func onlyLooks(command *cobra.Command) bool {
 	if dryRun := command.Flags().Lookup("dry-run"); dryRun != nil && dryRun.Value.String() == "true" {
 		return true
 	}
+	// A move must be possible where the file names the new target already.
 	return slices.Contains([]string{
-		"get", "list", "show", "search", "render", "check", "verify", "export",
-		"series", "token", "keys", "sinks", "resources", "dead-letters",
+		"get", "list", "show", "search", "render", "check", "verify", "export", "move",
+		"series", "targets", "token", "keys", "sinks", "resources", "dead-letters",
 	}, command.Name())
 }
 

@@ -6,24 +6,29 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 )
 
 func (a *app) exportCommand() *cobra.Command {
-	var format, path, from, to string
+	var format, path, bundle, from, to string
 	var documents bool
 	command := &cobra.Command{
 		Use: "export", Short: "Write the register for an auditor, or the documents for an accountant", Args: cobra.NoArgs,
 		Long: `Write a series' register to standard output or a file. jsonl has one entry a line, then
 a line with the count and the head hash; 'gapless verify --file' audits it anywhere.
 
-With --documents, write the numbered documents with buyer and totals instead.`,
+With --documents, write the numbered documents with buyer and totals instead. With --bundle,
+write a zip with the register, a list and every document in the clear.`,
 		Example: "  gapless export --series invoices --out invoices.jsonl\n  gapless export --series invoices --format xlsx --out invoices.xlsx\n" +
-			"  gapless export --series invoices --documents --from 2026-12-01 --to 2026-12-31 --out december.xlsx",
+			"  gapless export --series invoices --documents --from 2026-12-01 --to 2026-12-31 --out december.xlsx\n  gapless export --series invoices --bundle invoices.zip",
 		PreRun: func(*cobra.Command, []string) { a.needsDatabase = true },
 		RunE: a.inSeries(func(ctx context.Context, s *session, _ []string) error {
+			if bundle != "" {
+				return writeWhole(bundle, func(out io.Writer) error { return invalidIsWrongCall(s.ExportBundle(ctx, s.series, from, to, out)) })
+			}
 			if format == "" && isSpreadsheet(path) {
 				format = strings.ToLower(filepath.Ext(path))[1:]
 			}
@@ -33,7 +38,7 @@ With --documents, write the numbered documents with buyer and totals instead.`,
 					return invalidIsWrongCall(s.ExportDocuments(ctx, s.series, format, from, to, out))
 				}
 			} else if from+to != "" {
-				return wrongCallf("--from and --to go with --documents; the register is exported whole")
+				return wrongCallf("--from and --to go with --documents or --bundle; the register is exported whole")
 			}
 			if path == "" {
 				return write(a.out)
@@ -46,14 +51,18 @@ With --documents, write the numbered documents with buyer and totals instead.`,
 	command.Flags().BoolVar(&documents, "documents", false, "write the documents, with buyer and totals")
 	command.Flags().StringVar(&from, "from", "", "the first issue `date`, as YYYY-MM-DD")
 	command.Flags().StringVar(&to, "to", "", "the last issue `date`")
+	command.Flags().StringVar(&bundle, "bundle", "", "write the register and the documents to this zip `file`")
+	for _, other := range []string{"format", "out", "documents"} {
+		command.MarkFlagsMutuallyExclusive("bundle", other)
+	}
 	return command
 }
 
 // writeWhole leaves the file as it was unless all of it was written.
 func writeWhole(path string, write func(io.Writer) error) error {
-	isExport := isSpreadsheet(path) || strings.EqualFold(filepath.Ext(path), ".jsonl")
+	isExport := isSpreadsheet(path) || slices.Contains([]string{".jsonl", ".zip"}, strings.ToLower(filepath.Ext(path)))
 	if old, err := os.Stat(path); err == nil && (!old.Mode().IsRegular() || old.Size() > 0 && !isExport) {
-		return wrongCallf("%s exists, and only a .jsonl, .csv or .xlsx file is replaced", path)
+		return wrongCallf("%s exists, and only a .jsonl, .csv, .xlsx or .zip file is replaced", path)
 	}
 	draft, err := os.CreateTemp(filepath.Dir(path), ".unfinished-export-*")
 	if err != nil {

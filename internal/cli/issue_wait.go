@@ -84,7 +84,7 @@ func (r *issuing) checkProspects(ctx context.Context, waiting []client.Document)
 	if err != nil {
 		return err
 	}
-	if s.State != client.Active {
+	if s.State != client.Active && s.State != client.Closed {
 		r.stopped = fmt.Sprintf("series %s is %s: %s", s.Name, s.State, *s.Reason)
 		return nil
 	}

@@ -18,14 +18,14 @@ import (
 
 func (a *app) seriesCommand() *cobra.Command {
 	list := a.connected(func(ctx context.Context, s *session, _ []string) error {
-		all, err := s.allSeries(ctx, a.series)
+		all, err := s.allSeries(ctx, a.series, a.prefix)
 		if err == nil {
 			a.listSeries(all)
 		}
 		return err
 	})
 	command := &cobra.Command{
-		Use: "series", Short: "List, show, create, pause and resume series", Args: cobra.NoArgs, RunE: list,
+		Use: "series", Short: "List, show, create, pause, move and close series", Args: cobra.NoArgs, RunE: list,
 		Example: "  gapless series\n  gapless series pause invoices --reason 'year-end closing'",
 	}
 	var reason string
@@ -36,9 +36,7 @@ func (a *app) seriesCommand() *cobra.Command {
 	acknowledge := a.onSeries("acknowledge", "Record how the last reconcile's problems have been dealt with", func(ctx context.Context, s *session) (*client.Series, error) {
 		return s.AcknowledgeProblems(ctx, s.series, reason)
 	})
-	acknowledge.Example += " --reason 'settled with the integrator'"
-	acknowledge.Flags().StringVar(&reason, "reason", "", "how")
-	cobra.CheckErr(acknowledge.MarkFlagRequired("reason"))
+	requireReason(acknowledge, &reason, "settled with the integrator")
 	command.AddCommand(
 		&cobra.Command{Use: "list", Short: "List series; with --json, one a line", Example: "  gapless series list", Args: cobra.NoArgs, RunE: list},
 		a.onSeries("show", "Show a series' settings, counters and state", func(ctx context.Context, s *session) (*client.Series, error) {
@@ -51,8 +49,8 @@ func (a *app) seriesCommand() *cobra.Command {
 			}
 			return resumed, err
 		}),
-		pause, acknowledge, a.seriesHistoryCommand(), a.putSeriesCommand())
-	return command
+		pause, acknowledge, a.seriesHistoryCommand(), a.putSeriesCommand(), a.moveCommand(), a.closeCommand(), a.eraseSeriesCommand(), a.deleteSeriesCommand())
+	return a.byPrefix(command)
 }
 
 // onSeries is a subcommand that takes the series as an argument too, and prints it.
@@ -146,6 +144,7 @@ func (a *app) showSeries(s *client.Series, err error) error {
 		}
 		t.field("documents", describeCounts(s.Counts))
 		t.field("target", s.Target)
+		t.field("former targets", strings.Join(s.FormerTargets, ", "))
 		t.field("issuer", s.Issuer)
 		t.field("format", s.Format)
 		t.field("prefixes", strings.Join(s.Prefixes, ", "))

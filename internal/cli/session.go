@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"os/user"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -89,12 +90,15 @@ func (a *app) connect(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	token := rand.Text()
-	n, err := a.openNode(ctx, c, node.Options{AdminSecret: token, AdminName: localActor(), Log: log, OnlyLooks: a.onlyLooks})
+	n, err := a.openNode(ctx, c, node.Options{AdminSecret: token, AdminName: localActor(), Log: log, OnlyLooks: a.onlyLooks, OnlyLists: a.onlyLists})
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range n.Unapplied {
 		fmt.Fprintf(a.errOut, "Series %s has other settings in the file. This command uses the stored ones; serve or issue applies the file's.\n", name)
+	}
+	if len(n.Uncreated) > 0 {
+		fmt.Fprintf(a.errOut, "The file has series that are not stored yet, and that serve or issue creates: %.500s\n", strings.Join(n.Uncreated, ", "))
 	}
 	transport := inprocess.NewTransport(n.API, log)
 	n.atClose(func() { transport.Shutdown(stopGrace) })
@@ -116,12 +120,17 @@ func (s *session) chooseSeries(ctx context.Context, named string) (string, error
 	switch {
 	case !refused || problem.Code != client.CodeNotFound && problem.Code != client.CodeForbidden:
 		return cmp.Or(named, "default"), err
+	case problem.Code == client.CodeForbidden && named != "":
+		return named, nil // the token may still be allowed what the command does
 	case problem.Code == client.CodeForbidden:
-		// The token may still be allowed what the command does.
-		if rights, err := s.WhoAmI(ctx); err == nil && named == "" && len(rights.Series) == 1 {
+		rights, err := s.WhoAmI(ctx)
+		switch {
+		case err != nil || len(rights.Series) == 0 || slices.Contains(rights.Series, "default"):
+			return "default", nil //nolint:nilerr // the command meets that error again
+		case len(rights.Series) == 1 && !strings.HasSuffix(rights.Series[0], "*"):
 			return rights.Series[0], nil
 		}
-		return cmp.Or(named, "default"), nil
+		return "", wrongCallf("choose a series with --series: %s", strings.Join(rights.Series, ", "))
 	}
 	page, err := s.ListSeries(ctx, client.Page{Limit: 20})
 	if err != nil {
@@ -142,8 +151,8 @@ func (s *session) chooseSeries(ctx context.Context, named string) (string, error
 	return names[0], nil
 }
 
-// allSeries returns every series, or only the one named.
-func (s *session) allSeries(ctx context.Context, named string) ([]client.Series, error) {
+// allSeries returns every series whose name has a prefix, or only the one named.
+func (s *session) allSeries(ctx context.Context, named, prefix string) ([]client.Series, error) {
 	if named != "" {
 		if _, err := s.chooseSeries(ctx, named); err != nil {
 			return nil, err
@@ -156,7 +165,7 @@ func (s *session) allSeries(ctx context.Context, named string) ([]client.Series,
 	}
 	var all []client.Series
 	for next := new(""); next != nil; {
-		page, err := s.ListSeries(ctx, client.Page{After: *next})
+		page, err := s.SeriesByName(ctx, client.NamePage{Page: client.Page{After: *next, Limit: client.MaxPageSize}, Prefix: prefix})
 		if err != nil {
 			return nil, err
 		}

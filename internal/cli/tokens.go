@@ -37,7 +37,8 @@ func (a *app) createTokenCommand() *cobra.Command {
   read      documents, series, register    claim    claim resources
   payloads  payload, XML, PDF and search   admin    everything
 
-With --series, which may list several with commas, the token sees only those.`,
+With --series, which may list several with commas, the token sees only those. A pattern
+such as 'acme-*' makes it a tenant's: with admin, it manages the targets, sinks and tokens within that.`,
 		Example: "  gapless token create shop --scopes submit,read --series invoices\n  gapless token create auditor --scopes read --expires 30d",
 		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
 			if err := a.refuseBlankSeries(); err != nil {
@@ -53,9 +54,7 @@ With --series, which may list several with commas, the token sees only those.`,
 			}
 			token, err := s.CreateToken(ctx, wanted)
 			if err == nil {
-				for _, warning := range token.Warnings {
-					fmt.Fprintln(a.errOut, "Warning:", printable(warning))
-				}
+				a.warn(token.Warnings)
 				a.print(token, func() {
 					fmt.Fprintf(a.errOut, "Created token %s. This is the only time that its secret is shown:\n", token.ID)
 					fmt.Fprintln(a.out, token.Secret)
@@ -65,6 +64,7 @@ With --series, which may list several with commas, the token sees only those.`,
 		}),
 	}
 	command.Flags().StringSliceVar(&wanted.Scopes, "scopes", nil, "what it may do, as a `list` with commas")
+	command.Flags().IntVar(&wanted.Rate, "rate", 0, "at most this many `requests` a second on one node (default: no limit)")
 	command.Flags().StringVar(&lifetime, "expires", "", "how `long` it lasts, such as 90d or 12h (default: for ever)")
 	cobra.CheckErr(command.MarkFlagRequired("scopes"))
 	return command

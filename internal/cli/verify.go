@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"archive/zip"
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,7 +22,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		Use: "verify", Short: "Audit the register: the chain holds, and every number is accounted for", Args: cobra.NoArgs,
 		Long: `Recompute the register's hash chain and account for every number, in every series or in
 one. With --remote, compare each document with the target too. With --file, audit a
-jsonl export instead, with no database. With --json, one audit a line.`,
+jsonl export or a bundle instead, with no database. With --json, one audit a line.`,
 		Example: "  gapless verify --remote\n  gapless verify --file invoices.jsonl --head 9f2c...",
 		PreRun:  func(*cobra.Command, []string) { a.needsDatabase = true },
 		RunE: func(command *cobra.Command, args []string) error {
@@ -38,7 +40,7 @@ jsonl export instead, with no database. With --json, one audit a line.`,
 	flags.BoolVar(&options.Remote, "remote", false, "compare with the target too, at two lookups for each document")
 	flags.BoolVar(&options.Payloads, "payloads", false, "open every payload too, and compare it with its hash")
 	flags.StringVar(&options.Head, "head", "", "an earlier head `hash`, which the chain must still contain")
-	flags.StringVar(&file, "file", "", "audit this jsonl `export`")
+	flags.StringVar(&file, "file", "", "audit this jsonl `export`, or this bundle")
 	command.MarkFlagsMutuallyExclusive("file", "remote")
 	command.MarkFlagsMutuallyExclusive("file", "payloads")
 	return command
@@ -46,7 +48,10 @@ jsonl export instead, with no database. With --json, one audit a line.`,
 
 func (a *app) verifyFile(path string, head []byte) error {
 	if isSpreadsheet(path) {
-		return wrongCallf("%s: only an export in the format jsonl can be verified", path)
+		return wrongCallf("%s: only an export in the format jsonl, or a bundle, can be verified", path)
+	}
+	if strings.EqualFold(filepath.Ext(path), ".zip") {
+		return a.verifyBundle(path, head)
 	}
 	text, done, err := a.openText(path)
 	if err != nil {
@@ -60,6 +65,19 @@ func (a *app) verifyFile(path string, head []byte) error {
 	return a.showAudit(&audit)
 }
 
+func (a *app) verifyBundle(path string, head []byte) error {
+	archive, err := zip.OpenReader(path)
+	if err != nil {
+		return wrongCallf("%s: %w", path, err)
+	}
+	defer archive.Close()
+	audit, err := export.VerifyBundle(&archive.Reader, head)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return a.showAudit(&audit)
+}
+
 func (a *app) verifySeries(ctx context.Context, s *session, options client.AuditOptions) (err error) {
 	named := a.series
 	if options.Head != "" {
@@ -67,7 +85,7 @@ func (a *app) verifySeries(ctx context.Context, s *session, options client.Audit
 			return err
 		}
 	}
-	all, err := s.allSeries(ctx, named)
+	all, err := s.allSeries(ctx, named, "")
 	if err != nil {
 		return err
 	} else if len(all) == 0 {
@@ -120,6 +138,9 @@ func (a *app) showAudit(audit *client.Audit) error {
 		}
 		if r := audit.Remote; r != nil && r.Checked+r.Unverifiable > 0 {
 			fmt.Fprintf(a.out, "  The target answered %s, and could not tell for %d.\n", plural(r.Checked, "lookup"), r.Unverifiable)
+			for _, name := range r.Gone {
+				fmt.Fprintf(a.out, "  Target %s no longer exists, so its documents were not compared.\n", printable(name))
+			}
 		}
 	})
 	if !audit.OK {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"github.com/gapless/gapless/internal/events"
 	"github.com/gapless/gapless/internal/format/formats"
 	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/strictyaml"
 	"github.com/gapless/gapless/internal/target/targets"
 )
 
@@ -38,10 +40,13 @@ type Config struct {
 	RabbitMQ         broker.Settings             `yaml:"rabbitmq"`
 	Events           []events.Settings           `yaml:"events"`
 	FieldKeys        []FieldKey                  `yaml:"field_keys"`
+	OutboundAllow    []string                    `yaml:"outbound_allow"`
 	TLS              TLS                         `yaml:"tls"`
 
 	// Keys are the decoded FieldKeys.
 	Keys []client.FieldKey `yaml:"-"`
+	// Allowed are the parsed OutboundAllow.
+	Allowed []netip.Prefix `yaml:"-"`
 	// Rules are the compiled Series, in order of name.
 	Rules []*series.Rules `yaml:"-"`
 	// Implicit means that there was no file.
@@ -78,7 +83,7 @@ func Load(path string) (*Config, error) {
 			return nil, errors.New("gapless.yml is not read by itself: rename it to " + DefaultFile + ", or pass it as --config")
 		}
 		c.Series = map[string]Series{"default": {}}
-	} else if err := decodeFile(path, c); err != nil {
+	} else if err := strictyaml.DecodeFile(path, c); err != nil {
 		return nil, err
 	}
 	if err := c.Complete(filepath.Dir(path)); err != nil {
@@ -90,7 +95,7 @@ func Load(path string) (*Config, error) {
 // Parse reads a configuration whose relative paths start at folder.
 func Parse(content []byte, folder string) (*Config, error) {
 	c := withDefaults()
-	if err := decode(content, c); err != nil {
+	if err := strictyaml.Decode(content, c); err != nil {
 		return nil, err
 	}
 	return c, c.Complete(folder)
@@ -99,7 +104,7 @@ func Parse(content []byte, folder string) (*Config, error) {
 // LoadSeries reads one series' settings from a file of their own.
 func LoadSeries(path string) (formats.Settings, error) {
 	var s Series
-	if err := decodeFile(path, &s); err != nil {
+	if err := strictyaml.DecodeFile(path, &s); err != nil {
 		return formats.Settings{}, err
 	}
 	return s.withSchema(filepath.Dir(path))
@@ -138,7 +143,18 @@ func (c *Config) Complete(folder string) error {
 			return err
 		}
 	}
-	return cmp.Or(c.TLS.complete(folder), c.decodeFieldKeys(), c.checkSinks())
+	return cmp.Or(c.TLS.complete(folder), c.decodeFieldKeys(), c.checkSinks(), c.parseAllowed())
+}
+
+func (c *Config) parseAllowed() error {
+	for i, text := range c.OutboundAllow {
+		prefix, err := netip.ParsePrefix(text)
+		if err != nil {
+			return fmt.Errorf("outbound_allow[%d] is %q; use a range of addresses, such as 10.0.5.0/24 or 127.0.0.1/32", i, text)
+		}
+		c.Allowed = append(c.Allowed, prefix)
+	}
+	return nil
 }
 
 func (c *Config) addRules(name, folder string) error {

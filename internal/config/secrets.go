@@ -8,9 +8,7 @@ import (
 	"strings"
 
 	"github.com/gapless/gapless/client"
-	"github.com/gapless/gapless/internal/events"
 	"github.com/gapless/gapless/internal/series"
-	"github.com/gapless/gapless/internal/store"
 )
 
 // FieldKey seals personal fields on their way through a broker or to a sink.
@@ -50,14 +48,16 @@ func (c *Config) decodeFieldKeys() error {
 }
 
 func (c *Config) checkSinks() error {
+	seen := map[string]bool{}
 	for i, sink := range c.Events {
 		if err := sink.Check(c.RabbitMQ.URL != ""); err != nil {
 			return fmt.Errorf("events[%d]: %w", i, err)
-		} else if slices.ContainsFunc(c.Events[:i], func(earlier events.Settings) bool { return earlier.Name == sink.Name }) {
+		} else if seen[sink.Name] {
 			return fmt.Errorf("events[%d]: name %s is listed twice", i, sink.Name)
 		}
+		seen[sink.Name] = true
 		for _, rules := range c.Rules {
-			if sink.Payload && len(c.Keys) == 0 && rules.Personal != nil && (store.Subscription{Series: sink.Series}).Wants("", rules.Name) {
+			if sink.Payload && len(c.Keys) == 0 && rules.Personal != nil && series.Set(sink.Series).Has(rules.Name) {
 				return fmt.Errorf("events[%d]: series %s has personal fields, so payload: true needs field_keys to seal them with", i, rules.Name)
 			}
 		}

@@ -72,8 +72,8 @@ func reconciling(s *client.Series) bool {
 // SeriesCause says why a series is not active.
 func (v *visit) SeriesCause(s *client.Series) string {
 	switch {
-	case s.State == client.Paused:
-		return v.Language.say("halt.paused")
+	case s.State == client.Paused || s.State == client.Closed:
+		return v.Language.say("halt." + s.State)
 	case reconciling(s):
 		return v.Language.say("halt.reconciling")
 	default:
@@ -83,9 +83,9 @@ func (v *visit) SeriesCause(s *client.Series) string {
 
 // SeriesOffers are the likeliest action on a series as a whole, and a retry of all that it holds.
 func (v *visit) SeriesOffers(s *client.Series) []offer {
-	names := s.Actions.List()[:1]
-	if needsReconcile(s) {
-		names = s.Actions.List()
+	names := s.Actions.List()
+	if !needsReconcile(s) {
+		names = names[:min(1, len(names))]
 	}
 	if s.State == client.Active && s.Counts[client.Held] > 1 {
 		names = slices.Insert(names, 0, "retry-all")

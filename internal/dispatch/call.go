@@ -9,6 +9,7 @@ import (
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/format"
+	"github.com/gapless/gapless/internal/outbound"
 	"github.com/gapless/gapless/internal/protocol"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
@@ -37,6 +38,8 @@ type call struct {
 	// ordinary means that it is not new interactive work.
 	ordinary bool
 	result   protocol.Result
+	// former names the target that has the document, if the series has left it. Its answers say nothing about the present one.
+	former string
 
 	// query is that of the other kinds. next and passed belong to a first lookup, and trial to a probe.
 	query  target.Query
@@ -81,7 +84,9 @@ func (r *caller) perform(ctx context.Context, c *call) {
 		c.query.Kinds = c.rules.KindsOf(c.query.Number)
 		c.result.Answer = t.Contain(func() target.Answer { return t.Client.Lookup(timely, c.query) })
 	}
-	t.ObeyRetryAfter(ctx, c.result.Answer)
+	if c.former == "" {
+		t.ObeyRetryAfter(ctx, c.result.Answer)
+	}
 	if c.kind == firstLookupCall && !c.failed() {
 		c.passed = c.result.Answer.Outcome != target.Stored || r.isOurs(ctx, c.rules.Name, c.result.Answer.Record)
 	}
@@ -129,7 +134,12 @@ func (r *caller) callObserved(ctx context.Context, c *call, content store.Conten
 	span := r.tracer.Start(kind, telemetry.Client, d.Traceparent,
 		"gapless.series", c.rules.Name, "gapless.target", t.Name, "gapless.number", d.Number, "gapless.uuid", d.UUID, "gapless.correlation_id", d.CorrelationID)
 	trace := target.Trace{CorrelationID: d.CorrelationID, Traceparent: span.Traceparent}
-	answer := t.Contain(func() target.Answer { return callFor(ctx, t.Client, c.rules, d, content, trace) })
+	var answer target.Answer
+	if c.former == "" {
+		answer = t.Contain(func() target.Answer { return callFor(ctx, t.Client, c.rules, d, content, trace) })
+	} else {
+		answer = r.callFormer(ctx, c, content, trace)
+	}
 	span.End(string(answer.Outcome), answer.Outcome != target.Stored && answer.Outcome != target.Absent)
 	r.metrics.Calls.WithLabelValues(r.metrics.SeriesLabels.Of(c.rules.Name), r.metrics.TargetLabels.Of(t.Name), kind, string(answer.Outcome)).
 		Observe(r.env.Now().Sub(began).Seconds())
@@ -138,6 +148,24 @@ func (r *caller) callObserved(ctx context.Context, c *call, content store.Conten
 			"correlation_id", d.CorrelationID, "traceparent", d.Traceparent, "error", answer.Detail)
 	}
 	return answer
+}
+
+// callFormer keeps within the former target's own concurrency and rate.
+func (r *caller) callFormer(ctx context.Context, c *call, content store.Content, trace target.Trace) target.Answer {
+	d, former := c.result.Stamped, r.scheduler.all.Get(c.former)
+	switch gone := former == nil || former.Local(); {
+	case gone && d.NextCall() == document.LookUp:
+		return target.Answer{Outcome: target.Forgotten, Detail: outbound.Gone(c.former)}
+	case gone:
+		return target.Answer{Outcome: target.Refused, Detail: outbound.Gone(c.former)}
+	}
+	return former.Call(ctx, func(ctx context.Context) target.Answer {
+		// The wait for a sender may have been long.
+		if !r.env.Now().Before(c.deadline) {
+			return target.Answer{Outcome: target.NotTaken, Detail: "target " + c.former + " had no sender free in time"}
+		}
+		return callFor(ctx, former.Client, c.rules, d, content, trace)
+	})
 }
 
 func callFor(ctx context.Context, client target.Target, rules *series.Rules, d *document.Document, content store.Content, trace target.Trace) target.Answer {

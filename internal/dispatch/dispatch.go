@@ -28,7 +28,7 @@ type Options struct {
 	Env     worker.Env
 	// Start runs a call, which outlives the step that stamped it.
 	Start func(call func())
-	// Found hears of each series in which a poll finds work, for the jobs outside this package.
+	// Found hears of each series in which a poll finds work, for the jobs outside this package. This node may lack its target.
 	Found   func(*store.Work)
 	Metrics *telemetry.Metrics
 	Tracer  *telemetry.Tracer

@@ -46,6 +46,9 @@ func (s *scheduler) plan() ([]*grant, time.Duration) {
 	p := planner{now: s.env.Now(), typicalTurn: s.typicalTurn, share: maxBatch / max(1, s.ready.Len()), room: maxBatch}
 	for turns := s.ready.Len(); turns > 0 && !p.full(); turns-- {
 		t := s.ready.Pop()
+		if t.Retired() {
+			continue // the next poll gives its work to its successor
+		}
 		if !p.rests(t.restsUntil()) {
 			for _, deferred := range p.planTarget(t) {
 				s.enqueue(deferred, work{})

@@ -42,6 +42,7 @@ type poller struct {
 	committed            atomic.Bool
 	quietSince, polledAt time.Time
 	visited              int
+	targetChanges        int64
 }
 
 func newPoller(o Options, scheduler *scheduler) *poller {
@@ -80,7 +81,8 @@ func (p *poller) observe(change *protocol.Change) {
 }
 
 func (p *poller) pauses(now time.Time) bool {
-	if p.committed.Swap(false) || p.quietSince.IsZero() {
+	if changes := p.targets.Changes(); p.committed.Swap(false) || changes != p.targetChanges {
+		p.targetChanges = changes
 		p.quietSince = now
 	}
 	pause := min(time.Duration(p.visited)*pausePerSeries, now.Sub(p.quietSince)/4, longestPause)
@@ -104,11 +106,8 @@ func (p *poller) handOn(ctx context.Context, found []*store.Work) {
 	p.scheduler.found(found)
 	var expired []*txn.Part[struct{}]
 	for _, work := range found {
-		if p.targets.Get(work.Target) == nil {
-			continue
-		}
 		p.found(work)
-		if work.Expired {
+		if work.Expired && p.targets.Get(work.Target) != nil {
 			expired = append(expired, txn.NewPart(work.Series, store.Chain, struct{}{}))
 		}
 	}

@@ -34,7 +34,9 @@ func newScheduler(all *outbound.Targets, env worker.Env, log *slog.Logger) *sche
 // stateOf returns nil if this node is not configured for the target.
 func (s *scheduler) stateOf(targetName, seriesName string) *seriesState {
 	t := s.targets[targetName]
-	if t == nil {
+	if t == nil || t.Retired() {
+		// New settings start with closed breakers, and with first lookups of their own.
+		delete(s.targets, targetName)
 		configured := s.all.Get(targetName)
 		if configured == nil {
 			return nil
@@ -75,7 +77,7 @@ func (s *scheduler) found(all []*store.Work) {
 		if state == nil {
 			continue
 		}
-		active := w.State == series.Active
+		active := w.State == series.Active && !w.Moving
 		s.enqueue(state, work{due: w.Lookups || w.Sends && w.State.Sends(), queued: w.Queued && active, interactive: w.Interactive && active})
 	}
 	if s.ready.Len() > 0 {
@@ -104,7 +106,7 @@ func (s *scheduler) observe(change *protocol.Change) {
 }
 
 func workIn(change *protocol.Change) (w work) {
-	active := change.Series.State == series.Active
+	active := change.Series.Numbers()
 	if change.SeriesChanged && active {
 		return work{true, true, true}
 	}
@@ -177,6 +179,9 @@ func (s *scheduler) failures() (failures []store.Failure) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, t := range s.targets {
+		if t.Retired() {
+			continue
+		}
 		for _, state := range t.series {
 			for _, lookup := range state.firstLookups {
 				if lookup.obstacle != nil {

@@ -142,7 +142,7 @@ func (s *scheduler) callEnded(c *call) time.Duration {
 	if c.kind == firstLookupCall {
 		more = s.endFirstLookup(c, now)
 	}
-	if !c.result.Skipped {
+	if !c.result.Skipped && c.former == "" {
 		s.report(c, now)
 	}
 	if state.inFlight == 0 && !state.hasTurn && !state.work.queued {

@@ -30,3 +30,9 @@ type Form struct {
 	// Frozen is the content with number, date and time left blank. It is nil until the recipient has been checked.
 	Frozen []byte
 }
+
+// Files are what a document has in the clear. Either may be nil.
+type Files struct {
+	*Document
+	Payload, XML []byte
+}

@@ -96,6 +96,8 @@ type Document struct {
 	Status Status
 	// StoredStatus is the status in the database, and empty for a new document.
 	StoredStatus Status
+	// TargetIndex says which of its series' targets it was last numbered for.
+	TargetIndex int
 	// SharesUUID is set on a new document whose UUID another series has too.
 	SharesUUID bool
 	series.Slot

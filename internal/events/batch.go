@@ -29,7 +29,7 @@ type delivery struct {
 	ended, ownFault bool
 }
 
-// sendLog has the events that a worker has sent since it took the lease, and not yet pruned.
+// sendLog has the events that a worker has sent and not yet pruned.
 type sendLog struct {
 	inFlight map[subject]bool
 	// delivered is by event id.
@@ -55,11 +55,11 @@ func (p *pass) deliverBatch(ctx context.Context, batch []*delivery) error {
 	})
 	for _, d := range batch {
 		e := d.event
-		d.span = w.tracer.Start("deliver "+e.Type, telemetry.Producer, e.Traceparent, "gapless.sink", w.settings.Name, "gapless.series", e.Series)
+		d.span = w.service.options.Tracer.Start("deliver "+e.Type, telemetry.Producer, e.Traceparent, "gapless.sink", w.Name, "gapless.series", e.Series)
 		p.sent.inFlight[d.subject] = true
 	}
 	deliveredBefore := p.delivered
-	w.sink.send(ctx, batch, p.sent.results)
+	w.sink.send(p.calls, batch, p.sent.results)
 	p.await(batch)
 
 	for _, d := range batch {
@@ -76,8 +76,8 @@ func (p *pass) deliverBatch(ctx context.Context, batch []*delivery) error {
 		return errors.New(worst.cause)
 	default:
 		// Whatever the answer was, the fault may be these events' own, so the next try is of those behind them.
-		w.health.setLastError(p.lastError)
-		sleep.For(ctx, w.retries.nextSinkBackoff())
+		w.setLastError(p.lastError)
+		w.backOff(ctx)
 	}
 	return ctx.Err()
 }
@@ -126,6 +126,7 @@ func (p *pass) recordResult(d *delivery) {
 		d.span.End("delivered", false)
 		p.sent.delivered[d.event.ID] = true
 		p.delivered++
+		p.worker.rests = 0
 		retries.recordSuccess(d.subject)
 		return
 	}

@@ -18,7 +18,7 @@ import (
 
 // encoder writes events as CloudEvents.
 type encoder struct {
-	store        *store.Store
+	database     *database
 	withPayloads bool
 	fieldKeys    []client.FieldKey
 	log          *slog.Logger
@@ -64,7 +64,7 @@ func (c encoder) cloudEvent(e *store.Event, at time.Time, payload []byte) ([]byt
 		unclosed := encoded[:len(encoded)-1]
 		encoded = slices.Concat(unclosed, []byte(`,"payload":`), payload, []byte("}"))
 	}
-	source := "urn:gapless:" + c.store.Installation.String()
+	source := "urn:gapless:" + c.database.store.Installation.String()
 	if e.Series != "" {
 		source += ":" + e.Series
 	}
@@ -92,7 +92,7 @@ func (c encoder) payloads(ctx context.Context, batch []*delivery) (map[store.Rev
 		payloads[e.Revision] = nil
 	}
 	for name, keys := range keysBySeries {
-		err := read(ctx, c.store, name, func(tx *store.Tx) (err error) {
+		err := c.database.read(ctx, name, func(tx *store.Tx) (err error) {
 			tx.Documents().EachPayload(keys, func(id store.RevisionID, payload []byte) {
 				_, wanted := payloads[id]
 				if wanted && err == nil {

@@ -6,17 +6,33 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gapless/gapless/client"
-	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/sleep"
 	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/target/wire"
 	"github.com/gapless/gapless/internal/telemetry"
+)
+
+const (
+	// pollInterval is how soon a node notices other nodes' events. Slow polls take a twentieth of the time at most.
+	pollInterval = 100 * time.Millisecond
+	pollRest     = 19
+	slowestPolls = 2 * time.Second
+	// resubscribeInterval is how soon a sink of the file is back that a restore or a drop has removed.
+	resubscribeInterval = time.Second
 )
 
 // Options configure a node's deliveries.
 type Options struct {
+	// NodeID is that of the heartbeat, on which the node's leases depend.
+	NodeID int64
+	// Sinks are those of the file.
 	Sinks []Settings
+	// Network calls their webhooks, and PublicNetwork those that were made through the API.
+	Network, PublicNetwork wire.Client
 	// BrokerURL is where exchanges are.
 	BrokerURL string
 	// FieldKeys seal personal fields, with the first.
@@ -25,87 +41,195 @@ type Options struct {
 	Log       *slog.Logger
 }
 
-// Service is safe for concurrent use.
+// Service is safe for concurrent use. A sink has a goroutine only while it has undelivered events.
 type Service struct {
-	store   *store.Store
-	log     *slog.Logger
-	workers []*worker
+	options  Options
+	database *database
+	// down counts the workers that wait for a sink to which nothing gets through.
+	down atomic.Int64
+
+	mu      sync.Mutex
+	sinks   map[string]*entry
+	working map[string]*worker
+	// start runs a worker. It is nil outside Run.
+	start func(*worker)
 }
 
-// New has events stored for the sinks from now on, by every node.
-func New(ctx context.Context, s *store.Store, options Options) (*Service, error) {
-	service := &Service{store: s, log: options.Log}
+// entry is a sink's settings. When they change, a new entry takes its place.
+type entry struct {
+	Settings
+	inFile bool
+	sink   sink
+}
+
+// New returns the service with the sinks of the file.
+func New(s *store.Store, options Options) *Service {
+	service := &Service{options: options, database: newDatabase(s), sinks: map[string]*entry{}, working: map[string]*worker{}}
 	for _, settings := range options.Sinks {
-		// One at a time, so that nodes which list them in different orders cannot deadlock.
-		err := s.Write(ctx, "", 0, func(tx *store.Tx) error {
-			tx.Sinks().Subscribe(settings.subscription())
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-		service.workers = append(service.workers, newWorker(s, settings, options))
+		service.sinks[settings.Name] = service.newEntry(settings, true)
 	}
-	return service, nil
+	s.OnPublished(service.wake)
+	return service
+}
+
+func (s *Service) newEntry(settings Settings, inFile bool) *entry {
+	e := &entry{Settings: settings, inFile: inFile}
+	switch {
+	case settings.Exchange != "":
+		e.sink = newExchange(s.options.BrokerURL, settings)
+	case inFile:
+		e.sink = newWebhook(settings, s.options.Network)
+	default:
+		e.sink = newWebhook(settings, s.options.PublicNetwork)
+	}
+	return e
+}
+
+// Subscribe has events stored for the file's sinks from now on, by every node. With onlyMissing it changes none that exists,
+// since another node may have a newer file.
+func (s *Service) Subscribe(ctx context.Context, onlyMissing bool) error {
+	if len(s.options.Sinks) == 0 {
+		return nil
+	}
+	names := make([]string, len(s.options.Sinks))
+	for i, settings := range s.options.Sinks {
+		names[i] = settings.Name
+	}
+	var changed []store.Subscription
+	err := s.database.read(ctx, "", func(tx *store.Tx) error {
+		stored := tx.Sinks().Subscriptions(names)
+		for _, settings := range s.options.Sinks {
+			was, exists := stored[settings.Name]
+			if !exists || !onlyMissing && (!slices.Equal(was.Types, settings.Types) || !slices.Equal(was.Series, settings.Series)) {
+				changed = append(changed, settings.Subscription())
+			}
+		}
+		return nil
+	})
+	if err != nil || len(changed) == 0 {
+		return err
+	}
+	return s.database.store.Write(ctx, "", store.Installation, func(tx *store.Tx) error {
+		tx.Sinks().Subscribe(changed...)
+		return nil
+	})
+}
+
+// Settings returns a sink's, and whether they are the file's. They are nil if this node has none.
+func (s *Service) Settings(name string) (settings *Settings, inFile bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if e := s.sinks[name]; e != nil {
+		return &e.Settings, e.inFile
+	}
+	return nil, false
+}
+
+// Set takes the settings of a sink that was made through the API, or nil if it is deleted. Calls under way go on.
+func (s *Service) Set(name string, settings *Settings) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old := s.sinks[name]
+	if old != nil && old.inFile {
+		return
+	}
+	delete(s.sinks, name)
+	if settings != nil {
+		s.sinks[name] = s.newEntry(*settings, false)
+	}
+	if w := s.working[name]; w != nil {
+		w.retire()
+	} else if old != nil {
+		old.sink.close()
+	}
 }
 
 // Run delivers until ctx ends.
 func (s *Service) Run(ctx context.Context) {
 	var running sync.WaitGroup
-	for _, w := range s.workers {
-		running.Go(func() { w.run(ctx) })
+	s.mu.Lock()
+	s.start = func(w *worker) { running.Go(func() { s.work(ctx, w) }) }
+	for _, e := range s.sinks {
+		if e.Exchange != "" {
+			running.Go(func() { e.sink.connect(ctx) })
+		}
 	}
+	s.mu.Unlock()
+
+	// The dispatcher's poll reports a database that fails.
+	running.Go(func() {
+		for sleep.For(ctx, resubscribeInterval) {
+			_ = s.Subscribe(ctx, true)
+		}
+	})
+	for wait := time.Duration(0); sleep.For(ctx, wait); {
+		began := time.Now()
+		s.poll(ctx)
+		wait = min(max(pollInterval, pollRest*time.Since(began)), slowestPolls)
+	}
+	s.mu.Lock()
+	s.start = nil
+	s.mu.Unlock()
 	running.Wait()
+	for _, e := range s.sinks {
+		e.sink.close()
+	}
 }
 
-func read(ctx context.Context, s *store.Store, seriesName string, look func(*store.Tx) error) error {
-	ctx, cancel := context.WithTimeout(ctx, store.ReadTimeout)
-	defer cancel()
-	return s.Read(ctx, seriesName, look)
-}
-
-// Sinks returns every stored one, and the database's time.
-func (s *Service) Sinks(ctx context.Context) (sinks []store.Sink, now time.Time, err error) {
-	err = read(ctx, s.store, "", func(tx *store.Tx) error {
-		sinks = tx.Sinks().List()
-		now = tx.Now
+func (s *Service) poll(ctx context.Context) {
+	s.mu.Lock()
+	none := len(s.sinks) == 0
+	s.mu.Unlock()
+	if none {
+		return
+	}
+	_ = s.database.read(ctx, "", func(tx *store.Tx) error {
+		s.wake(tx.Sinks().Deliverable(s.options.NodeID))
 		return nil
 	})
-	return sinks, now, err
+}
+
+// wake has a worker see to each of the sinks.
+func (s *Service) wake(names []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, name := range names {
+		if w := s.working[name]; w != nil {
+			w.woken = true
+		} else if e := s.sinks[name]; e != nil && s.start != nil {
+			s.working[name] = newWorker(s, e)
+			s.start(s.working[name])
+		}
+	}
+}
+
+func (s *Service) work(ctx context.Context, w *worker) {
+	for again := true; again; {
+		w.deliver(ctx)
+		s.mu.Lock()
+		replaced := s.sinks[w.Name] != w.entry
+		again, w.woken = w.woken && !replaced && ctx.Err() == nil, false
+		if !again {
+			delete(s.working, w.Name)
+		}
+		s.mu.Unlock()
+		if replaced {
+			w.sink.close()
+		}
+	}
 }
 
 // Flush waits until this node's sinks have nothing pending or are failing, or ctx ends. It is for a command that is
 // about to stop its workers.
 func (s *Service) Flush(ctx context.Context) {
-	for _, w := range s.workers {
-		if w.flush(ctx) != nil {
-			return
-		}
-	}
-}
-
-// Drop forgets a sink that no running node has, with its undelivered events.
-func (s *Service) Drop(ctx context.Context, name, actor string) error {
-	sinks, now, err := s.Sinks(ctx)
-	if err != nil {
-		return err
-	}
-	i := slices.IndexFunc(sinks, func(sink store.Sink) bool { return sink.Sink == name })
-	if i < 0 {
-		return fault.New(fault.NotFound, "there is no sink %.100q", name)
-	}
-	if sinks[i].LeasedUntil.After(now) {
-		return fault.New(fault.WrongStatus, "a running node delivers to sink %s; take it out of every node's configuration first", name)
-	}
-	for more := true; more; {
-		err := s.store.Write(ctx, "", 0, func(tx *store.Tx) error {
-			more = tx.Sinks().Unsubscribe(name)
+	for waiting := true; waiting; waiting = waiting && sleep.For(ctx, pollInterval/5) {
+		waiting = false
+		_ = s.database.read(ctx, "", func(tx *store.Tx) error {
+			waiting = slices.ContainsFunc(tx.Sinks().Behind(), func(sink store.Sink) bool {
+				settings, _ := s.Settings(sink.Sink)
+				return settings != nil && sink.Error == ""
+			})
 			return nil
 		})
-		if err != nil {
-			return err
-		}
 	}
-	s.log.Warn("sink dropped", "sink", name, "events", sinks[i].Pending, "actor", actor)
-	return nil
 }

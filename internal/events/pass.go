@@ -24,6 +24,8 @@ type subject struct{ series, name string }
 type pass struct {
 	worker *worker
 	sent   *sendLog
+	// calls is the context of the sends.
+	calls context.Context //nolint:containedctx // a pass lives within one call
 	// blocked are the subjects with an event that has been deferred to a later pass.
 	blocked map[subject]bool
 
@@ -33,18 +35,21 @@ type pass struct {
 	readTime time.Duration
 }
 
-func newPass(w *worker, sent *sendLog) *pass {
-	return &pass{worker: w, sent: sent, blocked: map[subject]bool{}}
+func newPass(calls context.Context, w *worker) *pass {
+	return &pass{worker: w, sent: w.sent, calls: calls, blocked: map[subject]bool{}}
 }
 
 func (p *pass) run(ctx context.Context) error {
-	settings := p.worker.settings
+	settings := p.worker.Settings
 	var after, last int64
 	for len(p.blocked) < maxBlockedSubjects {
 		var page []*store.EventBatch
 		var sizes map[int64]int
-		began := time.Now()
-		err := read(ctx, p.worker.store, "", func(tx *store.Tx) error {
+		err := p.worker.service.database.read(ctx, "", func(tx *store.Tx) error {
+			defer func(began time.Time) { p.readTime += time.Since(began) }(time.Now())
+			if err := p.checkLease(tx); err != nil {
+				return err
+			}
 			if after == 0 {
 				last = tx.Events().LastBatch(settings.Name)
 			}
@@ -59,9 +64,8 @@ func (p *pass) run(ctx context.Context) error {
 		if err != nil || len(page) == 0 {
 			return err
 		}
-		p.readTime += time.Since(began)
 		deliverErr := p.deliverPage(ctx, page, sizes)
-		pruneErr := p.prune(ctx, page)
+		pruneErr := p.prune(page)
 		if err := errors.Join(deliverErr, pruneErr); err != nil {
 			return err
 		}
@@ -71,6 +75,18 @@ func (p *pass) run(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (p *pass) checkLease(tx *store.Tx) error {
+	lease := tx.Sinks().Lease(p.worker.Name, p.worker.service.options.NodeID)
+	p.worker.lastError = lease.Error
+	switch {
+	case lease.Held:
+		return nil
+	case lease.Free:
+		return errLeaseFree
+	}
+	return errLeaseElsewhere
 }
 
 // deliverPage sends the page batch by batch. sizes are those of payloads, by document.
@@ -133,7 +149,7 @@ func (p *pass) deferEvent(d *delivery) {
 }
 
 // prune deletes what has been delivered.
-func (p *pass) prune(ctx context.Context, page []*store.EventBatch) error {
+func (p *pass) prune(page []*store.EventBatch) error {
 	var changed []*store.EventBatch
 	var pruned []string
 	for _, stored := range page {
@@ -153,10 +169,7 @@ func (p *pass) prune(ctx context.Context, page []*store.EventBatch) error {
 	if len(changed) == 0 {
 		return nil
 	}
-	err := p.worker.store.Write(ctx, "", 0, func(tx *store.Tx) error {
-		tx.Events().SaveBatches(p.worker.settings.Name, changed)
-		return nil
-	})
+	err := p.worker.service.database.write(func(tx *store.Tx) { tx.Events().SaveBatches(p.worker.Name, changed) })
 	if err != nil {
 		return err
 	}

@@ -47,8 +47,8 @@ func (s Settings) Check(hasBroker bool) error {
 		}
 	}
 	for _, name := range s.Series {
-		if !series.ValidName(name) {
-			return fmt.Errorf("series: %q cannot be the name of a series", name)
+		if !series.ValidEntry(name) {
+			return fmt.Errorf("series: %q cannot be the name of a series, or the start of one and then *", name)
 		}
 	}
 	return nil
@@ -64,10 +64,11 @@ func isHTTPURL(text string) bool {
 
 func matchesAnyType(pattern string) bool {
 	subscription := store.Subscription{Types: []string{pattern}}
-	return slices.ContainsFunc(client.EventTypes(), func(known string) bool { return subscription.Wants(known, "") })
+	return slices.ContainsFunc(client.EventTypes(), func(known string) bool { return subscription.WantsType(known) })
 }
 
-func (s Settings) subscription() store.Subscription {
+// Subscription is which events the sink wants.
+func (s Settings) Subscription() store.Subscription {
 	return store.Subscription{Sink: s.Name, Types: s.Types, Series: s.Series}
 }
 

@@ -33,13 +33,6 @@ type sink interface {
 	close()
 }
 
-func newSink(settings Settings, brokerURL string) sink {
-	if settings.Webhook != "" {
-		return newWebhook(settings)
-	}
-	return newExchange(brokerURL, settings)
-}
-
 // failure is why an event has not arrived, in words that are safe to log.
 type failure struct {
 	cause string
@@ -58,8 +51,8 @@ type webhook struct {
 	signers []*standardwebhooks.Webhook
 }
 
-func newWebhook(settings Settings) *webhook {
-	w := &webhook{url: settings.Webhook, client: wire.NewClient(webhookConcurrency)}
+func newWebhook(settings Settings, client wire.Client) *webhook {
+	w := &webhook{url: settings.Webhook, client: client}
 	for _, key := range settings.keys() {
 		signer, _ := standardwebhooks.NewWebhookRaw(key) // it refuses only an empty key, which Check has
 		w.signers = append(w.signers, signer)
@@ -69,7 +62,7 @@ func newWebhook(settings Settings) *webhook {
 
 func (w *webhook) connect(context.Context) {}
 func (w *webhook) maxBatch() int           { return webhookConcurrency }
-func (w *webhook) close()                  { w.client.Close() }
+func (w *webhook) close()                  {}
 
 func (w *webhook) send(ctx context.Context, batch []*delivery, results chan<- *delivery) {
 	for _, d := range batch {

@@ -88,6 +88,11 @@ const maxLineBytes = 64 << 20
 // Verify audits a JSON Lines export. What is wrong with its content is a finding, not an error.
 func Verify(in io.Reader, earlierHead []byte) (client.Audit, error) {
 	v := verifier{Auditor: register.NewAuditor("", earlierHead)}
+	err := v.readAll(in)
+	return Audit(v.SeriesName, &v.Report), err
+}
+
+func (v *verifier) readAll(in io.Reader) error {
 	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, maxLineBytes)
 	for number := 1; lines.Scan(); number++ {
@@ -98,21 +103,21 @@ func Verify(in io.Reader, earlierHead []byte) (client.Audit, error) {
 		}
 	}
 	if err := lines.Err(); err != nil {
-		return client.Audit{}, err
+		return err
 	}
 	if v.end == nil {
 		v.Broken("the file is cut off after entry %d: its last line, with the count and the head hash, is missing", v.Head.Seq)
-		return Audit(v.SeriesName, &v.Report), nil
-	}
-	if err := v.finish(); err != nil {
+	} else if err := v.finish(); err != nil {
 		v.Broken("the last line: %v", err)
 	}
-	return Audit(v.SeriesName, &v.Report), nil
+	return nil
 }
 
 type verifier struct {
 	*register.Auditor
 	end *trailer
+	// onEntry may be nil.
+	onEntry func(*register.Entry)
 }
 
 func (v *verifier) read(text []byte) error {
@@ -132,6 +137,9 @@ func (v *verifier) read(text []byte) error {
 	if err == nil {
 		err = v.checkSeries(entry.Series)
 		v.Entry(stored)
+		if v.onEntry != nil {
+			v.onEntry(stored)
+		}
 	}
 	return err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/gapless/gapless/internal/protocol"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/target"
 	"github.com/gapless/gapless/internal/txn"
 )
 
@@ -47,7 +48,7 @@ type Report struct {
 // Import records a former system's documents as issued, and moves the counters past them. Repeating it is harmless.
 func (s *Service) Import(ctx context.Context, seriesName string, by access.Rights, formers []Former) (report Report, err error) {
 	err = s.Runner.Act(ctx, seriesName, func(tx *store.Tx, change *protocol.Change) error {
-		if err := change.Situation().RequireReconciled(); err != nil {
+		if err := cmp.Or(change.Situation().RequireReconciled(), change.Situation().RequireOpen()); err != nil {
 			return err
 		}
 		report = Report{Receipts: make([]intake.Receipt, len(formers))}
@@ -180,7 +181,7 @@ func (in *importing) setAsideBelow(next series.Slot) {
 
 func (in *importing) recordOutside(slot series.Slot, reason string) {
 	slot.Date = ""
-	in.change.RecordExternal(slot, "", document.Act{Actor: in.by.Name, Reason: reason})
+	in.change.RecordExternal(slot, target.Record{}, document.Act{Actor: in.by.Name, Reason: reason})
 }
 
 // placeOf drops a number's spelling, of which an ordinal may have several.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/txn"
 )
@@ -27,7 +28,7 @@ func (s *Service) saveDead(tx *store.Tx, m *incoming) {
 }
 
 // Letters returns a page of the dead or the kept letters in some series, or with none given in any, oldest first.
-func (s *Service) Letters(ctx context.Context, state store.LetterState, among []string, after int64, limit int) ([]*store.Letter, error) {
+func (s *Service) Letters(ctx context.Context, state store.LetterState, among series.Set, after int64, limit int) ([]*store.Letter, error) {
 	return txn.Get(ctx, s.Runner, "", func(tx *store.Tx) []*store.Letter { return tx.Letters().List(state, among, after, limit) })
 }
 

@@ -46,6 +46,7 @@ func (s *Service) admit(parts []*txn.Part[[]*pending]) {
 	}
 	for i, part := range parts {
 		a := admission{tx: part.Tx, change: part.Change, existing: existing[i], allocator: allocators[part.Tx]}
+		a.room = part.Tx.Queue().Room(len(keys[i]))
 		for _, p := range part.Value {
 			p.receipts = make([]Receipt, len(p.checked))
 			for j := range p.checked {
@@ -85,6 +86,8 @@ type admission struct {
 	existing store.Existing
 	// allocator is set if any submission asks for a date, a prefix or a kind.
 	allocator *series.Allocator
+	// room is how many more documents may be queued.
+	room int
 }
 
 func (a *admission) admit(c *Checked) Receipt {
@@ -93,6 +96,9 @@ func (a *admission) admit(c *Checked) Receipt {
 	}
 	if d := a.existing.ByKey[c.Key]; d != nil {
 		return Receipt{View: a.change.Situation().View(d), Err: a.checkRepeat(d, c)}
+	}
+	if err := a.change.Situation().RequireOpen(); err != nil {
+		return Receipt{Err: err}
 	}
 	if a.existing.UUIDs.Taken(c.UUID, a.tx.Series.Rules, c.Visible) {
 		return Receipt{Err: fault.New(fault.Invalid, "uuid %s belongs to a document with another key", c.UUID)}
@@ -103,6 +109,10 @@ func (a *admission) admit(c *Checked) Receipt {
 		if err := a.checkNew(c); err != nil {
 			return Receipt{Err: err}
 		}
+		if a.room <= 0 {
+			return Receipt{Err: fault.New(fault.QueueFull, "series %s has its max_queued of %d documents waiting; repeat this one later", a.tx.Series.Name, a.tx.Series.MaxQueued)}
+		}
+		a.room--
 	}
 	d := a.change.Admit(a.tx.Documents().NextID(), c.Content)
 	if replayed && a.tx.Require(store.WholeSeries) {

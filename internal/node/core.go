@@ -8,8 +8,10 @@ import (
 	"github.com/gapless/gapless/internal/audit"
 	"github.com/gapless/gapless/internal/catalog"
 	"github.com/gapless/gapless/internal/config"
+	"github.com/gapless/gapless/internal/definitions"
 	"github.com/gapless/gapless/internal/dispatch"
 	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/events"
 	"github.com/gapless/gapless/internal/importer"
 	"github.com/gapless/gapless/internal/inbox"
 	"github.com/gapless/gapless/internal/intake"
@@ -35,7 +37,7 @@ type core struct {
 }
 
 // newCore connects the jobs, and adds those that the API calls to its services.
-func newCore(c *config.Config, s *store.Store, machine *Machine, services *api.Services) *core {
+func newCore(c *config.Config, s *store.Store, machine *Machine, sinks *events.Service, services *api.Services) *core {
 	env, log := machine.Env, services.Log
 	targets := outbound.NewTargets(s, env, log)
 	for name, settings := range c.Targets {
@@ -53,7 +55,14 @@ func newCore(c *config.Config, s *store.Store, machine *Machine, services *api.S
 	services.Inbox = &inbox.Service{Store: s, Runner: runner, Intake: services.Intake, Repair: services.Repair, Log: log}
 	services.Reconcile = reconcile.New(runner, targets, services.Inbox, env, log)
 	services.Importer = &importer.Service{Runner: runner, Identifier: identifier}
-	services.Catalog = &catalog.Service{Store: s, Targets: targets, Retention: retainer, Log: log}
+	services.Definitions = definitions.New(definitions.Options{
+		Store: s, Runner: runner, Targets: targets, Events: sinks, FileTargets: c.Targets, PublicNetwork: machine.PublicNetwork,
+		HasBroker: c.RabbitMQ.URL != "", Env: env, Log: log,
+	})
+	services.Catalog = catalog.New(catalog.Options{
+		Store: s, Runner: runner, Targets: targets, Retention: retainer, Env: env, Log: log,
+		Follow: services.Definitions.Follow, IsInFile: func(name string) bool { return c.Targets[name].URL != "" },
+	})
 	services.Audit = &audit.Service{Runner: runner, Targets: targets, Identifier: identifier, Env: env}
 
 	dispatcher := dispatch.New(dispatch.Options{
@@ -61,6 +70,7 @@ func newCore(c *config.Config, s *store.Store, machine *Machine, services *api.S
 		Found: func(work *store.Work) {
 			preparer.Found(work)
 			services.Reconcile.Found(work)
+			services.Catalog.Found(work)
 		},
 	})
 	services.Query = &query.Service{
@@ -71,6 +81,6 @@ func newCore(c *config.Config, s *store.Store, machine *Machine, services *api.S
 
 	return &core{targets: targets, runner: runner, dispatcher: dispatcher, workers: slices.Concat(
 		dispatcher.Workers(), services.Reconcile.Workers(), tracking.New(runner, targets, dispatcher, env, log).Workers(),
-		[]worker.Worker{preparer.Worker(), retainer.Worker(), services.Inbox.Worker()},
+		[]worker.Worker{preparer.Worker(), retainer.Worker(), services.Inbox.Worker(), services.Definitions.Worker(), services.Catalog.Worker()},
 	)}
 }

@@ -28,6 +28,10 @@ func describe(c *config.Config, s *store.Store) store.Node {
 		// A keyed hash, since a URL may hold a secret.
 		self.Targets[name] = hex.EncodeToString(s.Keyring.Hash([]byte(settings.Address()), "target address")[:8])
 	}
+	for _, sink := range c.Events {
+		self.Sinks = append(self.Sinks, sink.Name)
+	}
+	slices.Sort(self.Sinks)
 	return self
 }
 
@@ -40,18 +44,23 @@ func (n *Node) describeNow() (store.Node, bool) {
 
 // heartbeat tells the other nodes about this one, until ctx ends.
 func (n *Node) heartbeat(ctx context.Context) {
-	// A write that fails shows in the node's readiness.
-	write := func(change func(*store.Nodes)) {
-		_ = n.store.Write(ctx, "", 0, func(tx *store.Tx) error {
-			change(tx.Nodes())
-			return nil
-		})
+	for sleep.For(ctx, heartbeatInterval) {
+		n.beat(ctx)
 	}
-	for running := true; running; running = sleep.For(ctx, heartbeatInterval) {
-		self, _ := n.describeNow()
-		self.Keys = n.services.Keys.Fingerprints()
-		self.Failures = self.Failures[:min(len(self.Failures), maxFailures)]
-		write(func(nodes *store.Nodes) { nodes.Save(self) })
-	}
-	write(func(nodes *store.Nodes) { nodes.Delete(n.self.ID) })
+	n.writeNodes(ctx, func(nodes *store.Nodes) { nodes.Delete(n.self.ID) })
+}
+
+func (n *Node) beat(ctx context.Context) {
+	self, _ := n.describeNow()
+	self.Keys = n.services.Keys.Fingerprints()
+	self.Failures = self.Failures[:min(len(self.Failures), maxFailures)]
+	n.writeNodes(ctx, func(nodes *store.Nodes) { nodes.Save(self) })
+}
+
+// writeNodes leaves a failure to show in the node's readiness.
+func (n *Node) writeNodes(ctx context.Context, change func(*store.Nodes)) {
+	_ = n.store.Write(ctx, "", 0, func(tx *store.Tx) error {
+		change(tx.Nodes())
+		return nil
+	})
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/gapless/gapless/internal/format/formats"
 	"github.com/gapless/gapless/internal/keys"
 	"github.com/gapless/gapless/internal/rabbit"
-	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/target/wire"
 	"github.com/gapless/gapless/internal/telemetry"
@@ -34,6 +33,8 @@ type Options struct {
 	Log                    *slog.Logger
 	// OnlyLooks leaves the sinks, and the series that have documents, as they are stored. The file may be a draft.
 	OnlyLooks bool
+	// OnlyLists does not even create the file's series.
+	OnlyLists bool
 	// Clock stands in for the database's clock in tests.
 	Clock func() time.Time
 	// Machine is nil for the real one.
@@ -46,23 +47,28 @@ type Machine struct {
 	// StartCall runs a call to a target, which Network makes.
 	StartCall func(call func())
 	Network   wire.Client
-	Intercept store.Interceptor
+	// PublicNetwork makes those to addresses that were given through the API.
+	PublicNetwork wire.Client
+	Intercept     store.Interceptor
 }
 
 // realMachine gives all targets one pool of connections, since thousands may be accounts at one host.
 func (n *Node) realMachine() *Machine {
-	senders := 0
+	// It is for one host, and enough for webhooks.
+	const idleConnections = 1024
+	senders := idleConnections
 	for _, settings := range n.config.Targets {
 		senders += settings.Concurrency
 	}
-	return &Machine{Env: worker.System(), StartCall: n.calls.Go, Network: wire.NewClient(senders)}
+	return &Machine{Env: worker.System(), StartCall: n.calls.Go, Network: wire.NewClient(senders), PublicNetwork: wire.NewPublicClient(idleConnections, n.config.Allowed)}
 }
 
 // Node takes requests from Open on, and does the work while Work runs.
 type Node struct {
 	API *api.Handler
-	// Unapplied names the series whose settings in the file differ from those in use, with OnlyLooks.
-	Unapplied []string
+	// Unapplied names the series whose settings in the file differ from those in use, with OnlyLooks. Uncreated names those
+	// that are only in the file, with OnlyLists.
+	Unapplied, Uncreated []string
 
 	config   *config.Config
 	store    *store.Store
@@ -71,6 +77,7 @@ type Node struct {
 	intake   rabbit.Status
 	services api.Services
 	core     *core
+	events   *events.Service
 	calls    *worker.Pool
 	closers  []func()
 }
@@ -91,7 +98,7 @@ func (n *Node) open(ctx context.Context, options Options) error {
 	if machine == nil {
 		machine = n.realMachine()
 	}
-	n.closers = append(n.closers, machine.Network.Close)
+	n.closers = append(n.closers, machine.Network.Close, machine.PublicNetwork.Close)
 	s, err := store.Open(ctx, store.Options{
 		PostgresURL: c.Database, SQLitePath: c.SQLitePath(), KeyringPath: c.Keyring, Clock: options.Clock, Compile: formats.CompileJSON,
 		Random: machine.Env.Random, Intercept: machine.Intercept,
@@ -105,86 +112,32 @@ func (n *Node) open(ctx context.Context, options Options) error {
 		return err
 	}
 	n.closers = append(n.closers, services.Tracer.Close)
-	sinks := c.Events
-	if options.OnlyLooks {
-		sinks = nil
-	}
-	// Before the series, since halting those of a restored database makes events.
-	services.Events, err = events.New(ctx, s, events.Options{
-		Sinks: sinks, BrokerURL: c.RabbitMQ.URL, FieldKeys: c.Keys, Tracer: services.Tracer, Log: options.Log,
-	})
-	if err != nil {
-		return err
-	}
-	services.Tokens = tokens.New(s, options.AdminSecret, options.AdminName, options.Log)
 	n.store = s
 	n.self = describe(c, s)
+	n.events = events.New(s, events.Options{
+		NodeID: n.self.ID, Sinks: c.Events, Network: machine.Network, PublicNetwork: machine.PublicNetwork,
+		BrokerURL: c.RabbitMQ.URL, FieldKeys: c.Keys, Tracer: services.Tracer, Log: options.Log,
+	})
+	// Before the series, since halting those of a restored database makes events.
+	if !options.OnlyLooks {
+		if err := n.events.Subscribe(ctx, false); err != nil {
+			return err
+		}
+	}
+	services.Tokens = tokens.New(s, options.AdminSecret, options.AdminName, options.Log)
 	services.Keys = keys.New(s, n.self.ID, options.Log)
 	services.Claims = claims.New(s)
-	n.core = newCore(c, s, machine, services)
-	services.Attention = &attention.Service{Store: s, Runner: n.core.runner, Dispatcher: n.core.dispatcher, Self: n.describeNow}
+	n.core = newCore(c, s, machine, n.events, services)
+	services.Attention = &attention.Service{Store: s, Runner: n.core.runner, Dispatcher: n.core.dispatcher, Targets: n.core.targets, Self: n.describeNow}
 	services.Store = s
 	n.closers = append(n.closers, services.Reconcile.Close)
-	if err := n.applySeries(ctx, s, options.OnlyLooks); err != nil {
+	if err := services.Definitions.Follow(ctx); err != nil {
 		return err
 	}
-	return n.warnOfUnknownSeries(ctx, sinks)
-}
-
-// warnOfUnknownSeries refuses nothing, since the series may yet be made through the API.
-func (n *Node) warnOfUnknownSeries(ctx context.Context, sinks []events.Settings) error {
-	for _, sink := range sinks {
-		unknown, err := n.services.Query.UnknownSeries(ctx, sink.Series)
-		if err != nil {
-			return err
-		}
-		for _, name := range unknown {
-			n.services.Log.Warn("a sink names a series that does not exist yet", "sink", sink.Name, "series", name)
-		}
-	}
-	return nil
-}
-
-func (n *Node) applySeries(ctx context.Context, s *store.Store, onlyLooks bool) error {
-	var wanted []*series.Rules
-	err := s.Read(ctx, "", func(tx *store.Tx) error {
-		wanted = n.seriesToApply(tx, onlyLooks)
-		for _, name := range tx.Catalog().SharedTargets() {
-			if t := n.core.targets.Get(name); t != nil {
-				t.MarkShared()
-			}
-		}
-		return nil
-	})
-	if err != nil {
+	if err := n.applySeries(ctx, options); err != nil || options.OnlyLooks {
 		return err
 	}
-	// First, so that a series which is younger than a restored backup is halted too.
-	for _, rules := range wanted {
-		if _, err := n.services.Catalog.Put(ctx, rules, "the configuration of "+n.self.Name); err != nil {
-			return err
-		}
-	}
-	return n.core.runner.CheckLineage(ctx)
-}
-
-func (n *Node) seriesToApply(tx *store.Tx, onlyLooks bool) (wanted []*series.Rules) {
-	// The series "default" is for a first try. It must not join a database that was set up with a file.
-	if n.config.Implicit && len(tx.Catalog().List(nil, "", 1)) > 0 {
-		return nil
-	}
-	if !onlyLooks {
-		return n.config.Rules
-	}
-	for _, rules := range n.config.Rules {
-		stored := tx.Catalog().List([]string{rules.Name}, "", 1)
-		if len(stored) == 1 && !stored[0].Equal(rules) && tx.For(stored[0]).Documents().Any() {
-			n.Unapplied = append(n.Unapplied, rules.Name)
-		} else {
-			wanted = append(wanted, rules)
-		}
-	}
-	return wanted
+	return n.warnOfUnknownSeries(ctx)
 }
 
 // Workers are the steps that Work loops over, apart from the delivery of events and the heartbeat.
@@ -201,7 +154,10 @@ func (n *Node) Work(ctx context.Context) {
 	n.working.Store(true)
 	// Recording outlasts the calls, and events outlast the recording.
 	late := context.WithoutCancel(ctx)
-	stopServices := start(late, n.services.Events.Run, n.heartbeat)
+	// A sink's lease counts only beside its node's heartbeat.
+	n.beat(late)
+	stopHeartbeat := start(late, n.heartbeat)
+	stopEvents := start(late, n.events.Run)
 	stopRecording := start(late, n.core.dispatcher.Recorder().Run)
 
 	var workers sync.WaitGroup
@@ -215,17 +171,16 @@ func (n *Node) Work(ctx context.Context) {
 
 	flushing, cancel := context.WithTimeout(late, flushFor)
 	defer cancel()
-	n.services.Events.Flush(flushing)
-	stopServices()
+	n.events.Flush(flushing)
+	stopEvents()
+	stopHeartbeat()
 }
 
-// start returns a function that ends the loops and waits for them.
-func start(ctx context.Context, loops ...func(context.Context)) (stop func()) {
+// start returns a function that ends the loop and waits for it.
+func start(ctx context.Context, loop func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	for _, loop := range loops {
-		running.Go(func() { loop(ctx) })
-	}
+	running.Go(func() { loop(ctx) })
 	return func() {
 		cancel()
 		running.Wait()

@@ -34,10 +34,14 @@ func (t *Target) Call(ctx context.Context, call func(context.Context) target.Ans
 	return answer
 }
 
-// Contain takes a panic in a call for no answer, since the request may have left.
+// Contain takes a panic in a call for no answer, since the request may have left. It also hides the secrets that a reply quotes.
 func (t *Target) Contain(call func() target.Answer) (answer target.Answer) {
 	if panics.Contain(t.all.log, "a call to target "+t.Name, func() { answer = call() }) {
 		return target.Answer{Outcome: target.NoAnswer, Detail: "the node failed in the call or its reply; its log has the cause"}
+	}
+	if t.secrets != nil && answer.Detail+answer.Reason != "" {
+		answer.Detail = t.secrets.Replace(answer.Detail)
+		answer.Reason = t.secrets.Replace(answer.Reason)
 	}
 	return answer
 }

@@ -2,10 +2,11 @@
 package outbound
 
 import (
+	"cmp"
 	"context"
-	"iter"
 	"log/slog"
-	"maps"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 	"github.com/gapless/gapless/internal/worker"
 )
 
-// Target is one that this node is configured for.
+// Target is one that this node has the settings of. When those change, a new Target takes its place.
 type Target struct {
 	Name   string
 	Policy target.Policy
@@ -26,7 +27,10 @@ type Target struct {
 	// Encoding is the only one that the target takes, or empty if it takes any.
 	Encoding string
 
-	all *Targets
+	// secrets hides those of the target in its own words. It may be nil.
+	secrets *strings.Replacer
+	retired atomic.Bool
+	all     *Targets
 	// Each call in flight has taken one of senders. Those outside the dispatcher also take one of outside, which has half as many.
 	senders, outside worker.Tokens
 	// quietUntil is the end of a Retry-After that this node has seen.
@@ -40,10 +44,15 @@ type Targets struct {
 	// Freed is sent when a call outside the dispatcher has given its sender back.
 	Freed worker.Signal
 
-	store  *store.Store
-	env    worker.Env
-	log    *slog.Logger
+	store *store.Store
+	env   worker.Env
+	log   *slog.Logger
+
+	mu     sync.RWMutex
 	byName map[string]*Target
+	// changes counts calls of Add and Remove, and shortestPoll is that of any integrator so far, or 0.
+	changes      atomic.Int64
+	shortestPoll time.Duration
 }
 
 // NewTargets returns a set that has only the local target.
@@ -53,17 +62,72 @@ func NewTargets(s *store.Store, env worker.Env, log *slog.Logger) *Targets {
 	return all
 }
 
-// Add must come before any other use.
-func (all *Targets) Add(name string, client target.Target, policy target.Policy, encoding string) {
-	t := &Target{Name: name, Policy: policy, Client: client, Encoding: encoding, all: all, senders: worker.NewTokens(policy.Concurrency)}
-	t.outside = worker.NewTokens(max(1, (policy.Concurrency+1)/2))
+// Add replaces any target of that name. Calls under way go on with the settings that they began with.
+func (all *Targets) Add(name string, client target.Target, policy target.Policy, encoding string, secrets ...string) {
+	t := &Target{Name: name, Policy: policy, Client: client, Encoding: encoding, all: all, secrets: hider(secrets)}
 	t.Integrator, _ = client.(target.Integrator)
 	t.quietUntil.Store(new(time.Time))
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	old := all.byName[name]
+	if old != nil && old.Policy.Concurrency == policy.Concurrency {
+		t.senders, t.outside = old.senders, old.outside
+	} else {
+		t.senders, t.outside = worker.NewTokens(policy.Concurrency), worker.NewTokens(max(1, (policy.Concurrency+1)/2))
+	}
+	if old != nil {
+		t.shared.Store(old.Shared())
+		old.retired.Store(true)
+	}
+	if t.Integrator != nil {
+		all.shortestPoll = min(cmp.Or(all.shortestPoll, policy.Poll), policy.Poll)
+	}
 	all.byName[name] = t
+	all.changes.Add(1)
 }
 
-// Get returns nil for a target that only other nodes are configured for.
-func (all *Targets) Get(name string) *Target { return all.byName[name] }
+func hider(secrets []string) *strings.Replacer {
+	// A shorter one would turn up in ordinary words.
+	const shortest = 6
+	var pairs []string
+	for _, secret := range secrets {
+		if len(secret) >= shortest {
+			pairs = append(pairs, secret, "[secret]")
+		}
+	}
+	if pairs == nil {
+		return nil
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+// Remove does nothing if there is no such target.
+func (all *Targets) Remove(name string) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if old := all.byName[name]; old != nil {
+		old.retired.Store(true)
+		delete(all.byName, name)
+		all.changes.Add(1)
+	}
+}
+
+// Changes rises whenever a target is added or removed.
+func (all *Targets) Changes() int64 { return all.changes.Load() }
+
+// ShortestPoll is that of the integrators, and 0 if there has been none.
+func (all *Targets) ShortestPoll() time.Duration {
+	all.mu.RLock()
+	defer all.mu.RUnlock()
+	return all.shortestPoll
+}
+
+// Get returns nil for a target that is deleted, or that only other nodes are configured for.
+func (all *Targets) Get(name string) *Target {
+	all.mu.RLock()
+	defer all.mu.RUnlock()
+	return all.byName[name]
+}
 
 // Of is Get with a refusal in place of nil.
 func (all *Targets) Of(rules *series.Rules) (*Target, error) {
@@ -73,8 +137,11 @@ func (all *Targets) Of(rules *series.Rules) (*Target, error) {
 	return nil, fault.New(fault.Invalid, "target %s is not in this node's configuration", rules.Target)
 }
 
-// All yields them in no order.
-func (all *Targets) All() iter.Seq[*Target] { return maps.Values(all.byName) }
+// Gone is what users are told of a series' former target that Get does not find.
+func Gone(name string) string { return "its former target, " + name + ", no longer exists" }
+
+// Retired reports whether the target has been replaced or removed.
+func (t *Target) Retired() bool { return t.retired.Load() }
 
 // Local reports whether documents are issued without a call.
 func (t *Target) Local() bool { return t.Client == nil }

@@ -48,7 +48,7 @@ func (s *Service) Worker() worker.Worker { return s.turns.Worker("prepare") }
 
 // Found takes a result of the poll.
 func (s *Service) Found(work *store.Work) {
-	if work.Unprepared && work.State == series.Active {
+	if work.Unprepared && work.State == series.Active && !work.Moving && s.targets.Get(work.Target) != nil {
 		s.turns.Add(work.Series)
 	}
 }
@@ -71,17 +71,19 @@ func (s *Service) observe(change *protocol.Change) {
 
 func (s *Service) turn(ctx context.Context, seriesName string) time.Duration {
 	var rules *series.Rules
+	var t *outbound.Target
 	var page []*document.Document
 	err := s.runner.Read(ctx, seriesName, func(tx *store.Tx) error {
 		rules = tx.Series.Rules
-		if tx.Series.State == series.Active && s.targets.Get(rules.Target) != nil {
+		t = s.targets.Get(rules.Target)
+		if tx.Series.Numbers() && t != nil {
 			page = firstOfEachPriority(tx.Queue().Unprepared(pageSize))
 		}
 		return nil
 	})
 	decided := 0
 	if err == nil && len(page) > 0 {
-		decided, err = s.prepare(ctx, rules, page)
+		decided, err = s.prepare(ctx, t, rules, page)
 	}
 	switch {
 	case err != nil && ctx.Err() == nil:
@@ -91,7 +93,7 @@ func (s *Service) turn(ctx context.Context, seriesName string) time.Duration {
 		return 0
 	case len(page) >= pageSize:
 		// An outage, in which going through the whole backlog would only pester the integrator.
-		return s.targets.Get(rules.Target).Policy.Backoff(s.recipients.failedRounds(seriesName), s.env.Random)
+		return t.Policy.Backoff(s.recipients.failedRounds(seriesName), s.env.Random)
 	}
 	return worker.Idle
 }
@@ -114,8 +116,8 @@ type verdict struct {
 }
 
 // prepare returns how many documents need it no more.
-func (s *Service) prepare(ctx context.Context, rules *series.Rules, page []*document.Document) (decided int, err error) {
-	verdicts, err := s.judge(ctx, rules, page)
+func (s *Service) prepare(ctx context.Context, t *outbound.Target, rules *series.Rules, page []*document.Document) (decided int, err error) {
+	verdicts, err := s.judge(ctx, t, rules, page)
 	if err != nil {
 		return 0, err
 	}
@@ -141,8 +143,7 @@ func (s *Service) prepare(ctx context.Context, rules *series.Rules, page []*docu
 	return decided, err
 }
 
-func (s *Service) judge(ctx context.Context, rules *series.Rules, page []*document.Document) (map[int64]*verdict, error) {
-	t := s.targets.Get(rules.Target)
+func (s *Service) judge(ctx context.Context, t *outbound.Target, rules *series.Rules, page []*document.Document) (map[int64]*verdict, error) {
 	verdicts := make(map[int64]*verdict, len(page))
 	parsed := make([]format.Payload, len(page))
 	var wanted []format.Recipient

@@ -170,7 +170,7 @@ func (c *Change) Revoke(d *document.Document, stored []document.Note, act docume
 	c.restart(d, document.Revoking)
 	d.Revocation = act
 	c.note(d, document.Note{Event: "revoke", Act: act})
-	if c.Rules.Local() {
+	if c.Series.TargetAt(d.TargetIndex, c.Rules) == series.LocalTarget {
 		c.revocationAnswered(d, target.Answer{Outcome: target.Stored})
 	}
 	return nil

@@ -49,7 +49,7 @@ var actionRules = []actionRule{
 	{document.ActionVoid, held, cannotBe("voided"), Situation.checkVoid},
 	{document.ActionCancel, cancellable, alreadyNumbered, always},
 	{document.ActionAcknowledge, []document.Status{document.Issued, document.Failed}, nothingToAcknowledge, Situation.checkAcknowledge},
-	{document.ActionRevoke, []document.Status{document.Issued}, only("an issued document can be revoked"), always},
+	{document.ActionRevoke, []document.Status{document.Issued}, only("an issued document can be revoked"), Situation.checkRevoke},
 	{document.ActionErase, final, only("a document with a final status can be erased"), Situation.checkErase},
 }
 
@@ -98,6 +98,14 @@ func (s Situation) RequireReconciled() error {
 	return fault.New(fault.Halted, "series %s is halted until reconcile has finished, because its records may differ from the target's", s.Rules.Name)
 }
 
+// RequireOpen refuses new work in a closed series.
+func (s Situation) RequireOpen() error {
+	if s.Closed == "" {
+		return nil
+	}
+	return fault.New(fault.Closed, "series %s was %s", s.Rules.Name, s.Closed)
+}
+
 // CheckVoidNumber says why a number cannot be voided by itself. last is its counter's.
 func (s Situation) CheckVoidNumber(number series.Number, last int64) error {
 	switch {
@@ -113,7 +121,7 @@ func (s Situation) CheckVoidNumber(number series.Number, last int64) error {
 
 // inUse reports whether a document may still get a number from the counter.
 func (s Situation) inUse(counter series.CounterID) bool {
-	return counter.Period >= s.Rules.OldestPeriod(s.Now) && slices.Contains(s.Rules.AllPrefixes(), counter.Prefix)
+	return s.Closed == "" && counter.Period >= s.Rules.OldestPeriod(s.Now) && slices.Contains(s.Rules.AllPrefixes(), counter.Prefix)
 }
 
 func always(Situation, *document.Document) error { return nil }
@@ -126,9 +134,13 @@ func (s Situation) checkAmend(d *document.Document) error {
 		return cmp.Or(heldAs(d, "amended", document.Rejected, document.Exhausted), notUsedUp(d), s.checkClear(d))
 	case d.Cause == document.Conflict:
 		return fault.New(fault.WrongStatus, "the target already has the UUID of key %q, so it cannot be sent again; submit it under a new key", d.Key)
+	case d.Status != document.Queued:
+		return s.RequireOpen()
 	}
 	return nil
 }
+
+func (s Situation) checkRevoke(*document.Document) error { return s.RequireOpen() }
 
 func (Situation) checkRetry(d *document.Document) error {
 	return cmp.Or(heldAs(d, "retried", document.Rejected, document.Exhausted, document.Undecidable), notUsedUp(d))

@@ -36,6 +36,7 @@ func (c *Change) Restore(d *document.Document, slot series.Slot, answer target.A
 		move.FromID = d.ID
 	}
 	c.giveNumber(d, c.datedAsRequested(slot, d))
+	d.TargetIndex -= answer.Record.MovesAgo
 	d.Recovery = document.Recovery{}
 	move.To = numberOf(d)
 	c.Moves = append(c.Moves, move)
@@ -81,9 +82,10 @@ func (c *Change) Misplace(d *document.Document, record target.Record) {
 	}
 }
 
-// RecordExternal notes that a number without a document was used outside. uuid is empty if nobody can tell it.
-func (c *Change) RecordExternal(slot series.Slot, uuid string, act document.Act) {
-	c.moveNumber(series.Number{Slot: slot, Holder: series.ByOutsider, ExternalUUID: uuid}, register.External, act)
+// RecordExternal notes that a number without a document was used outside. The record is empty if nobody can tell it.
+func (c *Change) RecordExternal(slot series.Slot, record target.Record, act document.Act) {
+	number := series.Number{Slot: slot, Holder: series.ByOutsider, ExternalUUID: record.UUID, TargetIndex: len(c.Series.Former) - record.MovesAgo}
+	c.moveNumber(number, register.External, act)
 }
 
 // ReleaseNumber frees a number that has no document.
@@ -101,6 +103,7 @@ func (c *Change) Reopen(d *document.Document, actor string) {
 // TakeExternal gives a replayed request the number that the target has under its UUID. A lookup confirms it.
 func (c *Change) TakeExternal(d *document.Document, external series.Number) {
 	c.giveNumber(d, c.datedAsRequested(external.Slot, d))
+	d.TargetIndex = external.TargetIndex
 	c.Moves = append(c.Moves, Move{To: numberOf(d)})
 	c.setStatus(d, document.Uncertain)
 	d.Due = c.Now

@@ -44,6 +44,7 @@ func (c *Change) BeginCall(d *document.Document) {
 func (c *Change) giveNumber(d *document.Document, slot series.Slot) {
 	d.Slot = slot
 	d.NumberedAt = c.Now
+	d.TargetIndex = len(c.Series.Former)
 	if d.IssueTime == "" {
 		d.IssueTime = c.Rules.IssueTime(c.Now)
 	}

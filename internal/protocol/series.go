@@ -16,6 +16,10 @@ func SeriesActions(condition series.Condition) []string {
 		return []string{"pause"}
 	case condition.State.NeedsReconcile():
 		return []string{"reconcile", "pause"}
+	case condition.Closed != "" && condition.State == series.Active:
+		return nil
+	case condition.Closed != "":
+		return []string{"resume"}
 	case condition.State == series.Active:
 		return []string{"pause", "reconcile"}
 	case condition.State == series.Paused:
@@ -151,7 +155,7 @@ func (c *Change) SettledAt() time.Time {
 	if c.Rules.Local() {
 		return c.Series.HaltedAt
 	}
-	return c.Policy.Deadline(c.Series.HaltedAt).Add(c.Policy.Settle)
+	return c.Policy.SettledAt(c.Series.HaltedAt)
 }
 
 // ScheduleReconcile saves the record, and has any node take the run up at due. If that is zero, none does.
@@ -167,6 +171,7 @@ func (c *Change) FinishReconcile(record *series.Reconciliation) {
 	record.Obstacle = ""
 	c.ScheduleReconcile(record, time.Time{})
 	c.Series.ReconciledAt = c.Now
+	c.Series.Unreconciled = 0
 	if c.Series.PauseAfter == "" {
 		c.setState(series.Active, "")
 		return

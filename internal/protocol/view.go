@@ -12,6 +12,7 @@ import (
 const (
 	SeriesPaused          series.ObstacleCode = "paused"
 	SeriesHalted          series.ObstacleCode = "halted"
+	SeriesMoving          series.ObstacleCode = "moving"
 	TargetNotConfigured   series.ObstacleCode = "target_not_configured"
 	RetryAfter            series.ObstacleCode = "retry_after"
 	BreakerOpen           series.ObstacleCode = "breaker_open"
@@ -42,6 +43,8 @@ func blockedByState(condition series.Condition, d *document.Document) *series.Ob
 	awaitsSend := d.CallID == 0 && (d.Status == document.Sending || d.Status == document.Revoking)
 	blocked := d.Status == document.Queued && condition.State != series.Active || awaitsSend && !condition.State.Sends()
 	switch {
+	case !blocked && d.Status == document.Queued && condition.NextTarget != "":
+		return series.NewObstacle(SeriesMoving, "the series moves to target %s once no document holds an open number", condition.NextTarget)
 	case !blocked:
 		return nil
 	case condition.State == series.Paused:

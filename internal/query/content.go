@@ -61,11 +61,14 @@ func (s *Service) PDF(ctx context.Context, seriesName, key string) ([]byte, erro
 	var t *outbound.Target
 	var query target.Query
 	err := s.readDocument(ctx, seriesName, key, func(tx *store.Tx, d *document.Document) error {
-		t = s.Targets.Get(tx.Series.Target)
+		name := tx.Series.TargetAt(d.TargetIndex, tx.Series.Rules)
+		t = s.Targets.Get(name)
 		query = d.Query(tx.Series.Rules)
 		switch {
+		case t == nil && d.Numbered() && name != tx.Series.Target:
+			return fault.New(fault.NotFound, "key %q has no PDF, since %s", key, outbound.Gone(name))
 		case t == nil || t.Integrator == nil:
-			return fault.New(fault.NotFound, "target %s has no PDFs; only an integrator does", tx.Series.Target)
+			return fault.New(fault.NotFound, "target %s has no PDFs; only an integrator does", name)
 		case d.Erased && !d.Imported():
 			return fault.New(fault.Erased, "key %q has been erased", key)
 		case !d.Status.WasIssued():

@@ -88,7 +88,10 @@ func (s *Service) describe(stored *store.Series, figures store.Figures) *SeriesV
 	if stored.PauseAfter != "" {
 		view.Warnings = append(view.Warnings, "after the reconcile it stays "+stored.PauseAfter)
 	}
-	if _, err := s.Targets.Of(stored.Rules); err != nil {
+	if stored.NextTarget != "" {
+		view.Warnings = append(view.Warnings, "it numbers nothing, and moves to target "+stored.NextTarget+" once no document holds an open number")
+	}
+	if _, err := s.Targets.Of(stored.Rules); err != nil && stored.Closed == "" {
 		view.Warnings = append(view.Warnings, err.Error())
 	}
 	return view
@@ -122,7 +125,7 @@ func (s *Service) Overview(ctx context.Context, among series.Set, after string, 
 		o := Overview{Now: tx.Now, DeadLetters: tx.Letters().Counts(store.Dead), Series: s.describeAll(tx, among, after, limit)}
 		o.Targets = s.targetsOf(o.Series)
 		if len(among) == 0 {
-			o.Sinks = tx.Sinks().List()
+			o.Sinks = tx.Sinks().List(nil, "", limit)
 		} else {
 			maps.DeleteFunc(o.DeadLetters, func(name string, _ int64) bool { return !among.Has(name) })
 		}
@@ -157,15 +160,17 @@ func (s *Service) SettingChanges(ctx context.Context, name string, after int64, 
 	return txn.Show(ctx, s.Runner, name, func(tx *store.Tx) []series.SettingChange { return tx.Catalog().SettingsChanges(after, limit) })
 }
 
-// UnknownSeries returns those of the names that no series has.
-func (s *Service) UnknownSeries(ctx context.Context, names []string) ([]string, error) {
+// UnknownSeries returns those of a set's plain names that no series has.
+func (s *Service) UnknownSeries(ctx context.Context, among series.Set) ([]string, error) {
+	names, _ := among.Split()
 	if len(names) == 0 {
 		return nil, nil
 	}
 	return txn.Show(ctx, s.Runner, "", func(tx *store.Tx) []string {
-		found := tx.Catalog().List(names, "", len(names))
-		return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-			return slices.ContainsFunc(found, func(one *store.Series) bool { return one.Name == name })
-		})
+		known := map[string]bool{}
+		for _, one := range tx.Catalog().List(names, "", len(names)) {
+			known[one.Name] = true
+		}
+		return slices.DeleteFunc(names, func(name string) bool { return known[name] })
 	})
 }

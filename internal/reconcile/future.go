@@ -51,7 +51,7 @@ func (r *run) reviewDate(tx *store.Tx, change *protocol.Change, report *series.R
 			number.Number, number.Date, number.CounterID)
 		return
 	}
-	change.RecordExternal(slot, number.ExternalUUID, act)
+	change.RecordExternal(slot, target.Record{UUID: number.ExternalUUID}, act)
 	report.Changed(&report.External, "number %s is no longer dated %s", number.Number, number.Date)
 	// Today is the latest that an undated number can have.
 	counter := tx.Numbers().Counter(number.CounterID)

@@ -120,7 +120,7 @@ func (m *mending) mend() {
 		m.report.Problem("key %q is issued as number %s, but the target has its UUID as %s", owner.Key, owner.Number, slot.Number)
 	}
 	if number.Holder != series.ByOutsider || number.ExternalUUID != record.UUID {
-		m.change.RecordExternal(slot, record.UUID, document.Act{Actor: m.actor, Reason: "reconcile: the target has this number, " + string(record.Verdict)})
+		m.change.RecordExternal(slot, record, document.Act{Actor: m.actor, Reason: "reconcile: the target has this number, " + string(record.Verdict)})
 		m.report.Changed(&m.report.External, "number %s is external, under UUID %s", slot.Number, record.UUID)
 		m.moveDate(slot)
 	}
@@ -174,7 +174,7 @@ func (r *run) settleUnclaimed(ctx context.Context) (err error) {
 					change.ReleaseNumber(number.Slot, document.Act{Actor: r.request.Actor, Reason: "reconcile: neither a document nor the target has this number"})
 					report.Changed(&report.Released, "number %s has no owner, and is released", number.Number)
 				} else {
-					change.RecordExternal(number.Slot, "", document.Act{Actor: r.request.Actor, Reason: "reconcile: below the last number used, as given by a person"})
+					change.RecordExternal(number.Slot, target.Record{}, document.Act{Actor: r.request.Actor, Reason: "reconcile: below the last number used, as given by a person"})
 					report.Changed(&report.External, "number %s is external, under an unknown UUID", number.Number)
 				}
 			}

@@ -79,6 +79,9 @@ func (s *Service) Request(ctx context.Context, seriesName string, request series
 		return fault.New(fault.Invalid, "since must be a date written YYYY-MM-DD, from the year 2000 on")
 	}
 	_, err := s.runner.Change(ctx, seriesName, store.WholeSeries, func(tx *store.Tx, change *protocol.Change) error {
+		if err := change.Situation().RequireOpen(); err != nil && !change.Series.State.NeedsReconcile() {
+			return err
+		}
 		change.RequestReconcile(request, tx.Catalog().Reconciliation())
 		return checkLastNumbers(tx, request.LastNumbers)
 	})
@@ -107,7 +110,8 @@ func checkLastNumbers(tx *store.Tx, numbers []string) error {
 
 // Found takes a result of the poll.
 func (s *Service) Found(work *store.Work) {
-	if !work.Reconcile {
+	t := s.targets.Get(work.Target)
+	if !work.Reconcile || t == nil {
 		return
 	}
 	s.mu.Lock()
@@ -116,7 +120,7 @@ func (s *Service) Found(work *store.Work) {
 		return
 	}
 	s.runs[work.Series] = &run{
-		runner: s.runner, inbox: s.inbox, target: s.targets.Get(work.Target), random: s.env.Random, log: s.log,
+		runner: s.runner, inbox: s.inbox, targets: s.targets, target: t, random: s.env.Random, log: s.log,
 		name: work.Series, id: 1 + s.env.Random.Int64N(1<<52), conflicts: map[int64]bool{},
 	}
 	s.turns.Add(work.Series)

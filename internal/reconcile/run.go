@@ -18,7 +18,6 @@ import (
 	"github.com/gapless/gapless/internal/protocol"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
-	"github.com/gapless/gapless/internal/target"
 	"github.com/gapless/gapless/internal/txn"
 )
 
@@ -27,11 +26,12 @@ import (
 //
 // It is written as a coroutine: it pauses after each transaction and each round of lookups, and step resumes it.
 type run struct {
-	runner *txn.Runner
-	inbox  *inbox.Service
-	target *outbound.Target
-	random *rand.Rand
-	log    *slog.Logger
+	runner  *txn.Runner
+	inbox   *inbox.Service
+	targets *outbound.Targets
+	target  *outbound.Target
+	random  *rand.Rand
+	log     *slog.Logger
 
 	name string
 	id   int64
@@ -125,12 +125,12 @@ func (r *run) stopForDamage(ctx context.Context, damage *store.Damage) error {
 // claim sets r.series, unless it is too early.
 func (r *run) claim(tx *store.Tx, change *protocol.Change) error {
 	record, due := tx.Catalog().Reconciliation(), change.Series.ReconcileDue
-	if record == nil || due.IsZero() || due.After(tx.Now) {
+	if record == nil || due.IsZero() || due.After(tx.Now) || tx.Series.Target != r.target.Name {
 		return errSuperseded
 	}
 	// The node that was asked may not have had this target's settings.
-	if change.SettledAt().After(tx.Now) {
-		change.ScheduleReconcile(record, change.SettledAt())
+	if settled := r.settledAt(change); settled.After(tx.Now) {
+		change.ScheduleReconcile(record, settled)
 		return nil
 	}
 	record.Runner = r.id
@@ -171,18 +171,6 @@ func (r *run) write(ctx context.Context, w work) error {
 	return err
 }
 
-// lookUp never gives up: a reconcile that skipped a lookup would prove nothing.
-func (r *run) lookUp(ctx context.Context, queries []target.Query) ([]target.Answer, error) {
-	return r.target.LookUpAll(ctx, r.series.Rules, queries, func(failedRounds int, cause string) error {
-		if failedRounds == 0 {
-			r.obstacle.Store(nil)
-			return r.pause(0)
-		}
-		r.obstacle.Store(&cause)
-		return r.pause(r.target.Policy.Backoff(failedRounds-1, r.random))
-	})
-}
-
 func (r *run) canAsk(counter series.CounterID) bool {
 	return r.askable && !slices.Contains(r.forgotten, counter)
 }
@@ -204,6 +192,9 @@ func (r *run) finish(ctx context.Context) error {
 			if d.Status == document.Held && d.Cause == document.Conflict {
 				change.Reopen(d, r.request.Actor)
 			}
+		}
+		for _, name := range r.goneTargets() {
+			record.Changes = append(record.Changes, "nothing was compared with target "+name+", which no longer exists")
 		}
 		change.FinishReconcile(record)
 		// Before anything can be numbered again.

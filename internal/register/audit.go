@@ -83,6 +83,9 @@ func (a *Auditor) Entry(entry *Entry) {
 	if bytes.Equal(entry.Hash, a.earlierHead) {
 		a.earlierHead = nil
 	}
+	if !entry.Kind.HasNumber() {
+		return
+	}
 	current := a.fate(entry.CounterID, entry.Ordinal)
 	next, allowed := current.after(entry.Kind)
 	if !allowed {

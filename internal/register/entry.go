@@ -24,7 +24,13 @@ const (
 	// Undelivered: delivery failed after the number was issued. Acknowledged: a person has dealt with that.
 	Undelivered  Kind = "undelivered"
 	Acknowledged Kind = "acknowledged"
+	// These two are about the series, and have no number.
+	Moved  Kind = "moved"
+	Closed Kind = "closed"
 )
+
+// HasNumber reports whether an entry of the kind is about one.
+func (k Kind) HasNumber() bool { return k != Moved && k != Closed }
 
 // ImportReason is that of an issued entry whose document a former system issued.
 const ImportReason = "imported from a former system"

@@ -118,6 +118,8 @@ func (s *Service) CancelIn(tx *store.Tx, c *protocol.Change, r Request, ahead bo
 		return d, c.Cancel(d, tx.Documents().Notes(d.ID)[d.ID], act)
 	case !ahead || r.Version != nil:
 		return nil, err
+	case c.Series.Closed != "":
+		return nil, c.Situation().RequireOpen()
 	case document.CheckKey(key) != nil:
 		return nil, document.CheckKey(key)
 	}

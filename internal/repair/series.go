@@ -2,6 +2,7 @@ package repair
 
 import (
 	"context"
+	"slices"
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
@@ -72,6 +73,60 @@ func (s *Service) Resume(ctx context.Context, seriesName string, act document.Ac
 	return s.changeState(ctx, seriesName, act, func(tx *store.Tx, c *protocol.Change) error {
 		return c.Resume(tx.Queue().AnyQueued() && tx.Series.NewAllocator(tx.Now, tx.Numbers().Position()).Exhausted())
 	})
+}
+
+// Close has a series refuse new keys for good.
+func (s *Service) Close(ctx context.Context, seriesName string, act document.Act) error {
+	if err := act.Check(reasonRequired); err != nil {
+		return err
+	}
+	return s.Runner.Act(ctx, seriesName, func(_ *store.Tx, c *protocol.Change) error { return c.Close(act) })
+}
+
+// EraseAll erases every final document of a closed series, and its dead letters. It counts those erased now, and those
+// that are not final.
+func (s *Service) EraseAll(ctx context.Context, seriesName string, act document.Act) (erased, unfinished int, err error) {
+	if err := act.Check(reasonRequired); err != nil {
+		return 0, 0, err
+	}
+	const shortPage = 200
+	for listing := (store.Listing{Limit: shortPage}); ctx.Err() == nil; {
+		var page []*document.Document
+		var done int
+		err := s.Runner.Act(ctx, seriesName, func(tx *store.Tx, c *protocol.Change) error {
+			page = tx.Documents().List(listing)
+			err := erasePage(tx, c, page, act)
+			done = len(c.Erased)
+			return err
+		})
+		if err != nil || len(page) == 0 {
+			return erased, unfinished, err
+		}
+		erased += done
+		listing.AfterID = page[len(page)-1].ID
+		unfinished += len(slices.DeleteFunc(page, func(d *document.Document) bool { return !d.Status.Live() }))
+	}
+	return erased, unfinished, ctx.Err()
+}
+
+func erasePage(tx *store.Tx, c *protocol.Change, page []*document.Document, act document.Act) error {
+	if c.Series.Closed == "" {
+		return fault.New(fault.WrongStatus, "series %s must be closed before all of its payloads are erased", c.Rules.Name)
+	}
+	if len(page) == 0 {
+		tx.Letters().DeleteAll(store.Dead)
+	}
+	ids := make([]int64, len(page))
+	for i, d := range page {
+		ids[i] = d.ID
+	}
+	notes := tx.Documents().Notes(ids...)
+	for _, d := range page {
+		if c.Situation().Check(document.ActionErase, d) == nil {
+			_ = c.Erase(d, notes[d.ID], act) // it has just been checked
+		}
+	}
+	return c.Situation().RequireReconciled()
 }
 
 // AcknowledgeProblems takes those of the last reconcile off the attention list.

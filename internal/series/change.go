@@ -24,8 +24,11 @@ func (r *Rules) CheckChange(next *Rules, inUse []Counter) error {
 	if len(inUse) == 0 {
 		return nil
 	}
+	if r.Target != next.Target {
+		return invalid("series %s: target cannot change from %q to %q, because the series has given numbers; move it instead, with 'gapless series move'",
+			r.Name, r.Target, next.Target)
+	}
 	for _, fixed := range []struct{ name, was, now string }{
-		{"target", r.Target, next.Target},
 		{"encoding", r.Encoding, next.Encoding},
 		{"issuer", r.Issuer, next.Issuer},
 		{"format", r.Format, next.Format},

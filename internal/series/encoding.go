@@ -96,8 +96,8 @@ func (r *Rules) KindOf(prefix string) Kind {
 
 // KindsOf lists the kinds that a document with a number may be of. The number may be empty.
 func (r *Rules) KindsOf(number string) []Kind {
-	match := r.pattern.FindStringSubmatch(number)
-	group := r.pattern.SubexpIndex(string(prefixField))
+	match := r.pattern().FindStringSubmatch(number)
+	group := r.pattern().SubexpIndex(string(prefixField))
 	if match != nil && group >= 0 && r.KindOf(match[group]) != "" {
 		return []Kind{r.KindOf(match[group])}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 type field string
@@ -75,7 +76,7 @@ func (r *Rules) compileFormat() error {
 			return invalid("prefixes[%d] must be 1 to %d bytes of UTF-8, without control characters", i, maxTextBytes)
 		}
 	}
-	r.pattern = r.format.matcher(r.AllPrefixes())
+	r.pattern = sync.OnceValue(func() *regexp.Regexp { return r.format.matcher(r.AllPrefixes()) })
 	return nil
 }
 

@@ -23,4 +23,6 @@ type Number struct {
 	Holder       Holder
 	DocumentID   int64
 	ExternalUUID string
+	// TargetIndex says which of the series' targets has an external number. Only intake loads it.
+	TargetIndex int
 }

@@ -2,6 +2,7 @@ package series
 
 import (
 	"slices"
+	"strings"
 	"unicode"
 )
 
@@ -21,11 +22,13 @@ var (
 
 func digits(count int) shape { return slices.Repeat(shape{anyDigit}, count) }
 
+// foldCase goes both ways round, so that the Turkish dotted and dotless i fold together too.
+func foldCase(letter rune) rune { return unicode.ToLower(unicode.ToUpper(letter)) }
+
 func literal(text string) shape {
 	var result shape
 	for _, letter := range text {
-		// Both ways round, so that the Turkish dotted and dotless i fold together too.
-		folded := unicode.ToLower(unicode.ToUpper(letter))
+		folded := foldCase(letter)
 		result = append(result, position{low: folded, high: folded})
 	}
 	return result
@@ -86,15 +89,20 @@ func (a shape) after(i int) int {
 	return i + 1
 }
 
-func canPrintAlike(a format, prefixA string, b format, prefixB string) bool {
-	others := b.shapes(prefixB)
-	return slices.ContainsFunc(a.shapes(prefixA), func(s shape) bool { return slices.ContainsFunc(others, s.meets) })
+func canPrintAlike(a *Rules, prefixA string, b *Rules, prefixB string) bool {
+	// Most pairs differ in how they start, which is quicker to see.
+	stemA, stemB := strings.Map(foldCase, a.Stem(prefixA)), strings.Map(foldCase, b.Stem(prefixB))
+	if !strings.HasPrefix(stemA, stemB) && !strings.HasPrefix(stemB, stemA) {
+		return false
+	}
+	others := b.format.shapes(prefixB)
+	return slices.ContainsFunc(a.format.shapes(prefixA), func(s shape) bool { return slices.ContainsFunc(others, s.meets) })
 }
 
 func (r *Rules) checkOwnOverlap(prefixes []string) error {
 	for i, prefix := range prefixes {
 		for _, earlier := range prefixes[:i] {
-			if canPrintAlike(r.format, prefix, r.format, earlier) {
+			if canPrintAlike(r, prefix, r, earlier) {
 				return invalid("prefixes %q and %q can print the same number in format %q", earlier, prefix, r.Format)
 			}
 		}
@@ -135,7 +143,7 @@ func (s Space) CheckOverlap(siblings []Space) error {
 	for _, sibling := range siblings {
 		for _, theirs := range sibling.prefixes() {
 			for _, ours := range own {
-				if canPrintAlike(s.format, ours, sibling.format, theirs) {
+				if canPrintAlike(s.Rules, ours, sibling.Rules, theirs) {
 					return Overlap{Sibling: sibling.Name, error: invalid(
 						"series %s and %s have the same target and issuer, and can print the same number (format %q with prefix %q, and format %q with prefix %q)",
 						s.Name, sibling.Name, s.Format, ours, sibling.Format, theirs)}

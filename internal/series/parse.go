@@ -41,12 +41,15 @@ func (f field) groupName() string { return strings.ReplaceAll(string(f), ":", ""
 // Parse finds the counter and ordinal of a number that this series could print. The slot's date is the latest on
 // which it could, not after today if that is possible.
 func (r *Rules) Parse(number, today string) (Slot, bool) {
-	match := r.pattern.FindStringSubmatch(number)
+	if !slices.ContainsFunc(r.AllPrefixes(), func(prefix string) bool { return strings.HasPrefix(number, r.Stem(prefix)) }) {
+		return Slot{}, false
+	}
+	match := r.pattern().FindStringSubmatch(number)
 	if match == nil {
 		return Slot{}, false
 	}
 	group := func(name field) string {
-		if i := r.pattern.SubexpIndex(name.groupName()); i >= 0 {
+		if i := r.pattern().SubexpIndex(name.groupName()); i >= 0 {
 			return match[i]
 		}
 		return ""

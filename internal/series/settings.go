@@ -61,6 +61,7 @@ type Settings struct {
 	Searchable     []string       `json:"searchable" yaml:"searchable"`
 	RetainPayloads int            `json:"retain_payloads" yaml:"retain_payloads"`
 	Encoding       string         `json:"encoding" yaml:"encoding"`
+	MaxQueued      int            `json:"max_queued,omitempty" yaml:"max_queued"`
 }
 
 // Start is where a former system left a counter.
@@ -86,8 +87,9 @@ type Rules struct {
 	namedPrefixes []string
 	constraints   Constraints
 	format        format
-	pattern       *regexp.Regexp
-	location      *time.Location
+	// pattern is compiled when it is first needed, since it is large and most series never are asked.
+	pattern  func() *regexp.Regexp
+	location *time.Location
 	// opposite takes the payloads that schema refuses.
 	schema, opposite *jsonschema.Schema
 }
@@ -183,6 +185,8 @@ func (r *Rules) checkChoices() error {
 		return invalid("on_reject is %q; use hold or reuse", r.OnReject)
 	case r.BackdateDays < 0 || r.BackdateDays > maxBackdateDays:
 		return invalid("backdate_days is %d; use 0 to %d", r.BackdateDays, maxBackdateDays)
+	case r.MaxQueued < 0:
+		return invalid("max_queued is %d; use 1 or more, or 0 for no limit", r.MaxQueued)
 	case !plainText(r.Issuer):
 		return invalid("issuer must be at most %d bytes, without control characters", maxTextBytes)
 	}

@@ -39,4 +39,36 @@ type Condition struct {
 	ReconciledAt time.Time
 	// ReconcileDue is when some node must take up the requested reconcile, and zero if there is none.
 	ReconcileDue time.Time
+	// Closed says who has closed the series and why, and is empty while it takes new keys.
+	Closed string
+	Moves
+}
+
+// Moves are a series' changes of target. Its JSON is stored.
+type Moves struct {
+	// Former are its earlier targets, oldest first. A document's target index counts from the first, and on to the present one.
+	Former []string `json:"former,omitempty"`
+	// Unreconciled counts the last of them that were left during a halt, and so may have numbers that the database lacks.
+	Unreconciled int `json:"unreconciled,omitempty"`
+	// NextTarget is that of a move which waits for open numbers. Actor has asked for it, for a reason.
+	NextTarget string `json:"-"`
+	Actor      string `json:"actor,omitempty"`
+	MoveReason string `json:"reason,omitempty"`
+}
+
+// Numbers reports whether queued documents may be numbered.
+func (c Condition) Numbers() bool { return c.State == Active && c.NextTarget == "" }
+
+// CanMove reports whether a requested move can be finished. A halted series does not wait for its open numbers, since the
+// move may be one that a restore has lost, and its reconcile must then ask both targets.
+func (c Condition) CanMove(anyOpen bool) bool {
+	return c.NextTarget != "" && (!anyOpen || c.State.NeedsReconcile())
+}
+
+// TargetAt names the target with an index, in a series with these rules.
+func (m Moves) TargetAt(index int, rules *Rules) string {
+	if index >= 0 && index < len(m.Former) {
+		return m.Former[index]
+	}
+	return rules.Target
 }

@@ -34,6 +34,7 @@ func (tx *Tx) Apply(change *protocol.Change) {
 	if len(change.Entries) > 0 {
 		tx.Require(Chain)
 	}
+	heard := (len(change.Documents) > 0 || change.Halted) && tx.subscribers().any()
 	if tx.applied == nil {
 		tx.applied = &writes{}
 	}
@@ -44,7 +45,9 @@ func (tx *Tx) Apply(change *protocol.Change) {
 	w.addStates(tx, change)
 	w.addEntries(tx, change)
 	w.addCondition(tx, change)
-	w.addEvents(tx, change)
+	if heard {
+		w.addEvents(tx, change)
+	}
 	w.addNotices(tx, change)
 	w.retained = append(w.retained, retainedRows(tx.Series, change.Documents)...)
 	w.untracked = append(w.untracked, change.Untracked...)
@@ -154,6 +157,10 @@ func (w *writes) addNumbers(tx *Tx, change *protocol.Change) {
 		w.exec(`DELETE FROM numbers WHERE series_id = $1 AND prefix = $2 AND period = $3 AND ordinal = $4 AND document_id + 0 = $5`,
 			tx.Series.ID, move.To.Prefix, move.To.Period, move.To.Ordinal, move.FromID)
 		w.rare = append(w.rare, statement{bulk: new(insertNumbers([][]any{rowOf(move.To)}))})
+		if move.To.TargetIndex > 0 {
+			w.exec(`UPDATE numbers SET target_index = $5 WHERE series_id = $1 AND prefix = $2 AND period = $3 AND ordinal = $4`,
+				tx.Series.ID, move.To.Prefix, move.To.Period, move.To.Ordinal, move.To.TargetIndex)
+		}
 	}
 	for _, number := range change.NewNumbers {
 		w.numbers = append(w.numbers, rowOf(number))
@@ -191,9 +198,9 @@ func (tx *Tx) stateRow(d *document.Document) []any {
 	if state := (sealedState{d.Recovery, d.Delivery, d.ErasedRevision}); state != (sealedState{}) {
 		sealed = tx.seal(state, "trouble", d.ID)
 	}
-	const liveColumnCount = 21
+	const liveColumnCount = 22
 	return append(make([]any, 0, liveColumnCount), d.ID, string(d.Status), int64(d.Revision), d.Prefix, d.Period, d.Ordinal, d.Number, d.Date,
-		d.IssueTime, d.Reference, micros(d.SentAt), int64(d.Attempts), int64(d.Version), int64(d.NoteCount), micros(d.UpdatedAt), sealed)
+		d.IssueTime, d.Reference, micros(d.SentAt), int64(d.Attempts), int64(d.Version), int64(d.NoteCount), micros(d.UpdatedAt), sealed, int64(d.TargetIndex))
 }
 
 func (w *writes) addEntries(tx *Tx, change *protocol.Change) {
@@ -216,8 +223,10 @@ func (w *writes) addEntries(tx *Tx, change *protocol.Change) {
 
 func (w *writes) addCondition(tx *Tx, change *protocol.Change) {
 	if c := change.Series; change.SeriesChanged {
-		w.exec(`UPDATE series SET state = $2, reason = $3, halted_at = $4, reconciled_at = $5, reconcile_due = $6, pause_after = $7 WHERE id = $1`,
-			tx.Series.ID, string(c.State), c.Reason, micros(c.HaltedAt), micros(c.ReconciledAt), micros(c.ReconcileDue), c.PauseAfter)
+		w.exec(`UPDATE series SET state = $2, reason = $3, halted_at = $4, reconciled_at = $5, reconcile_due = $6, pause_after = $7,
+			closed = $8, next_target = $9, moves = $10 WHERE id = $1`,
+			tx.Series.ID, string(c.State), c.Reason, micros(c.HaltedAt), micros(c.ReconciledAt), micros(c.ReconcileDue), c.PauseAfter,
+			c.Closed, c.NextTarget, tx.encodeMoves(c.Moves))
 	}
 	if change.Reconciliation != nil {
 		w.exec(`UPDATE series SET reconciliation = $2 WHERE id = $1`, tx.Series.ID, string(tx.encode(change.Reconciliation)))
@@ -225,9 +234,6 @@ func (w *writes) addCondition(tx *Tx, change *protocol.Change) {
 }
 
 func (w *writes) addEvents(tx *Tx, change *protocol.Change) {
-	if len(tx.subscriptions) == 0 {
-		return
-	}
 	for _, d := range change.Documents {
 		name := change.Event(d)
 		if name == "" {

@@ -30,12 +30,13 @@ func (tx *Audit) EachDocument(visit func(*StoredDocument)) {
 		var d StoredDocument
 		var status string
 		var rows int64
+		var targetIndex int
 		var trouble, summary []byte
 		columns := []any{
-			&d.ID, &status, &d.Prefix, &d.Period, &d.Ordinal, &d.Number, &d.Date, &trouble,
+			&d.ID, &status, &d.Prefix, &d.Period, &d.Ordinal, &d.Number, &d.Date, &trouble, &targetIndex,
 			&d.Key, &d.UUID, &d.ContentHash, &d.Fingerprint, &d.Request.Date, &d.Request.Prefix, &summary, &rows,
 		}
-		tx.queue(`SELECT s.id, s.status, s.prefix, s.period, s.ordinal, s.number, s.issue_date, s.trouble,
+		tx.queue(`SELECT s.id, s.status, s.prefix, s.period, s.ordinal, s.number, s.issue_date, s.trouble, s.target_index,
 			coalesce(d.key, ''), coalesce(d.uuid, ''), r.content_hash, r.fingerprint, coalesce(r.wish_date, ''), coalesce(r.wish_prefix, ''), r.summary, `+missingRow+`
 			FROM `+table+` s LEFT JOIN documents d ON d.id = s.id AND d.series_id + 0 = $3 AND d.id > $1 AND d.id < $2
 			LEFT JOIN revisions r ON r.document_id = s.id AND r.revision = s.revision AND r.document_id > $1 AND r.document_id < $2
@@ -47,6 +48,9 @@ func (tx *Audit) EachDocument(visit func(*StoredDocument)) {
 			d.UUID = plainUUID(d.UUID)
 			var err error
 			d.Flaw, err = tx.flawOf(&d, table, rows, trouble, summary)
+			if targetIndex < 0 || targetIndex > len(tx.Series.Former) {
+				d.Flaw = "it names a target that the series never had"
+			}
 			visit(&d)
 			return err
 		}, low, high, tx.Series.ID)

@@ -52,9 +52,11 @@ func (b Batch) Existing(keys [][]string, uuids []string) []Existing {
 	}
 	shared := b[0]
 	shared.queueUUIDUsers(users, `uuid = ANY($1)`, uuids)
-	shared.queue(`SELECT series_id, `+numberColumns+` FROM numbers WHERE external_uuid <> '' AND external_uuid = ANY($1)`, func(r row) error {
+	shared.queue(`SELECT series_id, `+numberColumns+`, target_index FROM numbers WHERE external_uuid <> '' AND external_uuid = ANY($1)`, func(r row) error {
 		var id int64
-		number, err := scanNumber(withFirst{r, &id})
+		var targetIndex int
+		number, err := scanNumber(withLast{withFirst{r, &id}, &targetIndex})
+		number.TargetIndex = targetIndex
 		if own := places[id]; own != nil {
 			own.External[number.ExternalUUID] = number
 		}

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -53,16 +55,17 @@ func (s *Store) cached(name string) cachedRules {
 
 // selectSeries leaves out the settings whose version is in $1. Versions are random, so no two series share one.
 const selectSeries = `SELECT id, name, target, issuer, settings_version, CASE WHEN settings_version = ANY($1) THEN '' ELSE settings END,
-	state, reason, pause_after, created_at, halted_at, reconciled_at, reconcile_due, indexed_to FROM series `
+	state, reason, pause_after, created_at, halted_at, reconciled_at, reconcile_due, indexed_to, closed, next_target, moves FROM series `
 
 // scanSeries takes from known the settings that a row comes without.
 func (s *Store) scanSeries(known map[string]cachedRules) func(row) (*Series, error) {
 	return func(r row) (*Series, error) {
 		var found Series
-		var name, target, issuer, settings string
+		var name, target, issuer, settings, moves string
 		var version, created, halted, reconciled, due int64
 		err := r.Scan(&found.ID, &name, &target, &issuer, &version, &settings,
-			(*string)(&found.State), &found.Reason, &found.PauseAfter, &created, &halted, &reconciled, &due, &found.IndexedTo)
+			(*string)(&found.State), &found.Reason, &found.PauseAfter, &created, &halted, &reconciled, &due, &found.IndexedTo,
+			&found.Closed, &found.NextTarget, &moves)
 		if err != nil {
 			return nil, unreadable(err, "row %d of table series", found.ID)
 		}
@@ -72,12 +75,15 @@ func (s *Store) scanSeries(known map[string]cachedRules) func(row) (*Series, err
 		found.ReconcileDue = instant(due)
 		if cached := known[name]; cached.rules != nil && cached.version == version {
 			found.Rules = cached.rules
-			return &found, nil
-		}
-		found.Rules, err = s.rulesOf(name, version, settings)
-		if err != nil {
+		} else if found.Rules, err = s.rulesOf(name, version, settings); err != nil {
 			found.Rules = series.Placeholder(name, target, issuer)
 			found.Damage = &Damage{Place: fmt.Sprintf("the settings of series %s (series.settings) cannot be read", name), Cause: err}
+		}
+		if moves == "" {
+			return &found, nil
+		}
+		if err := json.Unmarshal([]byte(moves), &found.Moves); err != nil {
+			found.Damage = &Damage{Place: fmt.Sprintf("the former targets of series %s (series.moves) cannot be read", name), Cause: err}
 		}
 		return &found, nil
 	}
@@ -116,12 +122,37 @@ func (s *session) querySeries(tail string, args ...any) []*Series {
 	return query(s, s.store.scanSeries(nil), selectSeries+tail, append([]any{[]int64{}}, args...)...)
 }
 
-// List returns series in order of name, damaged ones too. among is empty for all.
-func (tx *Catalog) List(among []string, after string, limit int) []*Series {
+// List returns series in order of name, damaged ones too.
+func (tx *Catalog) List(among series.Set, after string, limit int) []*Series {
+	if _, starts := among.Split(); len(starts) > 0 {
+		among = tx.namesAmong(`series WHERE true`, among, after, limit)
+		if len(among) == 0 {
+			return nil
+		}
+	}
 	if len(among) > 0 {
-		return tx.querySeries(`WHERE name > $2 AND name = ANY($3) ORDER BY name LIMIT $4`, after, among, limit)
+		return tx.querySeries(`WHERE name > $2 AND name = ANY($3) ORDER BY name LIMIT $4`, after, []string(among), limit)
 	}
 	return tx.querySeries(`WHERE name > $2 ORDER BY name LIMIT $3`, after, limit)
+}
+
+// namesAmong returns a page of the names in a table that are in a set.
+func (s *session) namesAmong(source string, among series.Set, after string, limit int) (found []string) {
+	names, starts := among.Split()
+	if len(among) == 0 {
+		starts = []string{""}
+	}
+	if len(names) > 0 {
+		collect(s, &found, scanOne[string], `SELECT name FROM `+source+` AND name = ANY($1) AND name > $2`, names, after)
+	}
+	// No name has a "~", which comes after all that one may have, or a "!", which comes before.
+	for _, start := range starts {
+		collect(s, &found, scanOne[string], `SELECT name FROM `+source+` AND name >= $1 AND name < $2 ORDER BY name LIMIT $3`, max(start, after+"!"), start+"~", limit)
+	}
+	s.flush()
+	slices.Sort(found)
+	found = slices.Compact(found)
+	return found[:min(len(found), limit)]
 }
 
 // WithKeyOrNumber returns the ids of the series in which a text is one.
@@ -150,9 +181,13 @@ func (tx *Catalog) SharedTargets() []string {
 	return query(tx, scanOne[string], `SELECT target FROM series GROUP BY target HAVING count(*) > 1`)
 }
 
-// Siblings returns the other series with the same target and issuer.
+// Siblings returns the other series with the same issuer that have the same target, or are moving to it.
 func (tx *Catalog) Siblings(rules *series.Rules) []series.Space {
-	found := tx.querySeries(`WHERE target = $2 AND issuer = $3 AND name <> $4 ORDER BY name`, rules.Target, rules.Issuer, rules.Name)
+	var found []*Series
+	for _, target := range []string{`target = $2`, isMoving + ` AND next_target = $2`} {
+		found = append(found, tx.querySeries(`WHERE `+target+` AND issuer = $3 AND name <> $4`, rules.Target, rules.Issuer, rules.Name)...)
+	}
+	slices.SortFunc(found, func(a, b *Series) int { return cmp.Compare(a.Name, b.Name) })
 	ids := make([]int64, len(found))
 	for i, sibling := range found {
 		ids[i] = sibling.ID

@@ -20,7 +20,7 @@ func (tx *Tx) Documents() *Documents { return (*Documents)(tx) }
 const (
 	// stateColumns are those that live and finished share. A document has a row in exactly one of the two.
 	stateColumns = `id, status, revision, prefix, period, ordinal, number, issue_date, issue_time, reference,
-		sent_at, attempts, version, notes, updated_at, trouble`
+		sent_at, attempts, version, notes, updated_at, trouble, target_index`
 	selectLive     = `SELECT ` + stateColumns + `, call_id, due_at, numbered_at FROM live `
 	selectFinished = `SELECT ` + stateColumns + `, 0, 0, 0 FROM finished `
 )
@@ -62,7 +62,8 @@ func (s *session) scanDocument(r row) (*document.Document, error) {
 		recovery, summary                              []byte
 	}
 	err := r.Scan(&d.ID, &scanned.status, &d.Revision, &d.Prefix, &d.Period, &d.Ordinal, &d.Number, &d.Date, &d.IssueTime, &d.Reference,
-		&scanned.sent, &d.Attempts, &d.Version, &d.NoteCount, &scanned.updated, &scanned.recovery, &d.CallID, &scanned.due, &scanned.numbered,
+		&scanned.sent, &d.Attempts, &d.Version, &d.NoteCount, &scanned.updated, &scanned.recovery, &d.TargetIndex,
+		&d.CallID, &scanned.due, &scanned.numbered,
 		&d.Key, &d.UUID, &scanned.priority, &d.CorrelationID, &d.Traceparent, &scanned.created,
 		&d.ContentHash, &d.Request.Date, &d.Request.Prefix, &scanned.kind, &scanned.summary, &d.Erased, &scanned.missing, &d.SealedPayload, &d.SealedForm)
 	if err != nil {

@@ -2,10 +2,9 @@ package store
 
 import (
 	"encoding/base32"
-	"path"
+	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -46,47 +45,23 @@ type Event struct {
 	Revision RevisionID `json:"revision,omitzero"`
 }
 
-// Subscription is which events a sink wants. An empty list is all.
-type Subscription struct {
-	Sink string
-	// Types may have * as a wildcard.
-	Types, Series []string
-}
-
-// Wants reports whether the sink gets events of a type in a series.
-func (s Subscription) Wants(eventType, seriesName string) bool {
-	return (len(s.Series) == 0 || slices.Contains(s.Series, seriesName)) &&
-		(len(s.Types) == 0 || slices.ContainsFunc(s.Types, func(pattern string) bool {
-			matches, _ := path.Match(pattern, eventType)
-			return matches
-		}))
-}
-
-func scanSubscription(r row) (s Subscription, err error) {
-	var types, series string
-	err = r.Scan(&s.Sink, &types, &series)
-	s.Types, s.Series = strings.Fields(types), strings.Fields(series)
-	return s, err
-}
-
 // Publish stores events for the sinks that want them. The caller holds a lock that guards their subjects, so a later
 // event about one gets a higher id, and only after this one is visible.
 func (tx *Events) Publish(events ...Event) { tx.publish(events) }
 
 func (s *session) publish(events []Event) {
-	if len(s.subscriptions) == 0 || len(events) == 0 {
+	if len(events) == 0 || !s.subscribers().any() {
 		return
 	}
 	stem := base32.StdEncoding.WithPadding(base32.NoPadding).EncodeToString(s.store.randomBytes())
 	for i := range events {
 		events[i].ID = stem + "-" + strconv.Itoa(i)
 	}
-	for _, subscription := range s.subscriptions {
-		wanted := slices.DeleteFunc(slices.Clone(events), func(e Event) bool { return !subscription.Wants(e.Type, e.Series) })
-		for batch := range slices.Chunk(wanted, batchEvents) {
-			s.published = true
-			s.exec(`INSERT INTO events (sink, at, count, parcel) VALUES ($1, $2, $3, $4)`,
-				subscription.Sink, micros(s.Now), len(batch), s.sealEvents(subscription.Sink, s.Now, batch))
+	bySink := s.subscribers().route(events)
+	for _, sink := range slices.Sorted(maps.Keys(bySink)) {
+		s.published = append(s.published, sink)
+		for batch := range slices.Chunk(bySink[sink], batchEvents) {
+			s.exec(`INSERT INTO events (sink, at, count, parcel) VALUES ($1, $2, $3, $4)`, sink, micros(s.Now), len(batch), s.sealEvents(sink, s.Now, batch))
 		}
 	}
 }
@@ -101,14 +76,8 @@ func (s *session) sealEvents(sink string, at time.Time, events []Event) []byte {
 	return s.sealBytes(encoded, eventsPlace(sink, micros(at))...)
 }
 
-// Published returns a channel that is closed when this process next commits an event.
-func (s *Store) Published() <-chan struct{} { return *s.published.Load() }
-
-func (s *Store) signalPublished() {
-	if old := s.published.Swap(new(make(chan struct{}))); old != nil {
-		close(*old)
-	}
-}
+// OnPublished has listener told of the sinks for which this process has just committed events. It must come before any write.
+func (s *Store) OnPublished(listener func(sinks []string)) { s.onPublished = listener }
 
 // EventBatch is events of one transaction for one sink.
 type EventBatch struct {

@@ -3,12 +3,15 @@ package store
 import (
 	"encoding/hex"
 	"iter"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/message"
+	"github.com/gapless/gapless/internal/series"
 )
 
 // Letters is the table letters.
@@ -81,6 +84,11 @@ func (tx *Letters) Delete(id int64, state LetterState) bool {
 	return len(query(tx, scanOne[int64], `DELETE FROM letters WHERE id = $1 AND state = $2 RETURNING id`, id, string(state))) > 0
 }
 
+// DeleteAll removes the series' letters in a state.
+func (tx *Letters) DeleteAll(state LetterState) {
+	tx.exec(`DELETE FROM letters WHERE state = $1 AND series = $2`, string(state), tx.Series.Name)
+}
+
 const selectLetters = `SELECT id, state, digest, series, received_at, cover, `
 
 func (tx *Letters) scanLetter(r row) (*Letter, error) {
@@ -109,10 +117,14 @@ func (tx *Letters) scanLetter(r row) (*Letter, error) {
 	return &letter, err
 }
 
-// List returns a page of those in some series, or with none given in any.
-func (tx *Letters) List(state LetterState, series []string, after int64, limit int) []*Letter {
+// List returns a page of those in some series.
+func (tx *Letters) List(state LetterState, among series.Set, after int64, limit int) []*Letter {
+	names, starts := among.Split()
+	if len(starts) > 0 {
+		names = slices.DeleteFunc(slices.Sorted(maps.Keys(tx.Counts(state))), func(name string) bool { return !among.Has(name) })
+	}
 	return query(tx, tx.scanLetter, selectLetters+`CASE WHEN state = 'kept' THEN body END FROM letters
-		WHERE state = $1 AND id > $2 AND ($3 OR series = ANY($4)) ORDER BY state, id LIMIT $5`, string(state), after, len(series) == 0, series, limit)
+		WHERE state = $1 AND id > $2 AND ($3 OR series = ANY($4)) ORDER BY state, id LIMIT $5`, string(state), after, len(among) == 0, append([]string{}, names...), limit)
 }
 
 // Pages yields those of the transaction's series.

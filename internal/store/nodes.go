@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -19,9 +20,17 @@ type Node struct {
 	Name string
 	// Keys are the fingerprints in its keyring.
 	Keys []string
-	// Targets has a digest of each one's address, by name. It is nil for a node of the first release.
-	Targets  map[string]string
+	// Targets has a digest of the address of each one in its file, by name. It is nil for a node of the first release.
+	Targets map[string]string
+	// Sinks are those of its file, in order.
+	Sinks    []string
 	Failures []Failure
+}
+
+// HasSink reports whether its file has one.
+func (n Node) HasSink(name string) bool {
+	_, found := slices.BinarySearch(n.Sinks, name)
+	return found
 }
 
 // Failure is one that only a node's memory knows of. It is about a series or an intake queue.
@@ -35,13 +44,13 @@ type Failure struct {
 // nodeSilence is how long a node that says nothing still counts as running.
 const nodeSilence = 10 * time.Second
 
-// Save notes that a node is running. Its targets, which may be thousands, are written only if the row lacks them.
+// Save notes that a node is running. Its targets and sinks, which may be thousands, are written only if the row lacks them.
 func (tx *Nodes) Save(n Node) {
 	hasTargets, _ := first(query(tx, scanOne[bool], `INSERT INTO nodes (id, name, keys, seen_at, failures) VALUES ($1, $2, $3, $4, $5) `+
 		upsert("id", "keys", "seen_at", "failures")+` RETURNING targets <> ''`,
 		n.ID, n.Name, strings.Join(n.Keys, " "), micros(tx.Now), string(tx.encode(n.Failures))))
 	if !hasTargets {
-		tx.exec(`UPDATE nodes SET targets = $2 WHERE id = $1`, n.ID, string(tx.encode(n.Targets)))
+		tx.exec(`UPDATE nodes SET targets = $2, sinks = $3 WHERE id = $1`, n.ID, string(tx.encode(n.Targets)), strings.Join(n.Sinks, " "))
 	}
 }
 
@@ -53,12 +62,13 @@ func (tx *Nodes) Delete(id int64) {
 // Running returns those that have lately said so.
 func (tx *Nodes) Running() []Node {
 	return query(tx, func(r row) (n Node, err error) {
-		var keys, targets, failures string
-		err = r.Scan(&n.ID, &n.Name, &keys, &targets, &failures)
+		var keys, targets, sinks, failures string
+		err = r.Scan(&n.ID, &n.Name, &keys, &targets, &sinks, &failures)
+		n.Sinks = strings.Fields(sinks)
 		n.Keys = strings.Fields(keys)
 		// The first release leaves both empty.
 		_ = json.Unmarshal([]byte(targets), &n.Targets)
 		_ = json.Unmarshal([]byte(failures), &n.Failures)
 		return n, err
-	}, `SELECT id, name, keys, targets, failures FROM nodes WHERE seen_at > $1 ORDER BY name`, micros(tx.Now.Add(-nodeSilence)))
+	}, `SELECT id, name, keys, targets, sinks, failures FROM nodes WHERE seen_at > $1 ORDER BY name`, micros(tx.Now.Add(-nodeSilence)))
 }

@@ -215,5 +215,25 @@ func (tx *Queue) Alone() Later[bool] {
 	}
 }
 
+// Room is how many more documents the series' max_queued allows, up to wanted.
+func (tx *Queue) Room(wanted int) int {
+	limit := tx.Series.MaxQueued
+	if limit == 0 {
+		return wanted
+	}
+	low, high := tx.Series.idRange()
+	// The ids of the unfinished ones say how many there are at most, which usually saves counting them.
+	oldest, anyLive := first(query(tx, scanOne[int64], `SELECT id FROM live WHERE id > $1 AND id < $2 ORDER BY id LIMIT 1`, low, high))
+	if !anyLive {
+		return min(wanted, limit)
+	}
+	if tx.lastID-oldest+1+int64(wanted) <= int64(limit) {
+		return wanted
+	}
+	id := strconv.FormatInt(tx.Series.ID, 10)
+	queued, _ := first(query(tx, scanOne[int], `SELECT count(*) FROM (SELECT 1 AS one FROM live WHERE status = 'queued' AND lane > $1 AND lane < $2 LIMIT $3) q`, id+"/", id+"0", limit))
+	return min(wanted, limit-queued)
+}
+
 // AnyQueued reports whether the series has a document that waits for a number.
 func (tx *Queue) AnyQueued() bool { return len(tx.lanes()) > 0 }

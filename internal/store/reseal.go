@@ -46,6 +46,7 @@ var (
 	sealedAside = []sealedColumn{
 		ofLetter("cover", "cover"), ofLetter("body", "letter"),
 		{"events", "parcel", "id", "at", "sink", func(_ string, v sealedValue) []string { return eventsPlace(v.label, v.detail) }},
+		{"definitions", "settings", "id", "0", `kind || '/' || name`, func(_ string, v sealedValue) []string { return definitionPlace(v.label) }},
 	}
 )
 
@@ -87,14 +88,18 @@ func (tx *Keys) ResealDocuments(after int64) (next int64, count int) {
 	return after + documents, count
 }
 
-// ResealAside is ResealDocuments for dead letters and undelivered events. It takes one row of each, so that it cannot
+// ResealAside is ResealDocuments for what belongs to no series. It takes one row of each, so that it cannot
 // deadlock with their writers.
 func (tx *Keys) ResealAside(after int64) (next int64, count int) {
-	stale := func(table, column string) string {
-		return `SELECT * FROM (SELECT id FROM ` + table + ` WHERE id > $1 AND substr(` + column + `, 1, 1) <> $2 ORDER BY id LIMIT 1) ` + column
+	var firsts []int64
+	for _, c := range sealedAside {
+		collect(tx, &firsts, scanOne[int64], `SELECT id FROM `+c.table+` WHERE id > $1 AND substr(`+c.column+`, 1, 1) <> $2 ORDER BY id LIMIT 1`, after, []byte{tx.SealingKey})
 	}
-	next, _ = first(query(tx, scanOne[int64], `SELECT id FROM (`+stale("letters", "cover")+` UNION ALL `+stale("letters", "body")+
-		` UNION ALL `+stale("events", "parcel")+`) stale ORDER BY id LIMIT 1`, after, []byte{tx.SealingKey}))
+	tx.flush()
+	if len(firsts) == 0 {
+		return 0, 0
+	}
+	next = slices.Min(firsts)
 	for _, c := range sealedAside {
 		count += tx.reseal(c, "", next-1, next)
 	}

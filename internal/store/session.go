@@ -44,10 +44,13 @@ type session struct {
 
 	pending []statement
 	// applied gathers the changes of many series, so that each table takes one statement.
-	applied              *writes
-	err                  error
-	discarded, published bool
-	subscriptions        []Subscription
+	applied   *writes
+	err       error
+	discarded bool
+	// published names the sinks that have got events.
+	published    []string
+	sinksVersion int64
+	knownSinks   *subscribers
 }
 
 func (s *Store) transact(ctx context.Context, mode mode, work func(*session) error) (err error) {
@@ -87,8 +90,8 @@ func (s *Store) runTransaction(ctx context.Context, mode mode, work func(*sessio
 	if err == nil && mode != reading && !session.discarded {
 		session.exec(commit)
 		session.flush()
-		if session.published {
-			s.signalPublished()
+		if len(session.published) > 0 && s.onPublished != nil {
+			s.onPublished(session.published)
 		}
 	}
 	return cmp.Or(session.err, err)

@@ -57,9 +57,10 @@ type Store struct {
 	random    *rand.Rand
 	intercept Interceptor
 	// rules caches compiled settings by series name.
-	rules     sync.Map
-	longWaits chan struct{}
-	published atomic.Pointer[chan struct{}]
+	rules       sync.Map
+	longWaits   chan struct{}
+	subscribers atomic.Pointer[subscribers]
+	onPublished func(sinks []string)
 	// writeFailed is set from a write that meets an outage until CheckWrites has passed.
 	writeFailed atomic.Bool
 	writeChecks singleflight.Group
@@ -107,7 +108,6 @@ type bulk struct {
 // Open migrates the database and checks the keyring, which it creates if both are new.
 func Open(ctx context.Context, options Options) (*Store, error) {
 	s := &Store{clock: options.Clock, compile: options.Compile, random: options.Random, intercept: options.Intercept, longWaits: make(chan struct{}, maxLongWaits)}
-	s.signalPublished()
 	var err error
 	if options.PostgresURL != "" {
 		s.database, err = openPostgres(ctx, options.PostgresURL)

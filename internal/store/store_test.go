@@ -14,6 +14,7 @@ import (
 	"github.com/gapless/gapless/internal/protocol"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/target"
 	. "github.com/gapless/gapless/internal/testenv"
 	"github.com/gapless/gapless/internal/worker"
 )
@@ -53,7 +54,7 @@ func onBoth(t *testing.T, test func(*testing.T, *store.Store)) {
 // recordExternal stores number 1, with a register entry.
 func recordExternal(tx *store.Tx) error {
 	change := &protocol.Change{Now: tx.Now, Rules: tx.Series.Rules}
-	change.RecordExternal(series.Slot{Ordinal: 1, Number: "1"}, "", document.Act{Actor: "test"})
+	change.RecordExternal(series.Slot{Ordinal: 1, Number: "1"}, target.Record{}, document.Act{Actor: "test"})
 	tx.Apply(change)
 	return nil
 }

@@ -160,11 +160,8 @@ func (s *session) write(parts []*Part, change func([]*Part) error) error {
 // before the locks were granted.
 func (s *session) open(parts []*Part) {
 	locked := s.lock(parts)
-	s.queue(`SELECT lineage, sealing_key FROM installation WHERE id = 1`, into(&s.Lineage.Recorded, &s.SealingKey))
+	s.queue(`SELECT lineage, sealing_key, sinks_version FROM installation WHERE id = 1`, into(&s.Lineage.Recorded, &s.SealingKey, &s.sinksVersion))
 	found := s.queueSeries(namesNeeding(parts, 0))
-	if s.mode != reading {
-		collect(s, &s.subscriptions, scanSubscription, `SELECT name, types, series FROM sinks`)
-	}
 	s.readClock()
 	for _, part := range parts {
 		part.Tx = &Tx{session: s, Series: found[part.Series], held: part.Locks}

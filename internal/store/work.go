@@ -17,6 +17,8 @@ type Work struct {
 	// Expired: an attempt is past its deadline. Sends and Lookups: such calls are due.
 	Expired, Sends, Lookups bool
 	Reconcile               bool
+	// Moving means that the series waits to change its target, and numbers nothing.
+	Moving bool
 }
 
 // seriesIn is a recursive query named w that skips through an index which starts with series_id, one step for each series.
@@ -65,6 +67,7 @@ func (tx *Catalog) WithWork() (found []*Work, visited int) {
 	tx.queue(seriesIn(`live WHERE `+isWaiting)+`SELECT id, false, `+dueIn+`= 'revoking'), `+dueIn+`<> 'revoking') FROM w WHERE id IS NOT NULL`, due, micros(tx.Now))
 	each(tx, func(id int64) { of(id).Reconcile = true }, scanOne[int64],
 		`SELECT id FROM series WHERE reconcile_due > 0 AND reconcile_due <= $1`, micros(tx.Now))
+	each(tx, func(id int64) { of(id).Moving = true }, scanOne[int64], `SELECT id FROM series WHERE `+isMoving)
 	tx.flush()
 	if len(byID) == 0 {
 		return nil, visited

@@ -40,6 +40,9 @@ const grace = 2 * time.Second
 // Deadline is when a call that was stamped at start is given up.
 func (p Policy) Deadline(start time.Time) time.Time { return start.Add(p.Timeout + grace) }
 
+// SettledAt is when such a call can no longer take effect unseen.
+func (p Policy) SettledAt(start time.Time) time.Time { return p.Deadline(start).Add(p.Settle) }
+
 // MaxUnsettled bounds the numbers that an outage ties up: those of documents that are sending or uncertain.
 func (p Policy) MaxUnsettled() int { return 2 * p.Concurrency }
 

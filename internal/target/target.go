@@ -90,6 +90,8 @@ type Record struct {
 	IssueDate    string
 	ContentHash  string
 	Reference    string
+	// MovesAgo is set by a reconcile that has found the record at a former target of the series.
+	MovesAgo int
 }
 
 // Answer is the result of one call.

@@ -5,13 +5,14 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/gapless/gapless/internal/dispatch"
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/outbound"
 	"github.com/gapless/gapless/internal/protocol"
-	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/target"
 	"github.com/gapless/gapless/internal/txn"
@@ -27,37 +28,31 @@ type Service struct {
 	dispatcher *dispatch.Dispatcher
 	turns      *worker.PerSeries
 	log        *slog.Logger
-	// interval is that of the poll, and Idle on a node without an integrator.
-	interval time.Duration
 }
 
 // New returns the service that follows deliveries.
 func New(runner *txn.Runner, targets *outbound.Targets, dispatcher *dispatch.Dispatcher, env worker.Env, log *slog.Logger) *Service {
-	s := &Service{runner: runner, targets: targets, dispatcher: dispatcher, log: log, interval: worker.Idle}
+	s := &Service{runner: runner, targets: targets, dispatcher: dispatcher, log: log}
 	s.turns = worker.NewPerSeries(env, log, s.turn)
-	for t := range targets.All() {
-		if t.Integrator != nil {
-			s.interval = min(s.interval, t.Policy.Poll, time.Second)
-		}
-	}
 	return s
 }
 
 // Workers find the series with due deliveries, and track a page of one at each step.
 func (s *Service) Workers() []worker.Worker {
-	if s.interval == worker.Idle {
-		return nil
-	}
 	return []worker.Worker{{Name: "find deliveries", Step: s.find}, s.turns.Worker("track")}
 }
 
 func (s *Service) find(ctx context.Context) time.Duration {
+	shortest := s.targets.ShortestPoll()
+	if shortest == 0 {
+		return time.Second
+	}
 	// The dispatcher's poll reports a database that fails.
 	names, _ := txn.Get(ctx, s.runner, "", func(tx *store.Tx) []string { return tx.Catalog().WithDueTracking() })
 	for _, name := range names {
 		s.turns.Add(name)
 	}
-	return s.interval
+	return min(shortest, time.Second)
 }
 
 func (s *Service) turn(ctx context.Context, seriesName string) time.Duration {
@@ -72,12 +67,12 @@ func (s *Service) turn(ctx context.Context, seriesName string) time.Duration {
 }
 
 func (s *Service) track(ctx context.Context, seriesName string) (answered int, err error) {
-	rules, err := s.runner.Rules(ctx, seriesName)
+	stored, err := txn.Get(ctx, s.runner, seriesName, func(tx *store.Tx) *store.Series { return tx.Series })
 	if err != nil {
 		return 0, err
 	}
-	t := s.targets.Get(rules.Target)
-	if t == nil || t.Integrator == nil || s.dispatcher.CallsFail(rules) {
+	// Nobody will tell about the documents of a closed series whose target is gone.
+	if t := s.targets.Get(stored.Target); t == nil || t.Integrator == nil && len(stored.Former) == 0 || s.dispatcher.CallsFail(stored.Rules) {
 		return 0, nil
 	}
 	var ids []int64
@@ -94,7 +89,7 @@ func (s *Service) track(ctx context.Context, seriesName string) (answered int, e
 	if err != nil || len(tracked) == 0 {
 		return 0, err
 	}
-	news := s.ask(ctx, t, booking.Rules, tracked)
+	news := s.ask(ctx, booking, tracked)
 	_, err = s.runner.Change(ctx, seriesName, store.Chain, func(tx *store.Tx, change *protocol.Change) error {
 		notes := tx.Documents().Notes(ids...)
 		for _, d := range tx.Documents().ByIDs(ids) {
@@ -107,10 +102,24 @@ func (s *Service) track(ctx context.Context, seriesName string) (answered int, e
 }
 
 // ask returns, by id, the deliveries that the integrator has told.
-func (s *Service) ask(ctx context.Context, t *outbound.Target, rules *series.Rules, tracked []*document.Document) map[int64]target.Delivery {
+func (s *Service) ask(ctx context.Context, booking *protocol.Change, tracked []*document.Document) map[int64]target.Delivery {
+	rules := booking.Rules
 	deliveries := make([]target.Delivery, len(tracked))
 	answers := make([]target.Answer, len(tracked))
-	t.InParallel(len(tracked), func(i int) { deliveries[i], answers[i] = t.Track(ctx, tracked[i].Query(rules)) })
+	byTarget := map[string][]int{}
+	for i, d := range tracked {
+		name := booking.Series.TargetAt(d.TargetIndex, rules)
+		byTarget[name] = append(byTarget[name], i)
+		answers[i] = target.Answer{Outcome: target.NoAnswer, Detail: outbound.Gone(name)}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byTarget)) {
+		if t, places := s.targets.Get(name), byTarget[name]; t != nil && t.Integrator != nil {
+			t.InParallel(len(places), func(j int) {
+				i := places[j]
+				deliveries[i], answers[i] = t.Track(ctx, tracked[i].Query(rules))
+			})
+		}
+	}
 	news := map[int64]target.Delivery{}
 	for i, d := range tracked {
 		if answers[i].Outcome == target.Stored {

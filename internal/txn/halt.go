@@ -57,6 +57,10 @@ func (r *Runner) CheckLineage(ctx context.Context) error {
 		}
 		if reason != "" {
 			for _, one := range tx.Catalog().LockAll() {
+				// Nothing has been sent since, and its target may be gone.
+				if one.Series.Closed != "" && !one.Documents().AnyLive() {
+					continue
+				}
 				change := r.newChange(one)
 				change.HaltRestored(reason, !tx.Lineage.Promoted())
 				one.Apply(change)

@@ -159,6 +159,13 @@ func (r *Runner) change(ctx context.Context, write writer, seriesName string, lo
 	var change *protocol.Change
 	err := r.withRestoreCheck(ctx, func() error {
 		return write(ctx, seriesName, locks, func(tx *store.Tx) error {
+			// The Installation lock admits a series that does not exist, and a database that was restored.
+			if tx.Series == nil {
+				return fault.New(fault.NotFound, "there is no series %q", seriesName)
+			}
+			if tx.Lineage.Moved() {
+				return store.ErrMoved
+			}
 			change = r.newChange(tx)
 			if err := decide(tx, change); err != nil {
 				return err

@@ -46,8 +46,8 @@ func (w *world) routes() map[string][2]string {
 var allowed = map[string]string{
 	"submit": "submit submit-batch cancel render",
 	"read": `get-document get-documents list-documents get-history list-series get-series list-entries audit get-number export
-		list-dead-letters overview search-series attention series-history list-sinks metrics list-resources get-resource get-map list-counters list-released`,
-	"payloads": "get-payload get-xml get-pdf search render export-documents get-dead-letter-message",
+		list-dead-letters overview search-series attention series-history list-sinks get-sink metrics list-resources get-resource get-map list-counters list-released`,
+	"payloads": "get-payload get-xml get-pdf search render export-documents export-bundle get-dead-letter-message",
 	"operate": `cancel amend void retry release confirm revoke acknowledge erase retry-all void-number pause resume reconcile check-target
 		replay-dead-letter drop-dead-letter put-resource acknowledge-problems`,
 	"claim": "claim list-resources get-resource",
@@ -57,6 +57,8 @@ const (
 	forAnyone = "health ready whoami get-schema"
 	// These answer a limited token with its own series' part.
 	filtered = "list-series list-dead-letters get-dead-letter-message replay-dead-letter drop-dead-letter overview search-series attention metrics"
+	// These answer a token with a pattern too.
+	forTenants = "list-targets get-target put-target delete-target list-sinks get-sink put-sink drop-sink list-tokens create-token revoke-token"
 )
 
 func TestEveryRouteKeepsToTheTokensScopesAndSeries(t *testing.T) {
@@ -64,7 +66,7 @@ func TestEveryRouteKeepsToTheTokensScopesAndSeries(t *testing.T) {
 	w := newWorld(t, "")
 	w.start(client.Settings{Target: "local"})
 	forbidden := func(token *client.Token, route [2]string, series string) bool {
-		path := strings.NewReplacer("{series}", series, "{id}", "999", "{", "", "}", "").Replace(route[1])
+		path := strings.NewReplacer("{series}", series, "{id}", "999", "{name}", "mine", "{", "", "}", "").Replace(route[1])
 		response, body := w.raw(route[0], path, "", "Authorization", "Bearer "+token.Secret)
 		return response.StatusCode == 403 && strings.Contains(body, `"code":"forbidden"`)
 	}
@@ -75,13 +77,15 @@ func TestEveryRouteKeepsToTheTokensScopesAndSeries(t *testing.T) {
 			Equal(t, scope+" is refused "+id, forbidden(token, route, inv), !among(ids, id))
 		}
 	}
-	limited := w.token("t", "admin", "mine")
-	for id, route := range w.routes() {
-		for _, other := range []string{inv, "nonexistent"} {
-			Equal(t, "a limited admin is refused "+id, forbidden(limited, route, other), !among(filtered, id))
-		}
-		if strings.Contains(route[1], "{series}") && forbidden(limited, route, "mine") {
-			t.Errorf("%s is refused in the token's own series", id)
+	for limit, ids := range map[string]string{"mine": filtered, "mi*": filtered + " " + forTenants} {
+		limited := w.token("t", "admin", limit)
+		for id, route := range w.routes() {
+			for _, other := range []string{inv, "nonexistent"} {
+				Equal(t, "an admin of "+limit+" is refused "+id, forbidden(limited, route, other), !among(ids, id))
+			}
+			if strings.Contains(route[1], "{series}") && forbidden(limited, route, "mine") {
+				t.Errorf("%s is refused in the token's own series", id)
+			}
 		}
 	}
 }

@@ -57,9 +57,8 @@ func (p panicking) RoundTrip(r *http.Request) (*http.Response, error) {
 func TestAPanicOverAReplyMakesItsDocumentUncertain(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "")
-	w.machine = &assembly.Machine{
-		Env: worker.System(), StartCall: func(call func()) { go call() }, Network: wire.ClientOver(panicking{w.target.Client().Transport, "unlucky"}),
-	}
+	network := wire.ClientOver(panicking{w.target.Client().Transport, "unlucky"})
+	w.machine = &assembly.Machine{Env: worker.System(), StartCall: func(call func()) { go call() }, Network: network, PublicNetwork: network}
 	w.start(client.Settings{})
 	Equal(t, "numbers", []string{w.issue(order("unlucky")), w.issue(order("next"))}, []string{"1", "2"})
 	Equal(t, "sends and lookups", []int{len(w.sendsOf("unlucky")), len(w.target.Calls(ByUUID))}, []int{1, 1})

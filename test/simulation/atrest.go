@@ -40,7 +40,7 @@ func (w *world) replayRegister(s *series) map[string]client.Entry {
 		entries := get(w, func() (*client.EntryPage, error) { return w.api.Register(context.Background(), s.name, page) })
 		for _, entry := range entries.Entries {
 			switch d := w.documentByKey[entry.Key]; {
-			case entry.Kind == "revoked":
+			case entry.Kind == "revoked", entry.Kind == "moved":
 				continue
 			case fates[entry.Number].Kind == "issued":
 				w.fail(noDuplicate, d, "the register has %s as issued, and then as %s", entry.Number, entry.Kind)

@@ -215,6 +215,19 @@ func (w *world) checkArrival(d *document, c *call) {
 	}
 }
 
+// checkNotElsewhere takes a send that arrives at one of a series' two targets, neither of which could refuse what the other has.
+func (w *world) checkNotElsewhere(t *target, d *document, c *call) {
+	for _, r := range []*record{d.series.records[c.Number], t.recordByUUID[c.UUID]} {
+		if r == nil || r.isAt(t) {
+			continue
+		}
+		if !w.isExcused(r) && (r.verdict != rejected || r.Number == c.Number) {
+			w.fail(noDuplicate, d, "it is sent to %s as %s, and %s has %s for %s", t.name, c.Number, r.onlyAt.name, r.Number, r.document.key)
+		}
+		r.onlyAt = nil
+	}
+}
+
 // checkStored takes a record that the target is about to add to its books.
 func (w *world) checkStored(r *record) {
 	d := r.document

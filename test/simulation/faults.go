@@ -59,6 +59,9 @@ var (
 // The opportunity is a restore.
 var slowBeforeRestore = &fault{"sends are as slow as settle allows, just before a restore", 0.5}
 
+// The opportunity is an operator's look. A move rests on the protocol's assumptions, so only a run within them has one.
+var seriesMoves = &fault{"series moves to another target", 0.05}
+
 // These break what the protocol assumes. The product must then notice or be told, and a reconcile must mend it.
 var (
 	beyondSettle     = &fault{"delay beyond settle", 0.3}
@@ -72,7 +75,7 @@ var (
 		lookupsLag, verdictPending, rejectedOnce, rejectedResend, rejectedMeanwhile, rejectionStored, documentLost, outsiderOvertake, payloadRejected, payloadPoisonous,
 		nodeDies, nodeFreezes, commitRefused, commitAnswerLost,
 		databaseOutage, targetOutage, targetForgets, outsiderIssues, outsiderMisdates, clockForward, clockBack, daysPass, backupRestored,
-		slowBeforeRestore,
+		slowBeforeRestore, seriesMoves,
 	}
 	faultsBeyondAssumptions = []*fault{beyondSettle, frozenWithAnswer, copyRestored}
 )

@@ -41,9 +41,10 @@ func (w *world) startNode() {
 		Now: func() time.Time { return w.start.Add(w.now + m.skew) }, Sleep: m.sleep, WithTimeout: m.withTimeout, Receive: m.receive,
 		Go: m.spawn, Random: rand.New(rand.NewPCG(w.random.Uint64(), 0)), Parallel: m.parallel,
 	}
+	calls := wire.ClientOver(network{m})
 	opened, err := node.Open(context.Background(), w.config, node.Options{
 		AdminSecret: adminToken, AdminName: "operator", Log: w.nodeLog(m.name), Clock: w.clock,
-		Machine: &node.Machine{Env: env, StartCall: m.spawn, Network: wire.ClientOver(network{m}), Intercept: m.transact},
+		Machine: &node.Machine{Env: env, StartCall: m.spawn, Network: calls, PublicNetwork: calls, Intercept: m.transact},
 	})
 	must(err)
 	m.node = opened

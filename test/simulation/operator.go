@@ -58,6 +58,7 @@ func (o *operator) look() bool {
 	began := o.steps
 	shown := get(o.world, func() (*client.Series, error) { return o.api.Series(ctx, s.name) })
 	o.checkSeries(s, shown, began)
+	moving := o.tendMove(shown)
 	if o.tendSeries(shown) {
 		return false
 	}
@@ -74,7 +75,23 @@ func (o *operator) look() bool {
 			return false
 		}
 	}
-	return shown.Released == 0 || !o.voidReleased()
+	return !moving && (shown.Released == 0 || !o.voidReleased())
+}
+
+// tendMove starts a move, or repeats one that a restore has lost. It reports whether the series has yet to arrive.
+func (o *operator) tendMove(shown *client.Series) bool {
+	s := o.s
+	s.moves = s.moves || s.target != nil && o.withinAssumptions && o.strikes(seriesMoves, s.name)
+	if !s.moves || shown.Target == s.target.successor.name {
+		return false
+	}
+	if shown.MovingTo == "" || shown.State == client.Halted {
+		moved := get(o.world, func() (*client.Series, error) {
+			return o.api.Move(context.Background(), s.name, client.Move{Target: s.target.successor.name, Reason: "a new contract"})
+		})
+		o.log(s.name, "the operator asks for a move, and the target is now %s", moved.Target)
+	}
+	return true
 }
 
 var unfinished = []client.Status{client.Queued, client.Sending, client.Uncertain, client.Pending, client.Held, client.Revoking}
@@ -115,8 +132,22 @@ func (o *operator) tendQueue(shown *client.Series) {
 	}
 }
 
+// putSettings leaves the target as it is, which a move may change at any moment.
 func (o *operator) putSettings() {
-	get(o.world, func() (*client.Series, error) { return o.api.PutSeries(context.Background(), o.s.name, o.s.settings) })
+	ctx, s := context.Background(), o.s
+	present := func() string {
+		return get(o.world, func() (*client.Series, error) { return o.api.Series(ctx, s.name) }).Target
+	}
+	for {
+		if s.moves {
+			s.settings.Target = present()
+		}
+		_, err := insist(o.world, func() (*client.Series, error) { return o.api.PutSeries(ctx, s.name, s.settings) })
+		if err == nil || !s.moves || present() == s.settings.Target {
+			must(err)
+			return
+		}
+	}
 }
 
 func (o *operator) raiseMax() {

@@ -47,10 +47,12 @@ var patches = []brokenRule{
 	case false:`)},
 	{"reuse-a-number-on-any-date", edit("series/allocator.go", ` && released.NotBefore <= date && (released.NotAfter == "" || date <= released.NotAfter)`, "")},
 	{"several-open-numbers-when-ordered", edit("series/allocator.go", "open && a.rules.Ordered {", "open && false {")},
+	{"move-with-open-numbers", edit("series/state.go", "(!anyOpen || c.State.NeedsReconcile())", "true")},
+	{"forget-the-former-target", edit("reconcile/lookup.go", "name != r.target.Name {", "false {")},
 	{"pass-the-maximum", edit("series/allocator.go", "case a.rules.Remaining(counter) == 0:", "case false:")},
 	{"go-on-after-a-restore", edit("txn/halt.go", "		if reason != \"\" {\n			for", "		if false {\n			for")},
 	{"resume-without-a-reconcile", edit("protocol/series.go", "	case c.Series.State.NeedsReconcile():\n		return fault", "	case false:\n		return fault")},
-	{"reconcile-before-settle", edit("protocol/series.go", "return c.Policy.Deadline(c.Series.HaltedAt).Add(c.Policy.Settle)", "return c.Series.HaltedAt")},
+	{"reconcile-before-settle", edit("protocol/series.go", "return c.Policy.SettledAt(c.Series.HaltedAt)", "return c.Series.HaltedAt")},
 	{"stop-at-the-first-absent-number", edit("reconcile/search.go", "int64(cmp.Or(r.request.Window, 4*r.target.Policy.Concurrency))", "int64(1)")},
 	{"one-bound-for-all-series", edit("dispatch/bounds.go", "	if !targetBoundApplies(t, lastSuccess, now) {\n", "	for _, u := range b.stored {\n		found.own = &tally{unsettled: max(found.own.unsettled, u.Count)}\n	}\n	if !targetBoundApplies(t, lastSuccess, now) {\n")},
 }

@@ -54,12 +54,18 @@ func (w *world) drawScenario() {
 	var file strings.Builder
 	file.WriteString("data_dir: .\ntargets:\n")
 	for i := range targets {
-		p := w.policy
-		fmt.Fprintf(&file, "  t%d: {kind: http, url: 'http://t%[1]d', timeout: %s, concurrency: %d, rate: %g, poll: %s, settle: %s, retry: {min: %s, max: %s, attempts: %d}}\n",
-			i, p.Timeout, p.Concurrency, p.Rate, p.Poll, p.Settle, p.Retry.Min, p.Retry.Max, p.Retry.Attempts)
-		w.targets[fmt.Sprintf("t%d", i)] = &target{
-			w: w, latency: oneOf(r, time.Millisecond, 20*time.Millisecond, 150*time.Millisecond), byNumber: w.chance(0.85), terse: w.chance(0.15),
+		first := &target{
+			w: w, name: fmt.Sprintf("t%d", i), latency: oneOf(r, time.Millisecond, 20*time.Millisecond, 150*time.Millisecond),
+			byNumber: w.chance(0.85), terse: w.chance(0.15),
 			recordByUUID: map[string]*record{}, forgotten: map[string]bool{}, inTransit: map[string]int{},
+		}
+		first.successor = new(*first)
+		first.successor.name += "b"
+		for _, t := range []*target{first, first.successor} {
+			p := w.policy
+			fmt.Fprintf(&file, "  %s: {kind: http, url: 'http://%[1]s', timeout: %s, concurrency: %d, rate: %g, poll: %s, settle: %s, retry: {min: %s, max: %s, attempts: %d}}\n",
+				t.name, p.Timeout, p.Concurrency, p.Rate, p.Poll, p.Settle, p.Retry.Min, p.Retry.Max, p.Retry.Attempts)
+			w.targets[t.name] = t
 		}
 	}
 	w.config, err = config.Parse([]byte(file.String()), w.folder)

@@ -16,8 +16,9 @@ type series struct {
 	digits   string
 	settings client.Settings
 	zone     *time.Location
-	// target is nil for a local series.
+	// target is its first, and nil for a local series. moves means that its operator wants it at the successor.
 	target   *target
+	moves    bool
 	sickness *sickness
 
 	documents []*document

@@ -10,13 +10,17 @@ import (
 
 // target is the outside system, with its books. It keeps the two rules of docs/target-adapter.md and no others.
 type target struct {
-	w       *world
-	latency time.Duration
+	w    *world
+	name string
+	// successor is the one that its series may move to.
+	successor *target
+	latency   time.Duration
 	// byNumber means that it can be asked by number, and terse that its records have no date and no content hash.
 	byNumber, terse bool
 	// It refuses connections until backAt, and answers every lookup 410 until remembersAt.
 	backAt, remembersAt time.Duration
 
+	// The rest is shared with its successor, so that what both have is seen.
 	recordByUUID map[string]*record
 	// forgotten are the UUIDs about which it can never tell, whether it has them or not.
 	forgotten map[string]bool
@@ -29,6 +33,8 @@ type record struct {
 	call
 	// document is nil for an outsider's.
 	document *document
+	// onlyAt is the target that has it, or nil if both of a series' targets have.
+	onlyAt *target
 	// It is pending until decidedAt, and lookups miss it until visibleAt.
 	verdict              string
 	decidedAt, visibleAt time.Duration
@@ -49,6 +55,8 @@ func (r *record) status(now time.Duration) string {
 	return r.verdict
 }
 
+func (r *record) isAt(t *target) bool { return r != nil && (r.onlyAt == nil || r.onlyAt == t) }
+
 // serve is the moment when a call takes effect. It returns nil if the call hangs.
 func (t *target) serve(c *call) *reply {
 	switch c.kind {
@@ -58,6 +66,9 @@ func (t *target) serve(c *call) *reply {
 		return t.lookUp(c)
 	}
 	r := t.recordByUUID[c.UUID]
+	if r != nil && !r.isAt(t) {
+		t.w.fail(sendsAsPromised, r.document, "its revocation goes to %s, and %s has it", t.name, r.onlyAt.name)
+	}
 	if r == nil || r.irrevocable {
 		return &reply{status: http.StatusUnprocessableEntity, body: `{"reason":"it cannot be revoked"}`}
 	}
@@ -70,6 +81,7 @@ func (t *target) receive(c *call) *reply {
 	s, faulty := d.series, w.mix != nil
 	rejection := &reply{status: http.StatusUnprocessableEntity, body: `{"reason":"it is wrong"}`}
 	w.checkArrival(d, c)
+	w.checkNotElsewhere(t, d, c)
 	if s.sickness != nil {
 		return s.sickness.reply
 	}
@@ -104,7 +116,7 @@ func (t *target) receive(c *call) *reply {
 
 func (t *target) store(c *call, d *document) *record {
 	w := t.w
-	r := &record{call: *c, document: d, verdict: accepted, storedAt: w.steps, irrevocable: w.chance(0.2)}
+	r := &record{call: *c, document: d, onlyAt: t, verdict: accepted, storedAt: w.steps, irrevocable: w.chance(0.2)}
 	if w.strikes(rejectionStored, c.subject) {
 		r.verdict = rejected
 	}
@@ -116,7 +128,7 @@ func (t *target) store(c *call, d *document) *record {
 	} else if w.strikes(lookupsLag, c.subject) {
 		r.visibleAt = w.now + w.delay(c.subject)
 	}
-	w.log(c.subject, "the target stores it, dated %s, %s", c.IssueDate, r.status(w.now))
+	w.log(c.subject, "%s stores it, dated %s, %s", t.name, c.IssueDate, r.status(w.now))
 	w.checkStored(r)
 	t.add(d.series, r)
 	return r
@@ -158,7 +170,7 @@ func (t *target) lookUp(c *call) *reply {
 		return cannotTell(http.StatusNotImplemented)
 	case w.now < t.remembersAt || t.forgotten[uuid]:
 		return cannotTell(http.StatusGone)
-	case r == nil || w.now < r.visibleAt:
+	case !r.isAt(t) || w.now < r.visibleAt:
 		return &reply{status: http.StatusOK, body: `{"documents":[]}`}
 	}
 	return &reply{status: http.StatusOK, body: `{"documents":[` + t.describe(r) + `]}`}

@@ -160,6 +160,9 @@ func (w *world) disturb() {
 		w.databaseBackAt = w.now + w.between(0, 10*time.Second)
 	}
 	if t := s.target; t != nil {
+		if s.moves && w.chance(0.5) {
+			t = t.successor
+		}
 		if w.strikes(targetOutage, s.name) {
 			t.backAt = w.now + w.between(0, 2*w.policy.Settle)
 		}

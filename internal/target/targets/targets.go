@@ -1,11 +1,13 @@
-// Package targets is the table of the kinds of target. Only those who put a process together import it.
+// Package targets is the table of the kinds of target. Only those who put a process together, or take settings, import it.
 package targets
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,23 +48,38 @@ type kind struct {
 	given func(Settings) bool
 	check func(Settings) error
 	open  func(Settings, wire.Client) target.Target
+	// secretKey is the one whose value is never shown, and secrets are the texts in that.
+	secretKey string
+	secrets   func(Settings) []string
+	// account, unless it is nil, returns what else than url decides whose documents it reaches, and moreURLs where else it calls.
+	account  func(Settings) string
+	moreURLs func(Settings) []string
 }
 
 var table = []kind{{
 	name: HTTP, keys: "headers",
-	given: func(s Settings) bool { return len(s.Headers) > 0 },
-	check: func(s Settings) error { return httptarget.CheckHeaders(s.Headers) },
-	open:  func(s Settings, c wire.Client) target.Target { return httptarget.New(s.URL, s.Headers, c) },
+	given:     func(s Settings) bool { return len(s.Headers) > 0 },
+	check:     func(s Settings) error { return httptarget.CheckHeaders(s.Headers) },
+	open:      func(s Settings, c wire.Client) target.Target { return httptarget.New(s.URL, s.Headers, c) },
+	secretKey: "headers", secrets: func(s Settings) []string {
+		return strings.Fields(strings.Join(slices.Collect(maps.Values(s.Headers)), " "))
+	},
 }, {
 	name: Nilvera, keys: "api_key and template_uuid", encoding: "ubl-tr", poll: nilvera.DefaultPoll,
-	given: func(s Settings) bool { return s.Nilvera != nilvera.Options{} },
-	check: func(s Settings) error { return s.Nilvera.Check() },
-	open:  func(s Settings, c wire.Client) target.Target { return nilvera.New(s.URL, s.Nilvera, c) },
+	given:     func(s Settings) bool { return s.Nilvera != nilvera.Options{} },
+	check:     func(s Settings) error { return s.Nilvera.Check() },
+	open:      func(s Settings, c wire.Client) target.Target { return nilvera.New(s.URL, s.Nilvera, c) },
+	secretKey: "api_key", secrets: func(s Settings) []string { return []string{s.Nilvera.APIKey} },
 }, {
 	name: Izibiz, keys: "username, password and the account's other keys", encoding: "ubl-tr", poll: izibiz.DefaultPoll,
-	given: func(s Settings) bool { return s.Izibiz != izibiz.Options{} },
-	check: func(s Settings) error { return s.Izibiz.Check() },
-	open:  func(s Settings, c wire.Client) target.Target { return izibiz.New(s.URL, s.Izibiz, c) },
+	given:     func(s Settings) bool { return s.Izibiz != izibiz.Options{} },
+	check:     func(s Settings) error { return s.Izibiz.Check() },
+	open:      func(s Settings, c wire.Client) target.Target { return izibiz.New(s.URL, s.Izibiz, c) },
+	secretKey: "password", secrets: func(s Settings) []string { return []string{s.Izibiz.Password} },
+	account: func(s Settings) string { return s.Izibiz.Username },
+	moreURLs: func(s Settings) []string {
+		return []string{s.Izibiz.AuthURL, s.Izibiz.EInvoiceURL, s.Izibiz.EArchiveURL, s.Izibiz.DespatchURL}
+	},
 }}
 
 // kind is the zero value if the table has none of that name.
@@ -77,6 +94,29 @@ func (s Settings) kind() kind {
 
 // Address tells one outside system from another.
 func (s Settings) Address() string { return s.kind().name + " " + strings.TrimRight(s.URL, "/") }
+
+// URLs are all that the target is called at. Those of services that are not set are empty.
+func (s Settings) URLs() []string {
+	if more := s.kind().moreURLs; more != nil {
+		return append(more(s), s.URL)
+	}
+	return []string{s.URL}
+}
+
+// SameSystem reports whether both reach the same documents, as far as settings can tell.
+func (s Settings) SameSystem(other Settings) bool {
+	account := s.kind().account
+	sameURL := func(a, b string) bool { return strings.TrimRight(a, "/") == strings.TrimRight(b, "/") }
+	return s.kind().name == other.kind().name && slices.EqualFunc(s.URLs(), other.URLs(), sameURL) && (account == nil || account(s) == account(other))
+}
+
+// SecretKey names the setting that is never shown.
+func (s Settings) SecretKey() string { return s.kind().secretKey }
+
+// Secrets are the texts in that setting, without the names of schemes such as Bearer.
+func (s Settings) Secrets() []string {
+	return slices.DeleteFunc(s.kind().secrets(s), func(text string) bool { return strings.EqualFold(text, "Bearer") })
+}
 
 // UnmarshalYAML starts from the defaults of the target's kind.
 func (s *Settings) UnmarshalYAML(node *yaml.Node) error {

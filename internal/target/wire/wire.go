@@ -33,15 +33,20 @@ type Client struct {
 
 // NewClient returns a client that keeps up to concurrency connections open.
 func NewClient(concurrency int) Client {
-	return ClientOver(&http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
+	transport := newTransport(concurrency)
+	transport.Proxy = http.ProxyFromEnvironment
+	return ClientOver(transport)
+}
+
+func newTransport(concurrency int) *http.Transport {
+	return &http.Transport{
 		MaxIdleConnsPerHost: concurrency,
 		// Below common server settings, since a send on a connection that the server is closing is uncertain.
 		IdleConnTimeout:        4 * time.Second,
 		DisableCompression:     true,
 		ForceAttemptHTTP2:      true,
 		MaxResponseHeaderBytes: maxHeaderBytes,
-	})
+	}
 }
 
 // ClientOver takes a transport that calls httptrace's GotConn before it sends anything.

@@ -1,4 +1,5 @@
-package config
+// Package strictyaml reads settings, with errors that name the place and never quote a value.
+package strictyaml
 
 import (
 	"bytes"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -18,33 +20,42 @@ import (
 
 var unquotedFormat = regexp.MustCompile(`\bformat:[ \t]*\{`)
 
-func decodeFile(path string, into any) error {
+// DecodeFile is Decode with the path in its errors.
+func DecodeFile(path string, into any) error {
 	content, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	if err := decode(content, into); err != nil {
+	if err := Decode(content, into); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
 }
 
-func decode(content []byte, into any) error {
+// Decode refuses unknown keys, and expands ${NAME} from the environment.
+func Decode(content []byte, into any) error {
+	root, err := parse(content, into)
+	if err != nil || root == nil {
+		return err
+	}
+	return root.Decode(into)
+}
+
+// parse returns nil for an empty file.
+func parse(content []byte, into any) (*yaml.Node, error) {
 	var root yaml.Node
 	err := yaml.Unmarshal(content, &root)
 	if at := unquotedFormat.FindIndex(content); err != nil && at != nil {
-		err = fmt.Errorf("line %d: put quotes around a format that starts with a brace (%w)", 1+bytes.Count(content[:at[0]], []byte("\n")), err)
-	} else if err == nil && len(root.Content) > 0 {
-		// The library refuses an anchor that contains itself, which prepare would follow for ever.
-		err = root.Decode(new(any))
-		if err == nil {
-			err = prepare(root.Content[0], reflect.TypeOf(into).Elem(), "")
-		}
-		if err == nil {
-			err = root.Decode(into)
-		}
+		return nil, fmt.Errorf("line %d: put quotes around a format that starts with a brace (%w)", 1+bytes.Count(content[:at[0]], []byte("\n")), err)
 	}
-	return err
+	if err != nil || len(root.Content) == 0 {
+		return nil, err
+	}
+	// The library refuses an anchor that contains itself, which prepare would follow for ever.
+	if err := root.Decode(new(any)); err != nil {
+		return nil, err
+	}
+	return &root, prepare(root.Content[0], reflect.TypeOf(into).Elem(), "")
 }
 
 // prepare walks the file beside the type that it will fill. It expands variables after parsing, so that their values
@@ -68,13 +79,24 @@ func prepare(node *yaml.Node, wanted reflect.Type, place string) error {
 		}
 	default:
 		if err := expand(node, kind); err != nil {
-			return fmt.Errorf("line %d: %s: %w", node.Line, place, err)
+			return fmt.Errorf("%s%s: %w", lineOf(node), place, err)
 		}
 		if !readAsDecimal(node, wanted) || node.Decode(reflect.New(wanted).Interface()) != nil {
-			return fmt.Errorf("line %d: %s must be %s", node.Line, cmp.Or(place, "the file"), describe(wanted))
+			return fmt.Errorf("%s%s must be %s", lineOf(node), cmp.Or(place, "the top level"), describe(wanted))
+		}
+		// A password of digits stays text in JSON too.
+		if kind == reflect.String || wanted == reflect.TypeFor[time.Duration]() {
+			node.Tag = "!!str"
 		}
 	}
 	return nil
+}
+
+func lineOf(node *yaml.Node) string {
+	if node.Line == 0 {
+		return ""
+	}
+	return fmt.Sprintf("line %d: ", node.Line)
 }
 
 // readAsDecimal reports whether a node that must be a whole number is one. YAML would take a padded invoice number,
@@ -104,7 +126,7 @@ func prepareMapping(node *yaml.Node, wanted reflect.Type, place string) error {
 			known := keysOf(wanted)
 			inner = known[key.Value]
 			if inner == nil {
-				return fmt.Errorf("line %d: unknown key %s; the keys here are %s", key.Line, name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+				return fmt.Errorf("%sunknown key %s; the keys here are %s", lineOf(key), name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 			}
 		}
 		if err := prepare(value, inner, name); err != nil {
@@ -114,8 +136,16 @@ func prepareMapping(node *yaml.Node, wanted reflect.Type, place string) error {
 	return nil
 }
 
+// knownKeys caches keysOf, since a node reads thousands of targets as it starts.
+var knownKeys sync.Map
+
 func keysOf(structure reflect.Type) map[string]reflect.Type {
+	cached, _ := knownKeys.Load(structure)
+	if keys, known := cached.(map[string]reflect.Type); known {
+		return keys
+	}
 	keys := map[string]reflect.Type{}
+	defer knownKeys.Store(structure, keys)
 	for _, field := range reflect.VisibleFields(structure) {
 		if key := field.Tag.Get("yaml"); key == ",inline" {
 			maps.Copy(keys, keysOf(field.Type))
@@ -128,9 +158,10 @@ func keysOf(structure reflect.Type) map[string]reflect.Type {
 
 var variable = regexp.MustCompile(`\$\{([A-Za-z_][A-Za-z0-9_]*)\}`)
 
+// done marks a node that an alias may lead to again, since what a variable held is not expanded itself.
+const done = "expanded"
+
 func expand(node *yaml.Node, wanted reflect.Kind) (err error) {
-	// A node that an alias leads to again has been expanded, and what a variable held is not expanded itself.
-	const done = "expanded"
 	if node.FootComment == done || !variable.MatchString(node.Value) {
 		return nil
 	}

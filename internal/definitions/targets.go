@@ -1,0 +1,259 @@
+package definitions
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/gapless/gapless/internal/access"
+	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/strictyaml"
+	"github.com/gapless/gapless/internal/target"
+	"github.com/gapless/gapless/internal/target/targets"
+	"github.com/gapless/gapless/internal/txn"
+)
+
+// A tenant's own settings cannot take more of a node than these allow.
+const (
+	tenantConcurrency = 256
+	tenantTimeout     = 5 * time.Minute
+	tenantInterval    = 100 * time.Millisecond
+)
+
+func (s *Service) applyTarget(d store.Definition) error {
+	if _, shadowed := s.FileTargets[d.Name]; shadowed && d.Exists() {
+		return errShadowed
+	} else if shadowed {
+		return nil
+	}
+	settings, err := storedTarget(d)
+	if settings == nil {
+		s.Targets.Remove(d.Name)
+		return err
+	}
+	s.Targets.Add(d.Name, settings.Open(s.PublicNetwork), settings.Policy, settings.Encoding(), settings.Secrets()...)
+	return nil
+}
+
+// storedTarget returns nil if there is none to use.
+func storedTarget(d store.Definition) (*targets.Settings, error) {
+	if d.Settings == nil {
+		return nil, d.Damage
+	}
+	var settings targets.Settings
+	if err := cmp.Or(strictyaml.DecodeJSON(d.Settings, &settings), settings.Check(d.Name)); err != nil {
+		return nil, err
+	}
+	return &settings, nil
+}
+
+// TargetChange asks for a target to be made, or its settings to be replaced.
+type TargetChange struct {
+	Name     string
+	Settings []byte
+	// SameSystem attests that a new address or account reaches the documents that were sent so far.
+	SameSystem bool
+	By         access.Rights
+}
+
+// PutTarget reports whether the target is new.
+func (s *Service) PutTarget(ctx context.Context, change TargetChange) (created bool, err error) {
+	err = s.change(ctx, store.TargetDefinition, change.Name, change.By, func(tx *store.Tx, stored store.Definition) ([]byte, error) {
+		if s.targetIsInFile(tx, change.Name) {
+			return nil, inFile(store.TargetDefinition, change.Name)
+		}
+		created = !stored.Exists()
+		return checkTarget(tx, change, stored)
+	})
+	return created, err
+}
+
+func (s *Service) targetIsInFile(tx *store.Tx, name string) bool {
+	_, own := s.FileTargets[name]
+	return own || slices.ContainsFunc(tx.Nodes().Running(), func(n store.Node) bool { return n.Targets[name] != "" })
+}
+
+// checkTarget returns the settings to store.
+func checkTarget(tx *store.Tx, change TargetChange, stored store.Definition) ([]byte, error) {
+	given, err := readMembers(change.Settings, "name", "in_file", "secrets", "error")
+	var next targets.Settings
+	if err := cmp.Or(err, given.decode(&next)); err != nil {
+		return nil, err
+	}
+	before, _ := storedTarget(stored)
+	if before != nil && before.SecretKey() == next.SecretKey() {
+		if err := cmp.Or(given.keepSecret(next.SecretKey(), stored.Settings, before.URLs(), next.URLs()), given.decode(&next)); err != nil {
+			return nil, err
+		}
+	}
+	if err := cmp.Or(invalid(next.Check(change.Name)), checkURLs(next.URLs()), checkTenantPolicy(change.By, next.Policy)); err != nil {
+		return nil, err
+	}
+	sameSystem := change.SameSystem || before != nil && before.SameSystem(next)
+	return given.encode(), checkUsers(tx, change, next, sameSystem)
+}
+
+func checkURLs(addresses []string) error {
+	for _, address := range addresses {
+		if parsed, err := url.Parse(address); err == nil && (parsed.User != nil || parsed.RawQuery != "") {
+			return fault.New(fault.Invalid, "a URL is shown in answers, so it may have no user, password or query")
+		}
+	}
+	return nil
+}
+
+func checkTenantPolicy(by access.Rights, p target.Policy) error {
+	if by.Limited() && (p.Concurrency > tenantConcurrency || p.Timeout > tenantTimeout || min(p.Retry.Min, p.Poll) < tenantInterval) {
+		return fault.New(fault.Forbidden, "only an admin of all series can set concurrency above %d, timeout above %s, or retry.min or poll below %s",
+			tenantConcurrency, tenantTimeout, tenantInterval)
+	}
+	return nil
+}
+
+// checkUsers also covers a name that comes back after it was deleted, or has left a file.
+func checkUsers(tx *store.Tx, change TargetChange, next targets.Settings, sameSystem bool) error {
+	for _, user := range tx.Catalog().Users(change.Name) {
+		switch {
+		case !change.By.Sees(user.Name):
+			return fault.New(fault.Forbidden, "target %s is used by a series beyond token %q", change.Name, change.By.Name)
+		case next.Encoding() != "" && next.Encoding() != user.Encoding && user.Damage == nil:
+			return fault.New(fault.InUse, "series %s has the encoding %s, which this kind of target does not take", user.Name, user.Encoding)
+		case !sameSystem && len(tx.For(user).Numbers().NewestCounters(nil, 1)) > 0:
+			return fault.New(fault.InUse, "series %s has given numbers at target %s, and this may be another system or account; "+
+				"make a new target and move the series, or if it has the same documents, say so with same_system (--same-system)", user.Name, change.Name)
+		}
+	}
+	return nil
+}
+
+// DeleteTarget removes one that no series needs.
+func (s *Service) DeleteTarget(ctx context.Context, name string, by access.Rights) error {
+	return s.change(ctx, store.TargetDefinition, name, by, func(tx *store.Tx, stored store.Definition) ([]byte, error) {
+		if !stored.Exists() && s.targetIsInFile(tx, name) {
+			return nil, inFile(store.TargetDefinition, name)
+		} else if !stored.Exists() {
+			return nil, notFound(store.TargetDefinition, name)
+		}
+		for _, user := range tx.Catalog().Users(name) {
+			if why := whyNeeded(tx.For(user), name); why != "" && by.Sees(user.Name) {
+				return nil, fault.New(fault.InUse, "series %s needs target %s: %s", user.Name, name, why)
+			} else if why != "" {
+				return nil, fault.New(fault.InUse, "a series beyond token %q needs target %s", by.Name, name)
+			}
+		}
+		return nil, nil
+	})
+}
+
+// whyNeeded lets a series lose a former target at any time, since whatever waits for a dead one would wait for ever.
+func whyNeeded(tx *store.Tx, name string) string {
+	switch user := tx.Series; {
+	case user.NextTarget == name:
+		return "it is moving there"
+	case user.Target == name && user.Closed == "":
+		return "move or close the series first"
+	case user.Target == name && (tx.Documents().AnyLive() || user.State.NeedsReconcile()):
+		return "it has unfinished documents, or awaits a reconcile"
+	}
+	return ""
+}
+
+// change stores what decide returns, which is nil for a deletion, and has this node follow it at once.
+func (s *Service) change(ctx context.Context, kind store.DefinitionKind, name string, by access.Rights, decide func(*store.Tx, store.Definition) ([]byte, error)) error {
+	if !by.Owned().Has(name) {
+		return fault.New(fault.Forbidden, "token %q is limited to the %ss %s", by.Name, kind, strings.Join(by.Owned(), ", "))
+	}
+	if !series.ValidName(name) {
+		return fault.New(fault.Invalid, "a name is 1 to 64 letters, digits, dots, dashes or underscores")
+	}
+	deleted := false
+	err := s.Store.Write(ctx, "", store.Installation, func(tx *store.Tx) error {
+		stored := tx.Definitions().Get(kind, name)
+		settings, err := decide(tx, stored)
+		deleted = settings == nil
+		if err == nil && (stored.Damage != nil || !bytes.Equal(settings, stored.Settings)) {
+			tx.Definitions().Save(kind, name, settings)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	s.Log.Info("settings were changed through the API", "kind", kind, "name", name, "deleted", deleted, "actor", by.Name)
+	_ = s.Follow(ctx) // its worker tries again
+	return nil
+}
+
+// TargetView is a target without its secret.
+type TargetView struct {
+	Name   string
+	InFile bool
+	// Settings are by key, with the defaults. Secrets names those that are set, and left out.
+	Settings map[string]any
+	Secrets  []string
+	// Damage is why stored settings cannot be used.
+	Damage error
+}
+
+// ListTargets returns a page of the stored ones and those of this node's file, in order of name.
+func (s *Service) ListTargets(ctx context.Context, among series.Set, after string, limit int) ([]TargetView, error) {
+	return txn.Show(ctx, s.Runner, "", func(tx *store.Tx) (views []TargetView) {
+		names := tx.Definitions().TargetNames(among, after, limit)
+		for name := range s.FileTargets {
+			if name > after && among.Has(name) {
+				names = append(names, name)
+			}
+		}
+		slices.Sort(names)
+		names = slices.Compact(names)
+		for _, name := range names[:min(len(names), limit)] {
+			if settings, inFile := s.FileTargets[name]; inFile {
+				views = append(views, describeTarget(name, settings, true))
+			} else if settings, err := storedTarget(tx.Definitions().Get(store.TargetDefinition, name)); settings != nil {
+				views = append(views, describeTarget(name, *settings, false))
+			} else {
+				views = append(views, TargetView{Name: name, Damage: err})
+			}
+		}
+		return views
+	})
+}
+
+// Target returns one within some rights.
+func (s *Service) Target(ctx context.Context, name string, by access.Rights) (TargetView, error) {
+	var views []TargetView
+	var err error
+	if series.ValidName(name) && by.Owned().Has(name) {
+		views, err = s.ListTargets(ctx, series.Set{name}, "", 1)
+	}
+	if len(views) == 0 {
+		return TargetView{}, cmp.Or(err, notFound(store.TargetDefinition, name))
+	}
+	return views[0], nil
+}
+
+func describeTarget(name string, settings targets.Settings, inFile bool) TargetView {
+	view := TargetView{Name: name, InFile: inFile}
+	var node yaml.Node
+	_ = node.Encode(settings) // texts and numbers always encode
+	_ = node.Decode(&view.Settings)
+	if len(settings.Secrets()) > 0 {
+		view.Secrets = []string{settings.SecretKey()}
+	}
+	delete(view.Settings, settings.SecretKey())
+	for key, value := range view.Settings {
+		// A file's URL may hold a secret.
+		if text, isText := value.(string); isText && inFile && strings.HasSuffix(key, "url") {
+			view.Settings[key] = origin(text)
+		}
+	}
+	return view
+}
