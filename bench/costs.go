@@ -35,24 +35,15 @@ func (b *bench) costs(ctx context.Context) {
 		if !strings.Contains(cost.name, b.only) {
 			continue
 		}
-		rows := [][]any{{}}
+		var table columns
 		for _, sqlite := range []bool{false, true} {
 			for _, size := range []int{b.size(cost.size / 10), b.size(cost.size)} {
-				rows[0] = append(rows[0], fmt.Sprint(databaseName(sqlite), " ", size))
-				next := 1
+				report := table.add(fmt.Sprint(databaseName(sqlite), " ", size))
 				b.target.reset()
-				b.withCluster(setup{sqlite: sqlite, webhook: cost.webhook}, func(c cluster) {
-					cost.run(c, ctx, size, func(what string, figure any) {
-						if next == len(rows) {
-							rows = append(rows, []any{what})
-						}
-						rows[next] = append(rows[next], figure)
-						next++
-					})
-				})
+				b.withCluster(setup{sqlite: sqlite, webhook: cost.webhook}, func(c cluster) { cost.run(c, ctx, size, report) })
 			}
 		}
-		printTable("Beside "+cost.name, rows...)
+		printTable("Beside "+cost.name, table.rows...)
 	}
 }
 

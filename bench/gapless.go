@@ -31,6 +31,8 @@ type setup struct {
 	// webhook sends events to the target, and more is further configuration.
 	webhook bool
 	more    string
+	// moreSeries goes on with the file's map of series.
+	moreSeries string
 }
 
 // cluster is the real program with its defaults: sealed payloads, the register, and a log line for each document.
@@ -58,8 +60,8 @@ func (b *bench) withCluster(s setup, use func(cluster)) {
 		targets = append(targets, issuerName(i)+": "+settings)
 	}
 	config := filepath.Join(c.folder, "gapless.yaml")
-	check(os.WriteFile(config, fmt.Appendf(nil, "database: %q\ntargets: {%s}\nseries: {%s: {target: %s}}\n%s",
-		c.url, strings.Join(targets, ", "), series, sharedTarget, s.more), 0o600))
+	check(os.WriteFile(config, fmt.Appendf(nil, "database: %q\ntargets: {%s}\nseries: {%s: {target: %s}%s}\n%s",
+		c.url, strings.Join(targets, ", "), series, sharedTarget, s.moreSeries, s.more), 0o600))
 	for range max(1, s.nodes) {
 		node := must(testenv.NewNode(b.program, config))
 		check(node.Start())

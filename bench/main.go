@@ -39,7 +39,7 @@ var parts = []part{
 	{"drain", (*bench).drain}, {"remote", (*bench).remoteDatabase}, {"path", (*bench).wholePath}, {"slow", (*bench).slowTarget},
 	{"many", (*bench).manySeries}, {"sick", (*bench).sickSeries},
 	{"idle", (*bench).idleLatency}, {"priority", (*bench).priority}, {"queue", (*bench).queueIntake}, {"claims", (*bench).claims},
-	{"costs", (*bench).costs},
+	{"costs", (*bench).costs}, {"tenants", (*bench).tenants},
 	{"memory", (*bench).memory}, {"overload", (*bench).overload}, {"million", (*bench).million}, {"history", (*bench).history}, {"soak", (*bench).soak},
 }
 

@@ -58,6 +58,23 @@ func printTable(title string, rows ...[]any) {
 	check(table.Flush())
 }
 
+// columns is a table that is filled a column at a time.
+type columns struct{ rows [][]any }
+
+// add starts a column, and returns what fills it from the top.
+func (c *columns) add(heading string) func(what string, figure any) {
+	next := 0
+	put := func(start []any, cell any) {
+		if next == len(c.rows) {
+			c.rows = append(c.rows, start)
+		}
+		c.rows[next] = append(c.rows[next], cell)
+		next++
+	}
+	put(nil, heading)
+	return func(what string, figure any) { put([]any{what}, figure) }
+}
+
 func quantile[T float64 | time.Duration](values []T, share float64) T {
 	if len(values) == 0 {
 		return 0

@@ -23,6 +23,8 @@ type target struct {
 	client *http.Client
 	delay  atomic.Int64
 	events atomic.Int64
+	// awaited hears of each event of a key with awaitedStem.
+	awaited chan struct{}
 	// watch, if set, hears of each send as it arrives.
 	watch atomic.Pointer[func(body []byte)]
 	// sickness, if set, answers the sends of sickIssuer.
@@ -35,7 +37,7 @@ type target struct {
 }
 
 func startTarget() *target {
-	t := &target{client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}}
+	t := &target{client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}, awaited: make(chan struct{}, 1)}
 	t.reset()
 	t.Server = httptest.NewServer(t)
 	return t
@@ -52,6 +54,9 @@ func (t *target) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	} else if r.URL.Path == "/events" {
 		t.serveEvent(w, body)
+		return
+	} else if r.URL.Path == hangingPath {
+		<-r.Context().Done()
 		return
 	}
 	if bytes.HasSuffix(body, []byte(rejectedPayload+"}")) {
@@ -80,10 +85,18 @@ const (
 	refusedStem     = "refused"
 )
 
+const (
+	awaitedStem = "awaited"
+	hangingPath = "/events/hanging"
+)
+
 func (t *target) serveEvent(w http.ResponseWriter, body []byte) {
-	if strings.HasPrefix(member(body, "subject"), refusedStem) {
+	switch key := member(body, "subject"); {
+	case strings.HasPrefix(key, refusedStem):
 		w.WriteHeader(http.StatusBadRequest)
 		return
+	case strings.HasPrefix(key, awaitedStem):
+		t.awaited <- struct{}{}
 	}
 	t.events.Add(1)
 }

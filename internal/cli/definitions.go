@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -19,15 +18,11 @@ import (
 
 // readSettings reads a file as the configuration is read, into the API's type with the same keys.
 func (a *app) readSettings(path string, asInFile, into any) error {
-	in, done, err := a.open(path)
+	content, err := a.readAll(path)
 	if err != nil {
 		return err
 	}
-	defer done()
-	content, err := io.ReadAll(in)
-	if err == nil {
-		content, err = strictyaml.ToJSON(content, asInFile)
-	}
+	content, err = strictyaml.ToJSON(content, asInFile)
 	if err := cmp.Or(err, compatjson.Unmarshal(content, into)); err != nil {
 		return wrongCallf("%s: %w", path, err)
 	}

@@ -35,6 +35,15 @@ func (a *app) open(path string) (content io.Reader, done func(), err error) {
 	return file, func() { _ = file.Close() }, nil
 }
 
+func (a *app) readAll(path string) ([]byte, error) {
+	content, done, err := a.open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	return io.ReadAll(content)
+}
+
 // openText is open for UTF-8, or for what a byte order mark announces.
 func (a *app) openText(path string) (text io.Reader, done func(), err error) {
 	content, done, err := a.open(path)

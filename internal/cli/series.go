@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -86,13 +87,17 @@ func (a *app) putSeriesCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "put NAME FILE", Short: "Create a series, or replace its settings", Args: cobra.ExactArgs(2),
 		Long: `Create a series, or replace its settings. FILE is YAML or JSON, with the keys that a series
-has in the configuration. A series that the configuration lists gets the file's settings
-again at the next start, so change those there.`,
+has in the configuration, or - for standard input. A series that the configuration lists gets
+the file's settings again at the next start, so change those there.`,
 		Example: "  gapless series put receipts receipts.yaml",
 		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
-			settings, err := config.LoadSeries(args[1])
+			content, err := a.readAll(args[1])
 			if err != nil {
-				return wrongCall{err}
+				return err
+			}
+			settings, err := config.ParseSeries(content, filepath.Dir(args[1]))
+			if err != nil {
+				return wrongCallf("%s: %w", args[1], err)
 			}
 			return invalidIsWrongCall(a.showSeries(s.PutSeries(ctx, args[0], api.WireSettings(settings))))
 		}),

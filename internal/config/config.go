@@ -101,13 +101,13 @@ func Parse(content []byte, folder string) (*Config, error) {
 	return c, c.Complete(folder)
 }
 
-// LoadSeries reads one series' settings from a file of their own.
-func LoadSeries(path string) (formats.Settings, error) {
+// ParseSeries reads one series' settings from a file of their own, which is in folder.
+func ParseSeries(content []byte, folder string) (formats.Settings, error) {
 	var s Series
-	if err := strictyaml.DecodeFile(path, &s); err != nil {
+	if err := strictyaml.Decode(content, &s); err != nil {
 		return formats.Settings{}, err
 	}
-	return s.withSchema(filepath.Dir(path))
+	return s.withSchema(folder)
 }
 
 // Complete fills in defaults, starts relative paths at folder, and checks everything.

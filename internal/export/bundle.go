@@ -43,6 +43,8 @@ type header struct {
 	Series  string `json:"series"`
 	From    string `json:"from"`
 	To      string `json:"to"`
+	// ListHash is the SHA-256 of the list, which nothing else in the bundle vouches for.
+	ListHash string `json:"list_sha256"`
 }
 
 // manifestLine is one document. Files has the SHA-256 of each of its own, by path.
@@ -71,18 +73,21 @@ func (b Bundle) Write(out io.Writer) error {
 	defer manifest.Close()
 	_ = os.Remove(manifest.Name()) // so that not even a killed process leaves it behind
 	w := bundleWriter{zip.NewWriter(out), time.Now()}
+	listHash := sha256.New()
 	for _, write := range []func() error{
-		func() error {
-			return w.file(bundleHeader, func(out io.Writer) error {
-				return compatjson.WriteLine(out, header{bundleVersion, b.Register.Rules.Name, b.From, b.To})
-			})
-		},
 		func() error {
 			return w.file(bundleRegister, func(out io.Writer) error { return JSONLines(out, b.Register) })
 		},
 		func() error { return w.documents(b.Files, manifest) },
 		func() error { return w.copy(bundleManifest, manifest) },
-		func() error { return w.file(bundleList, DocumentTable(b.Documents).CSV) },
+		func() error {
+			return w.file(bundleList, func(out io.Writer) error { return DocumentTable(b.Documents).CSV(io.MultiWriter(out, listHash)) })
+		},
+		func() error {
+			return w.file(bundleHeader, func(out io.Writer) error {
+				return compatjson.WriteLine(out, header{bundleVersion, b.Register.Rules.Name, b.From, b.To, hex.EncodeToString(listHash.Sum(nil))})
+			})
+		},
 	} {
 		if err := write(); err != nil {
 			return err

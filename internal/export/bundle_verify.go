@@ -50,6 +50,9 @@ func VerifyBundle(archive *zip.Reader, earlierHead []byte) (client.Audit, error)
 	if err := cmp.Or(c.withFile(bundleRegister, c.readAll), c.withFile(bundleManifest, c.readManifest)); err != nil {
 		return client.Audit{}, err
 	}
+	if err := c.withFile(bundleList, func(in io.Reader) error { return checkHash(in, c.header.ListHash) }); err != nil {
+		c.Problem("%v", err)
+	}
 	for _, number := range slices.Sorted(maps.Keys(c.expected)) {
 		c.Problem("number %s is %s in the register, and its document is not in the bundle", number, c.expected[number].Kind)
 	}
@@ -145,13 +148,22 @@ func (c *bundleCheck) checkDocument(d manifestLine) {
 
 func checkFile(in io.Reader, path string, d manifestLine) error {
 	content, err := io.ReadAll(io.LimitReader(in, maxBundledFile))
-	switch sum := sha256.Sum256(content); {
+	switch err := cmp.Or(err, checkHash(bytes.NewReader(content), d.Files[path])); {
 	case err != nil:
 		return err
-	case hex.EncodeToString(sum[:]) != d.Files[path]:
-		return errors.New("it does not match its hash")
 	case strings.HasSuffix(path, ".xml") && !bytes.Contains(bytes.ToLower(content), []byte(d.UUID)):
 		return errors.New("it does not have the document's UUID")
+	}
+	return nil
+}
+
+func checkHash(in io.Reader, wanted string) error {
+	hash := sha256.New()
+	if _, err := io.Copy(hash, in); err != nil {
+		return err
+	}
+	if hex.EncodeToString(hash.Sum(nil)) != wanted {
+		return errors.New("it does not match its hash")
 	}
 	return nil
 }

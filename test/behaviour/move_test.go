@@ -62,7 +62,7 @@ func TestMoveWaitsForOpenNumbersAndEachDocumentStaysWithItsTarget(t *testing.T) 
 		Equal(t, "reconcile", append(report.Changes, report.Problems...), []string{})
 
 		w.target.Decide(w.get("held").UUID, "rejected")
-		Contains(t, strings.Join(Must(w.Audit(w.ctx, inv, client.AuditOptions{Remote: true}))(t).Problems, "\n"), `"held"`)
+		Contains(t, strings.Join(Must(w.Audit(w.ctx, inv, client.AuditOptions{Remote: true}))(t).Problems, "\n"), "number 2 is issued, but the target has it as rejected")
 	})
 }
 

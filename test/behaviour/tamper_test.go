@@ -19,6 +19,7 @@ var unchecked = map[string]string{
 	"they order the queue, or tie the document to the producer's logs": "documents.priority documents.correlation_id documents.traceparent",
 	"they are times and counts of our own work": "documents.created_at finished.sent_at finished.updated_at finished.attempts finished.version " +
 		"live.sent_at live.updated_at live.attempts live.version live.numbered_at",
+	"it says where to look for an external number, which has no document": "numbers.target_index",
 	"they schedule calls":                          "live.lane live.call_id live.due_at",
 	"the register has no copy, and the target has": "finished.reference finished.issue_time live.reference live.issue_time revisions.wish_kind",
 }

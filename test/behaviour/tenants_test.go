@@ -2,7 +2,6 @@ package behaviour_test
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -112,8 +111,12 @@ func TestNewPasswordDisturbsNoCallAndEndsAnOutage(t *testing.T) {
 			return nil
 		})
 		w.submit(order("waits"))
-		Eventually(t, "it has been refused", func() bool { return w.get("waits").Error != nil })
-		Equal(t, "the echoed secret is shown", strings.Contains(fmt.Sprint(w.get("waits").Error, w.log.String()), "mistyped"), false)
+		var history string
+		Eventually(t, "it has been refused", func() bool {
+			_, history = w.raw("GET", "/v1/series/invoices/documents/waits/history", "")
+			return strings.Contains(history, "401")
+		})
+		Equal(t, "the echoed secret is shown", strings.Contains(history+w.get("waits").BlockedBy+w.log.String(), "mistyped"), false)
 		Must(w.PutTarget(w.ctx, "acme", targetSettings(outside.URL, "right"), false))(t)
 		Equal(t, "number", w.await("waits", client.Issued).Number, "3")
 	})
@@ -194,6 +197,7 @@ func TestTenantsAdminStaysWithinItsPattern(t *testing.T) {
 			"another's series":     errOf(grant("acme-sales", "bolt-sales")),
 			"another's events":     errOf(acme.PutSink(w.ctx, "acme-spy", hook)),
 			"another's sink":       errOf(acme.PutSink(w.ctx, "bolt-shop", hook)),
+			"dropping that":        errOf(acme.DropSink(w.ctx, "bolt-shop")),
 			"another's target":     errOf(acme.PutTarget(w.ctx, "bolt-erp", targetSettings(outside.URL, "s"), false)),
 			"deleting that":        acme.DeleteTarget(w.ctx, "bolt-erp"),
 			"using that":           errOf(acme.PutSeries(w.ctx, "acme-other", client.Settings{Target: "bolt-erp", Format: "X{n}"})),
@@ -204,7 +208,7 @@ func TestTenantsAdminStaysWithinItsPattern(t *testing.T) {
 		} {
 			t.Run(what, func(t *testing.T) { refused(t, err, client.CodeForbidden) })
 		}
-		for _, err := range []error{errOf(acme.Target(w.ctx, "bolt-erp")), errOf(acme.Sink(w.ctx, "bolt-shop")), errOf(acme.DropSink(w.ctx, "bolt-shop")), errOf(acme.RevokeToken(w.ctx, theirs.ID))} {
+		for _, err := range []error{errOf(acme.Target(w.ctx, "bolt-erp")), errOf(acme.Sink(w.ctx, "bolt-shop")), errOf(acme.RevokeToken(w.ctx, theirs.ID))} {
 			refused(t, err, client.CodeNotFound)
 		}
 		for _, path := range []string{"/v1/series", "/v1/targets", "/v1/sinks", "/v1/tokens", "/v1/overview", "/metrics"} {

@@ -86,10 +86,7 @@ func (o *operator) tendMove(shown *client.Series) bool {
 		return false
 	}
 	if shown.MovingTo == "" || shown.State == client.Halted {
-		moved := get(o.world, func() (*client.Series, error) {
-			return o.api.Move(context.Background(), s.name, client.Move{Target: s.target.successor.name, Reason: "a new contract"})
-		})
-		o.log(s.name, "the operator asks for a move, and the target is now %s", moved.Target)
+		o.move(s.target.successor.name)
 	}
 	return true
 }
@@ -132,22 +129,22 @@ func (o *operator) tendQueue(shown *client.Series) {
 	}
 }
 
-// putSettings leaves the target as it is, which a move may change at any moment.
+// putSettings first calls off a move that waits, which the next look asks for again.
 func (o *operator) putSettings() {
 	ctx, s := context.Background(), o.s
-	present := func() string {
-		return get(o.world, func() (*client.Series, error) { return o.api.Series(ctx, s.name) }).Target
+	for mayBeMoving := s.moves; mayBeMoving; {
+		s.settings.Target = get(o.world, func() (*client.Series, error) { return o.api.Series(ctx, s.name) }).Target
+		mayBeMoving = o.move(s.settings.Target).MovingTo != "" // if the move has just ended, this is one back
 	}
-	for {
-		if s.moves {
-			s.settings.Target = present()
-		}
-		_, err := insist(o.world, func() (*client.Series, error) { return o.api.PutSeries(ctx, s.name, s.settings) })
-		if err == nil || !s.moves || present() == s.settings.Target {
-			must(err)
-			return
-		}
-	}
+	get(o.world, func() (*client.Series, error) { return o.api.PutSeries(ctx, s.name, s.settings) })
+}
+
+func (o *operator) move(to string) *client.Series {
+	shown := get(o.world, func() (*client.Series, error) {
+		return o.api.Move(context.Background(), o.s.name, client.Move{Target: to, Reason: "a new contract"})
+	})
+	o.log(o.s.name, "the operator asks for a move to %s, and the target is now %s", to, shown.Target)
+	return shown
 }
 
 func (o *operator) raiseMax() {
