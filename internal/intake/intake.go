@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"github.com/gapless/gapless/internal/batch"
 	"github.com/gapless/gapless/internal/document"
@@ -18,7 +19,7 @@ import (
 
 const (
 	// Requests share a commit up to these sizes.
-	maxCommitDocuments = 2000
+	maxCommitDocuments = 1000
 	maxCommitBytes     = 16 << 20
 	// A larger request would keep other series waiting, and is worth a commit of its own.
 	maxSharedDocuments = 100
@@ -27,6 +28,10 @@ const (
 	maxWaitingBytes = 128 << 20
 	// What a submission takes in memory besides its payload, roughly.
 	submissionOverhead = 2 << 10
+	// A series counts as active for this long after a small request, and large ones then leave it room.
+	activeFor = time.Second
+	// maxRest keeps a commit that has waited for a lock from being followed by as long a rest.
+	maxRest = 200 * time.Millisecond
 
 	// shared names the queue of all series. One with a large request, or whose rows are locked, has a queue of its own.
 	shared = ""
@@ -68,6 +73,12 @@ type Service struct {
 	queues       batch.Batcher[*pending]
 	group        *txn.Group[[]*pending]
 	waitingBytes atomic.Int64
+	lastSmall    atomic.Pointer[activity]
+}
+
+type activity struct {
+	series string
+	at     time.Time
 }
 
 // New returns the service that stores submissions.
@@ -156,6 +167,7 @@ func (s *Service) SubmitAll(ctx context.Context, requests []*Request) {
 		}
 	}
 	if len(together) > 0 {
+		s.lastSmall.Store(&activity{together[0].series, s.env.Now()})
 		s.queues.Add(shared, together...)
 	}
 	for i, request := range requests {
@@ -197,6 +209,7 @@ func (s *Service) await(ctx context.Context, p *pending) ([]Receipt, error) {
 func (s *Service) commit(queue string, requests []*pending) {
 	ctx := context.Background()
 	if queue != shared {
+		defer s.leaveRoom(ctx, queue, s.env.Now())
 		_, err := s.runner.Change(ctx, queue, s.locksFor(requests), func(tx *store.Tx, change *protocol.Change) error {
 			s.admitAlone(tx, change, requests)
 			return nil
@@ -222,6 +235,14 @@ func (s *Service) commit(queue string, requests []*pending) {
 		} else {
 			s.answer(part.Value, part.Err)
 		}
+	}
+}
+
+// leaveRoom keeps one series' flood to half of the time, while another series is active.
+func (s *Service) leaveRoom(ctx context.Context, flooding string, began time.Time) {
+	now := s.env.Now()
+	if other := s.lastSmall.Load(); other != nil && other.series != flooding && now.Sub(other.at) < activeFor {
+		s.env.Sleep(ctx, min(now.Sub(began), maxRest))
 	}
 }
 
