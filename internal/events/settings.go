@@ -64,7 +64,7 @@ func isHTTPURL(text string) bool {
 
 func matchesAnyType(pattern string) bool {
 	subscription := store.Subscription{Types: []string{pattern}}
-	return slices.ContainsFunc(client.EventTypes(), func(known string) bool { return subscription.WantsType(known) })
+	return slices.ContainsFunc(client.EventTypes(), subscription.WantsType)
 }
 
 // Subscription is which events the sink wants.

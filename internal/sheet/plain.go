@@ -40,7 +40,8 @@ func (t *Table) findRivals(columns []column) map[int]int {
 	indexesByKey := map[string][]int{}
 	for i := range t.len() {
 		if key, refusal := t.key(t.row(i)); refusal == nil {
-			indexesByKey[strings.Clone(key)] = append(indexesByKey[key], i)
+			key = strings.Clone(key)
+			indexesByKey[key] = append(indexesByKey[key], i)
 		}
 	}
 	rivals := map[int]int{}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gapless/gapless/internal/series"
 )
@@ -21,14 +22,14 @@ type releasedRow struct {
 
 // selectReleased looks for neighbours only as far as the next released number, so that it reads no row twice from one side.
 var selectReleased = func() string {
-	sides := ""
+	var sides strings.Builder
 	for _, side := range []string{`x.ordinal < n.ordinal AND x.ordinal >= n.lowest ORDER BY x.ordinal DESC`, `x.ordinal > n.ordinal AND x.ordinal <= n.highest ORDER BY x.ordinal`} {
 		for _, kind := range []string{`x.issue_date <> ''`, `x.issue_date <> '' AND x.holder = 'document'`, `x.holder IN ('document', 'external')`} {
-			sides += `, coalesce((SELECT x.issue_date FROM numbers x WHERE x.series_id = n.series_id AND x.prefix = n.prefix AND x.period = n.period
-				AND ` + kind + ` AND ` + side + ` LIMIT 1), '` + notFound + `')`
+			sides.WriteString(`, coalesce((SELECT x.issue_date FROM numbers x WHERE x.series_id = n.series_id AND x.prefix = n.prefix AND x.period = n.period
+				AND ` + kind + ` AND ` + side + ` LIMIT 1), '` + notFound + `')`)
 		}
 	}
-	return `SELECT series_id, prefix, period, ordinal, number` + sides + ` FROM (
+	return `SELECT series_id, prefix, period, ordinal, number` + sides.String() + ` FROM (
 		SELECT series_id, prefix, period, ordinal, number,
 			coalesce(lag(ordinal) OVER counter, 0) AS lowest, coalesce(lead(ordinal) OVER counter, 9223372036854775807) AS highest
 		FROM numbers /* INDEXED BY numbers_unusual */ WHERE document_id = 0 AND series_id = ANY($1) AND holder = 'released' AND period >= $2

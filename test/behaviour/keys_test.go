@@ -12,13 +12,11 @@ import (
 	. "github.com/gapless/gapless/internal/testenv"
 )
 
-func (w *world) reseal() (count int) {
+func (w *world) reseal() {
 	w.t.Helper()
 	for next := new(""); next != nil; {
-		step := Must(w.Reseal(w.ctx, *next))(w.t)
-		count, next = count+step.Resealed, step.Next
+		next = Must(w.Reseal(w.ctx, *next))(w.t).Next
 	}
-	return count
 }
 
 func TestRotatingUnderLoadOnTwoNodesLosesNothing(t *testing.T) {

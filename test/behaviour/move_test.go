@@ -29,7 +29,7 @@ func numbersAt(outside *Target) (numbers []string) {
 
 func TestMoveWaitsForOpenNumbersAndEachDocumentStaysWithItsTarget(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.startPlatform(client.Settings{})
+		w.startPlatform()
 		next := w.newTarget("next")
 		w.issue(order("early"))
 		w.onKeys(rejection(), "held")
@@ -68,7 +68,7 @@ func TestMoveWaitsForOpenNumbersAndEachDocumentStaysWithItsTarget(t *testing.T) 
 
 func TestFormerTargetThatIsGoneIsReportedAndIsNoConflict(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.startPlatform(client.Settings{})
+		w.startPlatform()
 		former := w.newTarget("former")
 		w.put(inv, client.Settings{Target: "former"})
 		w.issue(order("early"))
@@ -96,7 +96,7 @@ func TestFormerTargetThatIsGoneIsReportedAndIsNoConflict(t *testing.T) {
 
 func TestRestoreThatHasLostAMoveFindsTheNumbersAtBothTargets(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.startPlatform(client.Settings{})
+		w.startPlatform()
 		next := w.newTarget("next")
 		w.issue(order("a"))
 		restore := w.backUp()
@@ -116,7 +116,7 @@ func TestRestoreThatHasLostAMoveFindsTheNumbersAtBothTargets(t *testing.T) {
 
 func TestLeavingKeepsTheRegisterAndNothingElse(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.startPlatform(client.Settings{})
+		w.startPlatform()
 		outside, g := w.newTarget("acme"), w.newGate()
 		w.put(inv, client.Settings{Target: "acme"})
 		w.issue(order("a"))

@@ -12,10 +12,10 @@ import (
 )
 
 // startPlatform lets what is made through the API reach the tests' servers.
-func (w *world) startPlatform(settings client.Settings) {
+func (w *world) startPlatform() {
 	w.t.Helper()
 	w.settings += "\noutbound_allow: [127.0.0.0/8]\n"
-	w.start(settings)
+	w.start(client.Settings{})
 }
 
 func targetSettings(url, secret string) client.TargetSettings {
@@ -49,7 +49,7 @@ func lastAuthorization(outside *Target) string {
 
 func TestEveryNodeFollowsATargetAndASinkThatAreMadeThroughTheAPI(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.startPlatform(client.Settings{})
+		w.startPlatform()
 		other, outside, hook := w.addNode(), w.newTarget("acme"), NewWebhook()
 		defer hook.Close()
 		Must(other.PutSeries(w.ctx, "acme-sales", client.Settings{Target: "acme"}))(t)
@@ -93,7 +93,7 @@ func TestEveryNodeFollowsATargetAndASinkThatAreMadeThroughTheAPI(t *testing.T) {
 
 func TestNewPasswordDisturbsNoCallAndEndsAnOutage(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.startPlatform(client.Settings{})
+		w.startPlatform()
 		outside, g := w.newTarget("acme"), w.newGate()
 		w.put(inv, client.Settings{Target: "acme"})
 		w.issue(order("first"))
@@ -105,26 +105,26 @@ func TestNewPasswordDisturbsNoCallAndEndsAnOutage(t *testing.T) {
 		Equal(t, "attempts", w.await("under-way", client.Issued).Attempts, 1)
 
 		outside.Script(func(call Call) *Reply {
-			if given := call.Header.Get("Authorization"); given != "Bearer right" {
-				return &Reply{Status: http.StatusUnauthorized, Body: "unknown: " + given}
+			switch given := call.Header.Get("Authorization"); {
+			case call.Field("key") == "echoed":
+				return &Reply{Status: http.StatusUnprocessableEntity, Body: map[string]string{"reason": "not for " + given}}
+			case call.Kind == Send && given != "Bearer right":
+				return status(http.StatusUnauthorized)
 			}
 			return nil
 		})
+		w.submit(order("echoed"))
+		Contains(t, w.awaitHeld("echoed", "rejected").Error.Message, "not for Bearer [secret]")
 		w.submit(order("waits"))
-		var history string
-		Eventually(t, "it has been refused", func() bool {
-			_, history = w.raw("GET", "/v1/series/invoices/documents/waits/history", "")
-			return strings.Contains(history, "401")
-		})
-		Equal(t, "the echoed secret is shown", strings.Contains(history+w.get("waits").BlockedBy+w.log.String(), "mistyped"), false)
+		Eventually(t, "it has been refused twice", func() bool { return w.get("waits").Attempts > 1 })
 		Must(w.PutTarget(w.ctx, "acme", targetSettings(outside.URL, "right"), false))(t)
-		Equal(t, "number", w.await("waits", client.Issued).Number, "3")
+		Equal(t, "number", w.await("waits", client.Issued).Number, "4")
 	})
 }
 
 func TestStoredSecretNeverGoesToAnotherHost(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.startPlatform(client.Settings{})
+		w.startPlatform()
 		outside, elsewhere := w.newTarget("acme"), NewTarget()
 		defer elsewhere.Close()
 		w.put(inv, client.Settings{Target: "acme"})
@@ -172,7 +172,7 @@ func TestWhatIsMadeThroughTheAPIReachesLoopbackOnlyIfAllowed(t *testing.T) {
 
 func TestTenantsAdminStaysWithinItsPattern(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.startPlatform(client.Settings{})
+		w.startPlatform()
 		outside := w.newTarget("bolt-erp")
 		w.put("bolt-sales", client.Settings{Target: "bolt-erp"})
 		hook := client.SinkSettings{Webhook: outside.URL, Secret: WebhookSecret}
@@ -263,7 +263,7 @@ func TestFullQueueRefusesOnlyNewKeys(t *testing.T) {
 
 func TestListsArePagedAndFilteredByTheStartOfTheName(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.startPlatform(client.Settings{})
+		w.startPlatform()
 		for _, name := range []string{"a_1", "a_2", "a_3", "aX1", "A_4", "b"} {
 			Must(w.PutTarget(w.ctx, name, client.TargetSettings{URL: w.target.URL}, false))(t)
 			w.put(name, client.Settings{Target: name})
@@ -281,7 +281,7 @@ func TestListsArePagedAndFilteredByTheStartOfTheName(t *testing.T) {
 
 func TestDamagedTargetSettingsStopOnlyTheirOwnSeries(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.startPlatform(client.Settings{})
+		w.startPlatform()
 		outside := w.newTarget("acme")
 		w.newTarget("bolt")
 		w.put("acme", client.Settings{Target: "acme"})

@@ -91,7 +91,8 @@ func TestWrongCallsExitWith2(t *testing.T) {
 	sh.write("typo.yaml", "series:\n  a: {formt: x}\n")
 	sh.write("two.yaml", "data_dir: two\nseries: {a: {}, b: {}}\n")
 	sh.says(2, "verify", "neither gapless.yaml nor a database")
-	sh.says(0, "series", "default local active")
+	sh.says(0, "series", "not stored yet, and that serve or issue creates: default")
+	sh.says(0, "series show default", "local")
 	for args, names := range map[string]string{
 		"export --out gapless-data/gapless.db": "exists",
 		"issue orders.csv":                     "orders.csv",
@@ -249,8 +250,11 @@ func TestNoFileAddsNoSeriesToADatabaseThatHasSome(t *testing.T) {
 	t.Parallel()
 	sh := newShell(t)
 	sh.write("elsewhere.yaml", "series: {invoices: {}}")
-	sh.says(0, "series --config elsewhere.yaml", "invoices")
-	stdout, _ := sh.run(0, "series", "--json")
+	stdout, _ := sh.run(0, "series", "--json", "--config", "elsewhere.yaml")
+	Equal(t, "what a listing has created", stdout, "")
+	sh.says(0, "list --config elsewhere.yaml")
+	sh.says(0, "list")
+	stdout, _ = sh.run(0, "series", "--json")
 	Equal(t, stdout, strings.Count(stdout, "\n"), 1)
 	sh.write("gapless.yml", "")
 	sh.says(2, "series", "rename it")
