@@ -143,10 +143,7 @@ func withoutSibling(ctx context.Context, name string, err error) error {
 }
 
 func (h *Handler) moveSeries(ctx context.Context, name string, move client.Move) (*reply[client.Series], error) {
-	if rights := visitOf(ctx).Rights; move.Target != "" && !rights.Owned().Has(move.Target) {
-		return nil, fault.New(fault.Forbidden, "token %q can move a series only to a target within a pattern of its own", rights.Name)
-	}
-	return h.seriesAfter(ctx, name, withoutSibling(ctx, name, h.Catalog.Move(ctx, name, move.Target, actOf(ctx, move.Reason))))
+	return h.seriesAfter(ctx, name, withoutSibling(ctx, name, h.Catalog.Move(ctx, name, move.Target, visitOf(ctx).Owned(), actOf(ctx, move.Reason))))
 }
 
 // checkAccount keeps a limited admin from issuing with the credentials, or in the name, of someone else.

@@ -61,6 +61,9 @@ func (s *Service) Remote(ctx context.Context, seriesName string, report *registe
 		if name == series.LocalTarget {
 			continue
 		}
+		if a.target == nil && !s.Targets.IsGone(ctx, name) {
+			return lookups, fault.New(fault.Unavailable, "the audit is incomplete: %s", outbound.Lacking(name))
+		}
 		if a.target == nil {
 			lookups.Gone = append(lookups.Gone, name)
 		}

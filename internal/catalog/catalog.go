@@ -122,7 +122,7 @@ func (s *Service) Delete(ctx context.Context, name, actor string) error {
 			return fault.New(fault.NotFound, "there is no series %q", name)
 		case tx.Documents().Any() || len(tx.Numbers().NewestCounters(nil, 1)) > 0:
 			return fault.New(fault.InUse, "series %s has documents or numbers, whose register stays; close it instead", name)
-		case tx.Series.State == series.Diverged || tx.Lineage.Moved():
+		case tx.Series.State.NeedsReconcile() || tx.Lineage.Moved():
 			return fault.New(fault.Halted, "series %s may have had documents that a restore has lost; reconcile it first", name)
 		}
 		tx.Catalog().Delete()
@@ -169,9 +169,13 @@ func checkOverlap(tx *store.Tx, rules *series.Rules, inUse []series.Counter) err
 	for _, counter := range inUse {
 		space.UsedPrefixes = append(space.UsedPrefixes, counter.Prefix)
 	}
+	targets := []string{rules.Target}
+	if tx.Series != nil {
+		targets = append(targets, tx.Series.Former...)
+	}
 	var siblings []series.Space
-	if rules.SharesNumbers() {
-		siblings = tx.Catalog().Siblings(rules)
+	if targets = slices.DeleteFunc(targets, func(name string) bool { return !rules.SharesNumbersAt(name) }); len(targets) > 0 {
+		siblings = tx.Catalog().Siblings(rules, targets)
 	}
 	return space.CheckOverlap(siblings)
 }

@@ -18,8 +18,8 @@ import (
 const moveInterval = 500 * time.Millisecond
 
 // Move sends a series' new documents to another target: at once if no document holds an open number, and else as soon as
-// none does. Nothing is numbered meanwhile.
-func (s *Service) Move(ctx context.Context, name, target string, act document.Act) error {
+// none does. Nothing is numbered meanwhile. allowed are the targets that the actor may choose.
+func (s *Service) Move(ctx context.Context, name, target string, allowed series.Set, act document.Act) error {
 	if target == "" {
 		return fault.New(fault.Invalid, "target is required")
 	}
@@ -28,7 +28,7 @@ func (s *Service) Move(ctx context.Context, name, target string, act document.Ac
 	}
 	return s.changeTarget(ctx, name, func(tx *store.Tx, change *protocol.Change) error {
 		if target != tx.Series.Target {
-			if err := s.checkMove(tx, change, target); err != nil {
+			if err := s.checkMove(tx, change, target, allowed); err != nil {
 				return err
 			}
 		}
@@ -37,9 +37,12 @@ func (s *Service) Move(ctx context.Context, name, target string, act document.Ac
 	})
 }
 
-func (s *Service) checkMove(tx *store.Tx, change *protocol.Change, target string) error {
+func (s *Service) checkMove(tx *store.Tx, change *protocol.Change, target string, allowed series.Set) error {
 	if target == series.LocalTarget {
 		return fault.New(fault.Invalid, "series %s cannot move to the local target, where its documents would be issued and never sent", tx.Series.Name)
+	}
+	if !allowed.Has(target) {
+		return fault.New(fault.Forbidden, "the token can move a series only to a target within a pattern of its own")
 	}
 	moved, err := tx.Catalog().WithTarget(tx.Series.Rules, target)
 	if err != nil {

@@ -172,7 +172,7 @@ func (c *Config) addRules(name, folder string) error {
 	// Found here, a clash leaves nothing half applied.
 	var siblings []series.Space
 	for _, other := range c.Rules {
-		if rules.SharesNumbers() && other.Target == rules.Target && other.Issuer == rules.Issuer {
+		if rules.SharesNumbersAt(rules.Target) && other.Target == rules.Target && other.Issuer == rules.Issuer {
 			siblings = append(siblings, series.Space{Rules: other})
 		}
 	}

@@ -55,6 +55,13 @@ func (s *Service) PutSink(ctx context.Context, name string, body []byte, by acce
 		if err != nil {
 			return nil, err
 		}
+		if exists && !next.Subscription().Series.Covers(was.Series) && tx.Sinks().List(series.Set{name}, "", 1)[0].Pending > 0 {
+			return nil, fault.New(fault.InUse, "sink %s has undelivered events that may be of other series than these; wait for them, or drop the sink first", name)
+		}
+		// A deletion that was cut short has left some.
+		for more := !exists; more; {
+			more = tx.Sinks().DeleteEvents(name)
+		}
 		tx.Sinks().Subscribe(next.Subscription())
 		return given.encode(), nil
 	})

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gapless/gapless/internal/access"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/outbound"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/strictyaml"
@@ -39,7 +40,9 @@ func (s *Service) applyTarget(d store.Definition) error {
 		s.Targets.Remove(d.Name)
 		return err
 	}
-	s.Targets.Add(d.Name, settings.Open(s.PublicNetwork), settings.Policy, settings.Encoding(), settings.Secrets()...)
+	s.Targets.Replace(&outbound.Target{
+		Name: d.Name, Version: d.Version, Client: settings.Open(s.PublicNetwork), Policy: settings.Policy, Encoding: settings.Encoding(),
+	}, settings.Secrets())
 	return nil
 }
 
@@ -71,6 +74,8 @@ func (s *Service) PutTarget(ctx context.Context, change TargetChange) (created b
 			return nil, inFile(store.TargetDefinition, change.Name)
 		}
 		created = !stored.Exists()
+		// No number is then given between the check and the commit, and none afterwards with the old settings.
+		tx.Gates().Lock(change.Name)
 		return checkTarget(tx, change, stored)
 	})
 	return created, err
@@ -78,7 +83,7 @@ func (s *Service) PutTarget(ctx context.Context, change TargetChange) (created b
 
 func (s *Service) targetIsInFile(tx *store.Tx, name string) bool {
 	_, own := s.FileTargets[name]
-	return own || slices.ContainsFunc(tx.Nodes().Running(), func(n store.Node) bool { return n.Targets[name] != "" })
+	return own || tx.Nodes().HaveTarget(name)
 }
 
 // checkTarget returns the settings to store.

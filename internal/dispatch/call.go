@@ -154,6 +154,8 @@ func (r *caller) callObserved(ctx context.Context, c *call, content store.Conten
 func (r *caller) callFormer(ctx context.Context, c *call, content store.Content, trace target.Trace) target.Answer {
 	d, former := c.result.Stamped, r.scheduler.all.Get(c.former)
 	switch gone := former == nil || former.Local(); {
+	case former == nil && !r.scheduler.all.IsGone(ctx, c.former):
+		return target.Answer{Outcome: target.NotTaken, Detail: outbound.Lacking(c.former)}
 	case gone && d.NextCall() == document.LookUp:
 		return target.Answer{Outcome: target.Forgotten, Detail: outbound.Gone(c.former)}
 	case gone:

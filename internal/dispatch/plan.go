@@ -35,6 +35,8 @@ type planner struct {
 	// share is a target's part of a batch, and room what is left of the batch.
 	share, room int
 	grants      []*grant
+	// granted has their series. One that has just moved waits at two targets, and a transaction can take it only once.
+	granted map[string]bool
 	// wakeAt is the end of the earliest rest, or zero.
 	wakeAt time.Time
 }
@@ -43,7 +45,7 @@ type planner struct {
 func (s *scheduler) plan() ([]*grant, time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p := planner{now: s.env.Now(), typicalTurn: s.typicalTurn, share: maxBatch / max(1, s.ready.Len()), room: maxBatch}
+	p := planner{now: s.env.Now(), typicalTurn: s.typicalTurn, share: maxBatch / max(1, s.ready.Len()), room: maxBatch, granted: map[string]bool{}}
 	for turns := s.ready.Len(); turns > 0 && !p.full(); turns-- {
 		t := s.ready.Pop()
 		if t.Retired() {
@@ -99,7 +101,7 @@ func (p *planner) planTarget(t *targetState) (deferred []*seriesState) {
 		if !s.work.interactive {
 			offer.total = offer.ordinary
 		}
-		if p.rests(s.notBefore) || offer.total <= 0 {
+		if p.rests(s.notBefore) || offer.total <= 0 || p.granted[s.name] {
 			deferred = append(deferred, s)
 			continue
 		}
@@ -112,6 +114,7 @@ func (p *planner) planTarget(t *targetState) (deferred []*seriesState) {
 		free.ordinary = max(0, min(free.total, free.ordinary-g.senders.ordinary))
 		p.room -= g.senders.total
 		p.grants = append(p.grants, g)
+		p.granted[s.name] = true
 	}
 	return deferred
 }

@@ -92,7 +92,9 @@ func (r *reserver) decide(parts []*txn.Part[*grant]) {
 		return targetBoundApplies(p.Value.series.target.Target, p.Value.lastSuccess, p.Tx.Now)
 	})
 	unsettled := batch.Unsettled(anyInDoubt)
+	storedVersions := batch[0].Definitions().TargetVersions(storedTargets(parts))
 	states := batch.QueueStates()
+	versions := storedVersions()
 	bounds := newBounds(unsettled())
 
 	var turns []*turn
@@ -103,7 +105,8 @@ func (r *reserver) decide(parts []*txn.Part[*grant]) {
 		if tx.Series.Ordered && !tx.Require(store.Chain) {
 			continue
 		}
-		if tx.Series.Target != g.series.target.Name || r.runner.HaltIfRewound(part.Change, states[i].Counters) {
+		outdated := tx.Series.Target != g.series.target.Name || versions[g.series.target.Name] != g.series.target.Version
+		if outdated || r.runner.HaltIfRewound(part.Change, states[i].Counters) {
 			continue
 		}
 		t := &turn{
@@ -127,4 +130,14 @@ func (r *reserver) decide(parts []*txn.Part[*grant]) {
 	if !changed && len(spent) == 0 {
 		batch[0].Discard()
 	}
+}
+
+// storedTargets names those that were made through the API, whose settings another node may have changed.
+func storedTargets(parts []*txn.Part[*grant]) (names []string) {
+	for _, part := range parts {
+		if t := part.Value.series.target; t.Version != 0 {
+			names = append(names, t.Name)
+		}
+	}
+	return names
 }

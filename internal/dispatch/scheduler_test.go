@@ -107,6 +107,21 @@ func TestLoneSeriesTakesAllOrdinarySendersAtOnce(t *testing.T) {
 	Equal(t, "further calls", len(r.round("a")), 0)
 }
 
+func TestSeriesThatHasMovedGetsOneTurnInATransaction(t *testing.T) {
+	t.Parallel()
+	r := newRig(1)
+	r.all.Add("next", silent{}, target.DefaultPolicy(), "")
+	for _, name := range []string{"remote", "next"} {
+		r.found([]*store.Work{{Series: "a", Target: name, State: series.Active, Queued: true}})
+	}
+	for _, name := range []string{"remote", "next"} {
+		grants, _ := r.plan()
+		Equal(t, "turns", len(grants), 1)
+		Equal(t, "target", grants[0].series.target.Name, name)
+		r.settle(grants)
+	}
+}
+
 func TestSeriesWhoseCallsHangKeepsFewSenders(t *testing.T) {
 	t.Parallel()
 	r := newRig(2)

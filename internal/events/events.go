@@ -171,6 +171,8 @@ func (s *Service) Run(ctx context.Context) {
 	s.start = nil
 	s.mu.Unlock()
 	running.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, e := range s.sinks {
 		e.sink.close()
 	}

@@ -26,6 +26,8 @@ type Target struct {
 	Integrator target.Integrator
 	// Encoding is the only one that the target takes, or empty if it takes any.
 	Encoding string
+	// Version is that of its stored settings, and 0 for one in the file.
+	Version int64
 
 	// secrets hides those of the target in its own words. It may be nil.
 	secrets *strings.Replacer
@@ -50,7 +52,7 @@ type Targets struct {
 
 	mu     sync.RWMutex
 	byName map[string]*Target
-	// changes counts calls of Add and Remove, and shortestPoll is that of any integrator so far, or 0.
+	// changes counts calls of Replace and Remove, and shortestPoll is that of any integrator so far, or 0.
 	changes      atomic.Int64
 	shortestPoll time.Duration
 }
@@ -62,10 +64,16 @@ func NewTargets(s *store.Store, env worker.Env, log *slog.Logger) *Targets {
 	return all
 }
 
-// Add replaces any target of that name. Calls under way go on with the settings that they began with.
-func (all *Targets) Add(name string, client target.Target, policy target.Policy, encoding string, secrets ...string) {
-	t := &Target{Name: name, Policy: policy, Client: client, Encoding: encoding, all: all, secrets: hider(secrets)}
-	t.Integrator, _ = client.(target.Integrator)
+// Add is for a target in the file.
+func (all *Targets) Add(name string, client target.Target, policy target.Policy, encoding string) {
+	all.Replace(&Target{Name: name, Policy: policy, Client: client, Encoding: encoding}, nil)
+}
+
+// Replace takes the place of any target of that name. Calls under way go on with the settings that they began with.
+func (all *Targets) Replace(t *Target, secrets []string) {
+	name, policy := t.Name, t.Policy
+	t.all, t.secrets = all, hider(secrets)
+	t.Integrator, _ = t.Client.(target.Integrator)
 	t.quietUntil.Store(new(time.Time))
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -134,10 +142,25 @@ func (all *Targets) Of(rules *series.Rules) (*Target, error) {
 	if t := all.Get(rules.Target); t != nil {
 		return t, nil
 	}
-	return nil, fault.New(fault.Invalid, "target %s is not in this node's configuration", rules.Target)
+	return nil, fault.New(fault.Invalid, "target %s is deleted, or is not in this node's configuration", rules.Target)
 }
 
-// Gone is what users are told of a series' former target that Get does not find.
+// IsGone reports whether a target is known to exist nowhere: neither in the database, nor in a running node's file.
+func (all *Targets) IsGone(ctx context.Context, name string) (gone bool) {
+	ctx, cancel := all.env.WithTimeout(ctx, store.ReadTimeout)
+	defer cancel()
+	return all.Get(name) == nil && all.store.Read(ctx, "", func(tx *store.Tx) error {
+		gone = !tx.Definitions().Get(store.TargetDefinition, name).Exists() && !tx.Nodes().HaveTarget(name)
+		return nil
+	}) == nil && gone
+}
+
+// Lacking is what users are told of a former target that is not gone, and that Get does not find.
+func Lacking(name string) string {
+	return "this node has no usable settings for the former target " + name
+}
+
+// Gone is what users are told of a series' former target that no longer exists.
 func Gone(name string) string { return "its former target, " + name + ", no longer exists" }
 
 // Retired reports whether the target has been replaced or removed.

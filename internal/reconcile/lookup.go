@@ -32,6 +32,9 @@ func (r *run) askFormer(ctx context.Context, name string, movesAgo int, queries 
 			places, open = append(places, i), append(open, queries[i])
 		}
 	}
+	if err := r.awaitSettings(ctx, name); err != nil {
+		return err
+	}
 	theirs := slices.Repeat([]target.Answer{{Outcome: target.Unsupported}}, len(open))
 	if t := r.targets.Get(name); t != nil && !t.Local() {
 		theirs, err = r.lookUpAt(ctx, t, open, "at the former target "+name+", which can be deleted if it is gone for good: ")
@@ -43,6 +46,20 @@ func (r *run) askFormer(ctx context.Context, name string, movesAgo int, queries 
 		}
 	}
 	return err
+}
+
+// awaitSettings does not take a former target that only this node lacks for one that is gone.
+func (r *run) awaitSettings(ctx context.Context, name string) error {
+	if r.targets.Get(name) != nil || r.targets.IsGone(ctx, name) {
+		return nil
+	}
+	r.obstacle.Store(new(outbound.Lacking(name)))
+	for r.targets.Get(name) == nil && !r.targets.IsGone(ctx, name) {
+		if err := r.pause(r.target.Policy.Retry.Max); err != nil {
+			return err
+		}
+	}
+	return errSuperseded // the next run waits for that target's settle too
 }
 
 func (r *run) lookUpAt(ctx context.Context, t *outbound.Target, queries []target.Query, where string) ([]target.Answer, error) {

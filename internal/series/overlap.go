@@ -123,8 +123,8 @@ func (s Space) prefixes() []string {
 	return slices.Compact(all)
 }
 
-// SharesNumbers reports whether the series' numbers must differ from those of others with its target and issuer.
-func (r *Rules) SharesNumbers() bool { return !r.Local() || r.Issuer != "" }
+// SharesNumbersAt reports whether the series' numbers must differ from those of others with that target and its issuer.
+func (r *Rules) SharesNumbersAt(target string) bool { return target != LocalTarget || r.Issuer != "" }
 
 // Overlap is a refusal whose message tells of another series.
 type Overlap struct {
@@ -145,7 +145,7 @@ func (s Space) CheckOverlap(siblings []Space) error {
 			for _, ours := range own {
 				if canPrintAlike(s.Rules, ours, sibling.Rules, theirs) {
 					return Overlap{Sibling: sibling.Name, error: invalid(
-						"series %s and %s have the same target and issuer, and can print the same number (format %q with prefix %q, and format %q with prefix %q)",
+						"series %s and %s have or had the same target and issuer, and can print the same number (format %q with prefix %q, and format %q with prefix %q)",
 						s.Name, sibling.Name, s.Format, ours, sibling.Format, theirs)}
 				}
 			}

@@ -181,11 +181,13 @@ func (tx *Catalog) SharedTargets() []string {
 	return query(tx, scanOne[string], `SELECT target FROM series GROUP BY target HAVING count(*) > 1`)
 }
 
-// Siblings returns the other series with the same issuer that have the same target, or are moving to it.
-func (tx *Catalog) Siblings(rules *series.Rules) []series.Space {
-	var found []*Series
-	for _, target := range []string{`target = $2`, isMoving + ` AND next_target = $2`} {
-		found = append(found, tx.querySeries(`WHERE `+target+` AND issuer = $3 AND name <> $4`, rules.Target, rules.Issuer, rules.Name)...)
+// Siblings returns the other series with the same issuer that have one of some targets, have had it, or are moving to it.
+func (tx *Catalog) Siblings(rules *series.Rules, targets []string) []series.Space {
+	found := slices.DeleteFunc(tx.querySeries(`WHERE `+hasMoves+` AND issuer = $2 AND name <> $3`, rules.Issuer, rules.Name), func(s *Series) bool {
+		return !slices.ContainsFunc(targets, func(name string) bool { return s.NextTarget == name || slices.Contains(s.Former, name) })
+	})
+	for _, name := range targets {
+		found = append(found, tx.querySeries(`WHERE target = $2 AND issuer = $3 AND name <> $4`, name, rules.Issuer, rules.Name)...)
 	}
 	slices.SortFunc(found, func(a, b *Series) int { return cmp.Compare(a.Name, b.Name) })
 	ids := make([]int64, len(found))

@@ -63,6 +63,24 @@ func (tx *Definitions) TargetNames(among series.Set, after string, limit int) []
 	return tx.namesAmong(`definitions WHERE kind = 'target' AND settings IS NOT NULL`, among, after, limit)
 }
 
+// TargetVersions has those of some targets, by name.
+func (tx *Definitions) TargetVersions(names []string) Later[map[string]int64] {
+	versions := map[string]int64{}
+	if len(names) > 0 {
+		tx.queue(`SELECT name, version FROM definitions WHERE kind = 'target' AND name = ANY($1)`, func(r row) error {
+			var name string
+			var version int64
+			err := r.Scan(&name, &version)
+			versions[name] = version
+			return err
+		}, names)
+	}
+	return func() map[string]int64 {
+		tx.flush()
+		return versions
+	}
+}
+
 // Latest is the highest version.
 func (tx *Definitions) Latest() int64 {
 	version, _ := first(query(tx, scanOne[int64], `SELECT coalesce(max(version), 0) FROM definitions`))

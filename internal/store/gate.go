@@ -35,7 +35,7 @@ func (tx *Gates) Read(name string) *Gate {
 	return cmp.Or(gate, &Gate{target: name})
 }
 
-// Lock is for a transaction that takes no other lock. It reads the clock again.
+// Lock is for a transaction that holds no lock of a series. It reads the clock again.
 func (tx *Gates) Lock(name string) *Gate {
 	var found []*Gate
 	collect(tx, &found, scanGate, selectGates+`WHERE name = $1 FOR UPDATE`, name)

@@ -9,8 +9,11 @@ import (
 	"github.com/gapless/gapless/internal/series"
 )
 
-// isMoving is the predicate of a partial index.
-const isMoving = `next_target <> ''`
+// These are the predicates of partial indexes.
+const (
+	isMoving = `next_target <> ''`
+	hasMoves = `moves <> ''`
+)
 
 func (s *session) encodeMoves(moves series.Moves) string {
 	if len(moves.Former) == 0 && moves.NextTarget == "" {
@@ -32,7 +35,7 @@ func (tx *Catalog) WithTarget(rules *series.Rules, name string) (*series.Rules, 
 // Users returns the series that have a target, are moving to it, or have had it.
 func (tx *Catalog) Users(target string) []*Series {
 	found := slices.Concat(tx.querySeries(`WHERE target = $2`, target), tx.querySeries(`WHERE `+isMoving+` AND next_target = $2`, target))
-	former := tx.querySeries(`WHERE moves LIKE $2`, `%"`+target+`"%`)
+	former := tx.querySeries(`WHERE `+hasMoves+` AND moves LIKE $2`, `%"`+target+`"%`)
 	return append(found, slices.DeleteFunc(former, func(s *Series) bool { return !slices.Contains(s.Former, target) })...)
 }
 

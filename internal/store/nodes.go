@@ -54,6 +54,11 @@ func (tx *Nodes) Save(n Node) {
 	}
 }
 
+// HaveTarget reports whether a running node's file has one.
+func (tx *Nodes) HaveTarget(name string) bool {
+	return slices.ContainsFunc(tx.Running(), func(n Node) bool { return n.Targets[name] != "" })
+}
+
 // Delete forgets a node that stops, and those that died long ago.
 func (tx *Nodes) Delete(id int64) {
 	tx.exec(`DELETE FROM nodes WHERE id = $1 OR seen_at < $2`, id, micros(tx.Now.Add(-time.Hour)))

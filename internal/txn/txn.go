@@ -182,22 +182,29 @@ func (r *Runner) change(ctx context.Context, write writer, seriesName string, lo
 }
 
 // policy falls back on the defaults for a target that only other nodes are configured for.
-func (r *Runner) policy(rules *series.Rules) target.Policy {
-	if t := r.options.Targets.Get(rules.Target); t != nil {
-		return t.Policy
+// policy has the longest settle of the series' targets, since a former one may still have an open number.
+func (r *Runner) policy(stored *store.Series) target.Policy {
+	policy := target.DefaultPolicy()
+	if t := r.options.Targets.Get(stored.Target); t != nil {
+		policy = t.Policy
 	}
-	return target.DefaultPolicy()
+	for _, name := range stored.Former {
+		if t := r.options.Targets.Get(name); t != nil {
+			policy.Settle = max(policy.Settle, t.Policy.Settle)
+		}
+	}
+	return policy
 }
 
 // Situation is that of the transaction's series, as it is stored.
 func (r *Runner) Situation(tx *store.Tx) protocol.Situation {
-	return protocol.Situation{Rules: tx.Series.Rules, Condition: tx.Series.Condition, Settle: r.policy(tx.Series.Rules).Settle, Now: tx.Now}
+	return protocol.Situation{Rules: tx.Series.Rules, Condition: tx.Series.Condition, Settle: r.policy(tx.Series).Settle, Now: tx.Now}
 }
 
 func (r *Runner) newChange(tx *store.Tx) *protocol.Change {
 	t := r.options.Targets.Get(tx.Series.Target)
 	return &protocol.Change{
-		Now: tx.Now, Random: r.options.Env.Random, Rules: tx.Series.Rules, Policy: r.policy(tx.Series.Rules),
+		Now: tx.Now, Random: r.options.Env.Random, Rules: tx.Series.Rules, Policy: r.policy(tx.Series),
 		TracksDelivery: t != nil && t.Integrator != nil, Series: tx.Series.Condition,
 	}
 }

@@ -8,9 +8,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/export"
+	"github.com/gapless/gapless/internal/series"
 	. "github.com/gapless/gapless/internal/testenv"
 )
 
@@ -114,6 +116,81 @@ func TestRestoreThatHasLostAMoveFindsTheNumbersAtBothTargets(t *testing.T) {
 	})
 }
 
+func TestMoveFreesNoNumberAtTheFormerTarget(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.startPlatform()
+		w.newTarget("next")
+		w.put(inv, client.Settings{Format: "{prefix}{n}", Prefixes: []string{"A"}})
+		w.issue(order("a"))
+		w.move("next")
+		refused(t, errOf(w.PutSeries(w.ctx, "twin", client.Settings{Target: "remote", Format: "A{n}"})), client.CodeInvalid, inv)
+		w.put("other", client.Settings{Format: "B{n}"})
+		refused(t, errOf(w.PutSeries(w.ctx, inv, client.Settings{Target: "next", Format: "{prefix}{n}", Prefixes: []string{"A", "B"}})), client.CodeInvalid, "other")
+	})
+}
+
+func TestNumberAtAFormerTargetIsClearOnlyAfterThatTargetsSettle(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.startPlatform()
+		quick := targetSettings(w.newTarget("next").URL, "s")
+		quick.Settle = "1s"
+		Must(w.PutTarget(w.ctx, "next", quick, false))(t)
+		w.onKeys(rejection(), "a")
+		w.submit(order("a"))
+		w.awaitHeld("a", "rejected")
+		Must(w.Reconcile(w.ctx, inv, client.ReconcileRequest{}))(t)
+		Equal(t, "target", w.move("next").Target, "next")
+		w.settle()
+		w.awaitReconciled()
+
+		w.onSends(answer(cutConnection()), answer(rejection()))
+		Must(w.Retry(w.ctx, inv, "a", ""))(t)
+		Eventually(t, "it is held again", func() bool { d := w.get("a"); return d.Attempts == 3 && d.Status == client.Held })
+		w.advance(30 * time.Minute)
+		w.awaitCalls(ByUUID, 2)
+		refused(t, errOf(w.Release(w.ctx, inv, "a", "no")), client.CodeNotClear)
+	})
+}
+
+func TestFormerTargetWhoseSettingsAreDamagedIsNotGone(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.startPlatform()
+		former := w.newTarget("former")
+		w.newTarget("other")
+		w.put(inv, client.Settings{Target: "former"})
+		w.issue(order("a"))
+		w.move("remote")
+		w.tamper(`UPDATE definitions SET settings = (SELECT settings FROM definitions WHERE name = 'other') WHERE name = 'former'`)
+		w.restart()
+		refused(t, errOf(w.Audit(w.ctx, inv, client.AuditOptions{Remote: true})), client.CodeUnavailable, "former")
+		Must(w.Revoke(w.ctx, inv, "a", "returned"))(t)
+		Must(w.Reconcile(w.ctx, inv, client.ReconcileRequest{}))(t)
+		w.settle()
+		Eventually(t, "the reconcile waits", func() bool {
+			obstacle := w.series().Reconciliation.Obstacle
+			return obstacle != nil && strings.Contains(*obstacle, "no usable settings")
+		})
+		Must(w.PutTarget(w.ctx, "former", targetSettings(former.URL, "s"), true))(t)
+		Eventually(t, "it is revoked", func() bool {
+			w.settle()
+			return w.get("a").Status == client.Revoked && w.series().State == client.Active
+		})
+	})
+}
+
+func TestTenantCanCallOffAMoveFromThePlatformsTarget(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.startPlatform()
+		w.newTarget("inv-next")
+		w.onKeys(rejection(), "held")
+		w.submit(order("held"))
+		w.awaitHeld("held", "rejected")
+		tenant := w.as(w.token("tenant", "admin", "inv*"))
+		Equal(t, "it waits for", Must(tenant.Move(w.ctx, inv, client.Move{Target: "inv-next", Reason: "a contract"}))(t).MovingTo, "inv-next")
+		Equal(t, "it waits for", Must(tenant.Move(w.ctx, inv, client.Move{Target: "remote", Reason: "not yet"}))(t).MovingTo, "")
+	})
+}
+
 func TestLeavingKeepsTheRegisterAndNothingElse(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		w.startPlatform()
@@ -159,6 +236,12 @@ func TestSeriesWithoutDocumentsCanBeDeletedAndMadeAgain(t *testing.T) {
 		w.stop()
 		w.node = other
 		Equal(t, "number", w.issue(order("a")), "B1")
+
+		w.put("halted", client.Settings{Format: "C{n}"})
+		for _, state := range []series.State{series.Diverged, series.Damaged} {
+			w.tamper(`UPDATE series SET state = '` + string(state) + `' WHERE name = 'halted'`)
+			refused(t, w.DeleteSeries(w.ctx, "halted"), client.CodeHalted)
+		}
 	})
 }
 

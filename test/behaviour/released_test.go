@@ -163,6 +163,7 @@ func (w *world) writeFixture(folder string) {
 	w.submitTo("frozen", invoice("queued", company, `"profile": "TEMELFATURA"`))
 	w.await("amended", client.Issued)
 	w.await("revoked", client.Revoked)
+	w.writeFormerTenant()
 	secret := w.token("auditor", "read", inv).Secret
 
 	var database bytes.Buffer
@@ -177,8 +178,23 @@ func (w *world) writeFixture(folder string) {
 	}
 }
 
+func (w *world) writeFormerTenant() {
+	rights := client.Rights{Name: "acme", Scopes: []string{"admin"}, Series: []string{"acme-*"}, Rate: 1000}
+	acme := w.as(Must(w.CreateToken(w.ctx, client.TokenRequest{Rights: rights}))(w.t))
+	Must(acme.CreateToken(w.ctx, client.TokenRequest{Rights: rights}))(w.t)
+	Must(acme.PutSeries(w.ctx, "acme-sales", client.Settings{MaxQueued: 5}))(w.t)
+	w.issueIn("acme-sales", "a")
+	Must(acme.PutTarget(w.ctx, "acme-erp", targetSettings("http://127.0.0.1:1", "secret"), false))(w.t)
+	Must(acme.PutSink(w.ctx, "acme-shop", client.SinkSettings{Webhook: "http://127.0.0.1:1/events", Secret: WebhookSecret, Types: []string{client.EventHeld}}))(w.t)
+	Must(acme.Move(w.ctx, "acme-sales", client.Move{Target: "acme-erp", Reason: "a new contract"}))(w.t)
+	Must(acme.CloseSeries(w.ctx, "acme-sales", "left"))(w.t)
+}
+
 func (w *world) everythingReadable() (lines []string) {
-	paths := []string{"/v1/dead-letters", "/v1/dead-letters/1/message", "/v1/tokens", "/v1/resources/prize", "/v1/keys"}
+	paths := []string{
+		"/v1/dead-letters", "/v1/dead-letters/1/message", "/v1/tokens", "/v1/resources/prize", "/v1/keys",
+		"/v1/targets/acme-erp", "/v1/sinks/acme-shop", "/v1/series/acme-sales", "/v1/series/acme-sales/register",
+	}
 	for _, name := range []string{inv, "turkish"} {
 		at := "/v1/series/" + name
 		paths = append(paths, at+"/register", at+"/documents", at+"/documents?undelivered=true")

@@ -122,6 +122,39 @@ func TestNewPasswordDisturbsNoCallAndEndsAnOutage(t *testing.T) {
 	})
 }
 
+func TestNoNodeGivesANumberWithATargetsOldAddress(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.startPlatform()
+		other, right := w.addNode(), NewTarget()
+		defer right.Close()
+		mistaken := w.newTarget("acme")
+		Must(other.PutSeries(w.ctx, inv, client.Settings{Target: "acme"}))(t)
+		Must(w.PutTarget(w.ctx, "acme", targetSettings(right.URL, "s"), false))(t)
+		w.stop()
+		w.node = other
+		w.issue(order("a"))
+		Equal(t, "sends", []int{len(mistaken.Calls(Send)), len(right.Calls(Send))}, []int{0, 1})
+	})
+}
+
+func TestSinkNeverGetsTheEventsOfSeriesThatItHasLost(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.startPlatform()
+		hook := NewWebhook()
+		defer hook.Close()
+		hook.Script(func(Heard) int { return http.StatusServiceUnavailable })
+		settings := client.SinkSettings{Webhook: hook.URL, Secret: WebhookSecret}
+		Must(w.PutSink(w.ctx, "acme-shop", settings))(t)
+		w.issue(order("of-another"))
+		settings.Series = []string{"acme-*"}
+		refused(t, errOf(w.PutSink(w.ctx, "acme-shop", settings)), client.CodeInUse, "undelivered")
+
+		// A deletion that has not got as far as the events.
+		w.tamper(`DELETE FROM sinks; UPDATE definitions SET settings = NULL`)
+		Equal(t, "pending", Must(w.PutSink(w.ctx, "acme-shop", settings))(t).Pending, 0)
+	})
+}
+
 func TestStoredSecretNeverGoesToAnotherHost(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		w.startPlatform()

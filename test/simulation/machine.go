@@ -92,7 +92,7 @@ func (m *machine) mayFail() {
 		m.frozenUntil = never
 		w.background(m.restart)
 	case w.strikes(nodeFreezes, m.name):
-		least := oneOf(w.random, time.Second/3, w.policy.Timeout, w.policy.Settle)
+		least := oneOf(w.random, time.Second/3, w.policy.Timeout, w.policy.Settle, 3*w.policy.Settle)
 		m.freeze(w.between(least, 3*least))
 	default:
 		return

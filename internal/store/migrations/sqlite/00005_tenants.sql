@@ -22,6 +22,7 @@ ALTER TABLE series ADD COLUMN next_target TEXT NOT NULL DEFAULT '';
 ALTER TABLE series ADD COLUMN moves TEXT NOT NULL DEFAULT '';
 CREATE INDEX series_target ON series (target, issuer);
 CREATE INDEX series_moving ON series (next_target) WHERE next_target <> '';
+CREATE INDEX series_moved ON series (issuer) WHERE moves <> '';
 
 ALTER TABLE live ADD COLUMN target_index INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE finished ADD COLUMN target_index INTEGER NOT NULL DEFAULT 0;
