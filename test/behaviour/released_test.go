@@ -166,13 +166,15 @@ func (w *world) writeFixture(folder string) {
 	w.writeFormerTenant()
 	secret := w.token("auditor", "read", inv).Secret
 
+	// What is allowed is not stored, and differs while the restored copy is halted.
+	stored := slices.DeleteFunc(w.everythingReadable(), func(fact string) bool { return strings.Contains(fact, "/actions/") })
 	var database bytes.Buffer
 	packer := gzip.NewWriter(&database)
 	Must(io.WriteString(packer, w.dump()))(t)
 	Check(t, errors.Join(packer.Close(), os.MkdirAll(folder, 0o750)))
 	for name, content := range map[string]string{
 		"database.gz": database.String(), "keyring.json": string(Must(os.ReadFile(w.storeOptions().KeyringPath))(t)), "token": secret,
-		"facts.txt": strings.Join(slices.Sorted(slices.Values(w.everythingReadable())), "\n") + "\n",
+		"facts.txt": strings.Join(slices.Sorted(slices.Values(stored)), "\n") + "\n",
 	} {
 		Check(t, os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600))
 	}
