@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -99,19 +100,35 @@ func (w *webhook) post(ctx context.Context, d *delivery) *failure {
 var refusals = []int{http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}
 
 type exchange struct {
-	name      string
+	name string
+	// mu guards the rest, since the first event may come while connect runs.
+	mu        sync.Mutex
 	publisher *broker.Publisher
+	closed    bool
 }
 
 func newExchange(url string, settings Settings) *exchange {
-	return &exchange{settings.Exchange, broker.NewPublisher(url, "events to "+settings.Name, func(conn *amqp.Connection) error {
+	return &exchange{name: settings.Exchange, publisher: broker.NewPublisher(url, "events to "+settings.Name, func(conn *amqp.Connection) error {
 		return broker.EnsureExchange(conn, settings.Exchange)
 	})}
 }
 
-func (x *exchange) connect(ctx context.Context) { _ = x.publisher.Connect(ctx) }
-func (x *exchange) maxBatch() int               { return 512 }
-func (x *exchange) close()                      { x.publisher.Close() }
+func (x *exchange) maxBatch() int { return 512 }
+
+func (x *exchange) connect(ctx context.Context) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if !x.closed {
+		_ = x.publisher.Connect(ctx)
+	}
+}
+
+func (x *exchange) close() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.closed = true
+	x.publisher.Close()
+}
 
 func (x *exchange) send(ctx context.Context, batch []*delivery, results chan<- *delivery) {
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
@@ -126,6 +143,8 @@ func (x *exchange) send(ctx context.Context, batch []*delivery, results chan<- *
 			messages[i].Headers = amqp.Table{"traceparent": d.span.Traceparent}
 		}
 	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	for i, err := range x.publisher.Publish(ctx, messages) {
 		batch[i].failure = x.failureOf(err, batch[i].event.Type)
 		results <- batch[i]
