@@ -59,9 +59,9 @@ func medianOf(work func()) time.Duration {
 }
 
 // oneDocument times a submission until it is issued.
-func (c cluster) oneDocument(ctx context.Context, name string) time.Duration {
+func (c cluster) oneDocument(ctx context.Context) time.Duration {
 	return medianOf(func() {
-		d, _, err := c.Submit(ctx, name, client.Submission{Key: fmt.Sprint(time.Now().UnixNano()), Payload: c.payload}, client.MaxWait)
+		d, _, err := c.Submit(ctx, series, client.Submission{Key: fmt.Sprint(time.Now().UnixNano()), Payload: c.payload}, client.MaxWait)
 		check(err)
 		if d.Status != client.Issued {
 			check(fmt.Errorf("the document is %s", d.Status))
@@ -92,7 +92,7 @@ func (c cluster) behindReleased(ctx context.Context, count int, report func(stri
 	c.submit(ctx, load{series: series, count: count, payload: []byte(rejectedPayload)})
 	c.awaitHeld(ctx, series, count)
 	c.eachKey(ctx, count, func(key string) (*client.Document, error) { return c.Release(ctx, series, key, "benchmark") })
-	report("one document", c.oneDocument(ctx, series))
+	report("one document", c.oneDocument(ctx))
 }
 
 func (c cluster) behindRefusedEvents(ctx context.Context, count int, report func(string, any)) {
@@ -126,13 +126,13 @@ func (c cluster) besideHistory(ctx context.Context, count int, report func(strin
 	must(c.PutSeries(ctx, "past", client.Settings{}))
 	c.fill(ctx, "past", count)
 	report("an export that matches nothing", medianOf(func() { check(c.ExportDocuments(ctx, "past", "csv", "2001-01-01", "2001-01-31", io.Discard)) }))
-	report("another series' document", c.oneDocument(ctx, series))
+	report("another series' document", c.oneDocument(ctx))
 	c.meanwhile(ctx, 20, func(ctx context.Context, _ int) error {
 		_, err := c.Audit(ctx, "past", client.AuditOptions{})
 		return err
 	}, func() {
 		time.Sleep(100 * time.Millisecond)
-		report("the same during 20 audits", c.oneDocument(ctx, series))
+		report("the same during 20 audits", c.oneDocument(ctx))
 		report("/readyz during them", medianOf(func() { c.target.get(ctx, c.URL+"/readyz") }))
 	})
 }
@@ -176,7 +176,7 @@ func (c cluster) besideWaiters(ctx context.Context, count int, report func(strin
 	}, func() {
 		time.Sleep(time.Duration(count) * 20 * time.Millisecond)
 		report("the node, idle", c.idleShare(5*time.Second))
-		report("another series' document", c.oneDocument(ctx, series))
+		report("another series' document", c.oneDocument(ctx))
 	})
 }
 
