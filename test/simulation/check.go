@@ -237,6 +237,7 @@ func (w *world) checkStored(r *record) {
 	if !w.withinAssumptions {
 		return
 	}
+	w.checkAwaited(r)
 	if !d.series.mayTake(r.Number) {
 		w.fail(sendsAsPromised, d, "the series is ordered, and %s is not the next number at the target", r.Number)
 	}
@@ -245,6 +246,13 @@ func (w *world) checkStored(r *record) {
 		if other.document != nil && strings.HasPrefix(other.Number, counter) {
 			w.checkDates(d, r.Number, r.IssueDate, other.Number, other.IssueDate)
 		}
+	}
+}
+
+// checkAwaited takes a record that no lookup could have found yet.
+func (w *world) checkAwaited(r *record) {
+	if d := r.document; d != nil && r.leftAt <= w.restoredAt && d.series.trustedSince != notYet {
+		w.fail(agreement, d, "it was sent as %s before the restore, and the reconcile has ended before a lookup could find it", r.Number)
 	}
 }
 
@@ -268,6 +276,11 @@ func (w *world) checkSeries(s *series, shown *client.Series, began int) {
 		w.fail(noFalseAlarm, nil, "series %s has halted: %s", s.name, *shown.Reason)
 	case code != client.HaltDiverged && s.trustedSince == notYet && w.withinAssumptions:
 		s.trustedSince = w.steps
+		for _, r := range s.recordsInOrder {
+			if r.visibleAt > w.now {
+				w.checkAwaited(r)
+			}
+		}
 	}
 	if s.trustedSince != notYet {
 		w.checkNothingIsBeyond(s, shown.Counters, began)

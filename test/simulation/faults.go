@@ -103,7 +103,7 @@ func newMix(random *rand.Rand, withinAssumptions bool) mix {
 
 // strikes decides whether a fault happens now, and if so counts it. subject names what it happens to.
 func (w *world) strikes(f *fault, subject string) bool {
-	if w.mix[f] == 0 || !w.chance(w.mix[f]) {
+	if w.mix[f] == 0 || w.now < w.calmUntil || !w.chance(w.mix[f]) {
 		return false
 	}
 	w.result.faults[f.name]++

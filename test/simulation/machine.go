@@ -106,7 +106,7 @@ func (m *machine) loop(job worker.Worker) {
 	w, slowness, commits := m.w, m.w.pollSlowness, 0
 	for {
 		wait := job.Step(context.Background())
-		if job.Wake == nil && wait < time.Hour {
+		if job.Wake == nil && wait < time.Hour && w.now >= w.calmUntil {
 			slowness = min(slowness+slowness/2+1, 2000)
 			if w.commits != commits {
 				slowness = w.pollSlowness

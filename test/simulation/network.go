@@ -30,6 +30,8 @@ type call struct {
 	// subject names the call's document or number in the trace.
 	subject       string
 	doubled, slow bool
+	// leftAt is a step.
+	leftAt int
 	// reply is the first to have come back.
 	reply *reply
 }
@@ -56,6 +58,7 @@ func (n network) RoundTrip(request *http.Request) (*http.Response, error) {
 	w, c := n.m.w, readCall(request)
 	t := w.targets[request.URL.Host]
 	c.subject = w.subjectOf(c)
+	c.leftAt = w.steps
 	if w.now < t.backAt || w.strikes(connectionRefused, c.subject) {
 		w.sleep(w.between(0, t.latency))
 		return nil, errRefused

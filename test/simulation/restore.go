@@ -27,6 +27,8 @@ type restores struct {
 	// While sendsAreSlow, each arrives late and is then missed by lookups. slowSends counts them.
 	sendsAreSlow bool
 	slowSends    int
+	// Until calmUntil nothing else goes wrong and no poll is slowed, so that a reconcile could end before those sends show.
+	calmUntil time.Duration
 }
 
 func (w *world) mayRestore() {
@@ -57,6 +59,7 @@ func (w *world) restoreLater(copyTo func(path string)) {
 		w.until(func() bool { return w.operatorsAtWork == 0 })
 		if w.strikes(slowBeforeRestore, "") {
 			w.sendsAreSlow, w.slowSends = true, 0
+			w.calmUntil = w.now + w.policy.Settle
 			w.wait(5*time.Second, func() bool { return w.slowSends > 0 })
 			w.sendsAreSlow = false
 		}
