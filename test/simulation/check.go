@@ -199,6 +199,8 @@ func (w *world) checkSend(c *call) {
 	counter, ordinal := split(c.Number)
 	s.highestSent[counter] = max(s.highestSent[counter], ordinal)
 	switch {
+	case w.now > w.current.committedAt+w.policy.Timeout:
+		w.fail(sendsAsPromised, d, "it leaves %s after its attempt was stored, which is beyond the timeout", w.now-w.current.committedAt)
 	case s.settings.Max > 0 && ordinal > s.settings.Max:
 		w.fail(sendsAsPromised, d, "number %s is beyond max", c.Number)
 	case s.formerNumbers[c.Number] && !s.leftInTheDark && s.target.byNumber:

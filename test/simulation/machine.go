@@ -177,6 +177,7 @@ func (m *machine) transact(writes bool, transaction func(refuseCommit bool) erro
 	err := transaction(writes && w.strikes(commitRefused, m.name))
 	if writes && err == nil {
 		w.commits++
+		w.current.committedAt = w.now
 		m.mayFail()
 		if w.strikes(commitAnswerLost, m.name) {
 			err = store.ErrUnavailable

@@ -40,6 +40,8 @@ type task struct {
 	wakeAt time.Duration
 	// ready, if set, ends the wait early. Once it has returned true it is not asked again.
 	ready func() bool
+	// committedAt is when it, or before that the task which started it, last wrote to the database.
+	committedAt time.Duration
 
 	resume func() (struct{}, bool)
 	stop   func()
@@ -54,6 +56,9 @@ func (s *scheduler) spawn(owner *process, work func()) {
 		return
 	}
 	t := &task{owner: owner, wakeAt: s.now}
+	if s.current != nil {
+		t.committedAt = s.current.committedAt
+	}
 	t.resume, t.stop = iter.Pull(func(yield func(struct{}) bool) {
 		t.yield = yield
 		defer func() {
