@@ -106,7 +106,7 @@ func (s *scheduler) observe(change *protocol.Change) {
 }
 
 func workIn(change *protocol.Change) (w work) {
-	active := change.Series.Numbers()
+	active := change.Series.CanNumber()
 	if change.SeriesChanged && active {
 		return work{true, true, true}
 	}

@@ -64,7 +64,7 @@ func (t *turn) load(state store.QueueState, now time.Time) {
 	if t.grant.due > 0 && calls > 0 {
 		t.due = t.tx.Queue().Due(min(t.grant.due, t.free.ordinary, calls) + 1)
 	}
-	if !t.tx.Series.Numbers() || t.grant.fresh == 0 || len(state.Lanes) == 0 {
+	if !t.tx.Series.CanNumber() || t.grant.fresh == 0 || len(state.Lanes) == 0 {
 		return
 	}
 	t.allocator = t.tx.Series.NewAllocator(t.tx.Now, state.Position)
@@ -98,7 +98,7 @@ func (t *turn) take(now time.Time, newUUID func() string) {
 	}
 	t.free.total = min(t.free.total, permits)
 	t.takeDue()
-	if g.probe && t.tx.Series.Numbers() {
+	if g.probe && t.tx.Series.CanNumber() {
 		t.addCall(&call{kind: probeCall, trial: g.trial, query: target.Query{UUID: newUUID()}, ordinary: t.free.ordinary > 0})
 	}
 	if t.allocator != nil {
@@ -106,7 +106,7 @@ func (t *turn) take(now time.Time, newUUID func() string) {
 		t.takeQueued()
 		t.takeFirstLookups(now)
 	}
-	if g.fresh == 0 && t.tx.Series.Numbers() {
+	if g.fresh == 0 && t.tx.Series.CanNumber() {
 		// The breakers decide when to look again.
 		g.left = g.left.merge(work{queued: g.work.queued, interactive: g.work.interactive})
 	}
@@ -131,8 +131,10 @@ func (t *turn) addCall(c *call) bool {
 	}
 	t.useSender(c.ordinary)
 	c.rules = t.change.Rules
-	if d := c.result.Stamped; d != nil && t.change.Series.TargetAt(d.TargetIndex, c.rules) != c.rules.Target {
-		c.former = t.change.Series.TargetAt(d.TargetIndex, c.rules)
+	if d := c.result.Stamped; d != nil {
+		if name := t.change.Series.TargetAt(d.TargetIndex, c.rules); name != c.rules.Target {
+			c.former = name
+		}
 	}
 	c.result.Began = t.tx.Now
 	t.grant.calls = append(t.grant.calls, c)

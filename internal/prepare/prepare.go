@@ -76,7 +76,7 @@ func (s *Service) turn(ctx context.Context, seriesName string) time.Duration {
 	err := s.runner.Read(ctx, seriesName, func(tx *store.Tx) error {
 		rules = tx.Series.Rules
 		t = s.targets.Get(rules.Target)
-		if tx.Series.Numbers() && t != nil {
+		if tx.Series.CanNumber() && t != nil {
 			page = firstOfEachPriority(tx.Queue().Unprepared(pageSize))
 		}
 		return nil

@@ -56,8 +56,8 @@ type Moves struct {
 	MoveReason string `json:"reason,omitempty"`
 }
 
-// Numbers reports whether queued documents may be numbered.
-func (c Condition) Numbers() bool { return c.State == Active && c.NextTarget == "" }
+// CanNumber reports whether queued documents may be numbered.
+func (c Condition) CanNumber() bool { return c.State == Active && c.NextTarget == "" }
 
 // CanMove reports whether a requested move can be finished. A halted series does not wait for its open numbers, since the
 // move may be one that a restore has lost, and its reconcile must then ask both targets.

@@ -71,7 +71,7 @@ func (s *Service) track(ctx context.Context, seriesName string) (answered int, e
 	if err != nil {
 		return 0, err
 	}
-	// Nobody will tell about the documents of a closed series whose target is gone.
+	// A series that has moved away from an integrator may still have deliveries there.
 	if t := s.targets.Get(stored.Target); t == nil || t.Integrator == nil && len(stored.Former) == 0 || s.dispatcher.CallsFail(stored.Rules) {
 		return 0, nil
 	}

@@ -182,7 +182,7 @@ func (r *Runner) change(ctx context.Context, write writer, seriesName string, lo
 }
 
 // policy falls back on the defaults for a target that only other nodes are configured for.
-// policy has the longest settle of the series' targets, since a former one may still have an open number.
+// It has the longest settle of the series' targets, since a former one may still have an open number.
 func (r *Runner) policy(stored *store.Series) target.Policy {
 	policy := target.DefaultPolicy()
 	if t := r.options.Targets.Get(stored.Target); t != nil {
