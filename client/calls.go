@@ -83,6 +83,13 @@ type ListOptions struct {
 	ByNumber bool
 	// Undelivered lists those whose failed delivery awaits a person.
 	Undelivered bool
+	// Newest lists the latest arrival first. It does not go with ByNumber.
+	Newest bool
+	// From and To keep to the numbered documents with an issue date from one day to another. Either may be empty.
+	From, To string
+	// Kind, Type and Delivery keep to the documents with that kind, type and delivery stage. With these or dates, a page that
+	// is not the last may be short, or empty.
+	Kind, Type, Delivery string
 }
 
 // List returns a page of documents.
@@ -92,6 +99,12 @@ func (c *Client) List(ctx context.Context, series string, options ListOptions) (
 	query.Set("number", options.Number)
 	if options.Undelivered {
 		query.Set("undelivered", "true")
+	}
+	for name, value := range map[string]string{"from": options.From, "to": options.To, "kind": options.Kind, "type": options.Type, "delivery": options.Delivery} {
+		query.Set(name, value)
+	}
+	if options.Newest {
+		query.Set("order", "newest")
 	}
 	if options.ByNumber {
 		query.Set("order", "number")

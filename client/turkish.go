@@ -12,6 +12,9 @@ type UBLTR struct {
 	Supplier         Party    `json:"supplier"`
 	EArchivePrefixes []string `json:"earsiv_prefixes" required:"false"`
 	InternetPrefixes []string `json:"internet_prefixes" required:"false"`
+	ExportPrefixes   []string `json:"export_prefixes,omitempty"`
+	VATRounding      string   `json:"vat_rounding,omitempty" doc:"line or total, for the invoices that do not say."`
+	KeepXMLDate      bool     `json:"keep_xml_date,omitempty" doc:"A date in ready XML is the document's issue_date."`
 }
 
 // Party is a company, with a VKN and a name, or a person, with a TCKN and both personal names.
@@ -41,11 +44,22 @@ type Address struct {
 
 // Totals are an invoice's sums in its own currency, with two decimals.
 type Totals struct {
-	_           struct{} `nullable:"true"`
-	Net         string   `json:"net"`
-	VAT         string   `json:"vat"`
-	Withholding string   `json:"withholding"`
-	Payable     string   `json:"payable"`
+	_              struct{}     `nullable:"true"`
+	Net            string       `json:"net"`
+	VAT            string       `json:"vat"`
+	Withholding    string       `json:"withholding"`
+	Payable        string       `json:"payable"`
+	OtherTaxes     string       `json:"other_taxes,omitempty" doc:"Taxes that are charged beside VAT, such as ÖTV."`
+	Deductions     string       `json:"deductions,omitempty" doc:"Taxes that come off the payable amount, such as stopaj. Withheld VAT is not among them."`
+	UncollectedVAT string       `json:"uncollected_vat,omitempty" doc:"VAT that a sale for export shows and does not collect."`
+	Taxes          Value[[]Tax] `json:"taxes,omitzero" required:"false" doc:"The other taxes and the deductions, by code."`
+}
+
+// Tax is the sum of one tax beside VAT.
+type Tax struct {
+	Code   string `json:"code"`
+	Name   string `json:"name"`
+	Amount string `json:"amount"`
 }
 
 // Delivery is how far a document has come since the integrator accepted it.
@@ -63,6 +77,7 @@ type Rendering struct {
 	Number    string          `json:"number" doc:"In full."`
 	IssueDate string          `json:"issue_date,omitempty" format:"date" doc:"By default, today."`
 	UUID      string          `json:"uuid,omitempty" format:"uuid" doc:"By default, a random one."`
+	HTML      bool            `json:"html,omitempty" doc:"Answer with the printable page, marked as a draft."`
 }
 
 // Render returns the UBL-TR that would be sent. It reserves and stores nothing.
@@ -84,6 +99,34 @@ func (c *Client) XML(ctx context.Context, series, key string) ([]byte, error) {
 // PDF returns the integrator's rendering of an issued document.
 func (c *Client) PDF(ctx context.Context, series, key string) ([]byte, error) {
 	return c.bytes(ctx, request{http.MethodGet, documentPath(series, key) + "/pdf", nil, nil})
+}
+
+// HTML returns the document as a page to read and print.
+func (c *Client) HTML(ctx context.Context, series, key string) ([]byte, error) {
+	return c.bytes(ctx, request{http.MethodGet, documentPath(series, key) + "/html", nil, nil})
+}
+
+// SignedXML returns an issued document as the integrator has signed it.
+func (c *Client) SignedXML(ctx context.Context, series, key string) ([]byte, error) {
+	return c.bytes(ctx, request{http.MethodGet, documentPath(series, key) + "/signed-xml", nil, nil})
+}
+
+// RecipientQuery names a buyer.
+type RecipientQuery struct {
+	TaxID string `json:"tax_id"`
+}
+
+// Recipient is what GİB's list says of a buyer.
+type Recipient struct {
+	TaxID      string   `json:"tax_id"`
+	Registered bool     `json:"registered" doc:"It takes e-Fatura or, in a series of despatch notes, e-İrsaliye."`
+	Kind       string   `json:"kind" doc:"What an ordinary document to it becomes: efatura, earsiv or irsaliye."`
+	Aliases    []string `json:"aliases" doc:"Its mailboxes, the preferred one first."`
+}
+
+// Recipient makes the recipient check that a document to that tax id would get.
+func (c *Client) Recipient(ctx context.Context, series, taxID string) (*Recipient, error) {
+	return call[Recipient](ctx, c, request{http.MethodPost, seriesPath(series) + "/recipients", nil, RecipientQuery{taxID}})
 }
 
 // Acknowledge records how a person has dealt with a failed delivery.

@@ -90,6 +90,8 @@ func New(services Services) *Handler {
 	config.RejectUnknownQueryParameters = true
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[client.Actions](), reflect.TypeFor[[]string]())
+	aliasValue[[]client.Warning](config.Components.Schemas)
+	aliasValue[[]client.Tax](config.Components.Schemas)
 	h.api = humago.New(h.mux, config)
 
 	h.addHealthRoutes()
@@ -118,11 +120,18 @@ func New(services Services) *Handler {
 	return h
 }
 
+// aliasValue describes a client.Value as what it holds.
+func aliasValue[T any](schemas huma.Registry) {
+	schemas.RegisterTypeAlias(reflect.TypeFor[client.Value[T]](), reflect.TypeFor[T]())
+}
+
 // EndWaits answers every request that is waiting for a document, so that the server can stop.
 func (h *Handler) EndWaits() { h.endWaits() }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	// A browser that opens a document runs nothing in it, not even a stylesheet.
+	w.Header().Set("Content-Security-Policy", "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:")
 	if r.ContentLength != 0 {
 		// A route that reads the body moves this. Otherwise it bounds the server's own wait for the body's end.
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyGrace))

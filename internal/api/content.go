@@ -14,7 +14,10 @@ import (
 	"github.com/gapless/gapless/internal/ubltr"
 )
 
-const xmlType = "application/xml"
+const (
+	xmlType  = "application/xml"
+	htmlType = "text/html; charset=utf-8"
+)
 
 // addContentRoutes adds those that show personal data.
 func (h *Handler) addContentRoutes() {
@@ -23,7 +26,9 @@ func (h *Handler) addContentRoutes() {
 		read                                 func(ctx context.Context, seriesName, key string) ([]byte, error)
 	}{
 		{"payload", "Get the payload, as it was given; 410 once it is erased", "object", "application/json", h.Query.Payload},
-		{"xml", "Get a numbered document's UBL-TR, as it is sent", "string", xmlType, h.Query.XML},
+		{"xml", "Get a numbered document's XML, as it is sent", "string", xmlType, h.Query.XML},
+		{"html", "Get a Turkish document as a page to read and print", "string", htmlType, h.Query.HTML},
+		{"signed-xml", "Get the XML as the integrator has signed it", "string", xmlType, h.Query.SignedXML},
 		{"pdf", "Get the integrator's PDF", "string", "application/pdf", h.Query.PDF},
 	} {
 		answersWith(add(h, route{method: http.MethodGet, path: documentPath + "/" + part.name, id: "get-" + part.name, scope: access.Payloads, summary: part.summary},
@@ -35,8 +40,12 @@ func (h *Handler) addContentRoutes() {
 	add(h, route{method: http.MethodPost, path: seriesPath + "/search", id: "search", scope: access.Payloads, summary: "Find documents by a searchable field"}, h.search)
 	answersWith(add(h, route{
 		method: http.MethodPost, path: seriesPath + "/render", id: "render", scope: access.Payloads, orScope: access.Submit,
-		summary: "Show the UBL-TR that a payload would be sent as",
-	}, h.render), "string", xmlType)
+		summary: "Show the XML that a payload would be sent as, or its printable page",
+	}, h.render), "string", xmlType, htmlType)
+	add(h, route{
+		method: http.MethodPost, path: seriesPath + "/recipients", id: "check-recipient", scope: access.Submit, orScope: access.Payloads,
+		summary: "Ask whether a buyer is registered for e-Fatura or e-İrsaliye",
+	}, h.checkRecipient)
 	answersWith(add(h, route{method: http.MethodGet, path: "/v1/schemas/{kind}", id: "get-schema", scope: anyToken, summary: "Get the JSON Schema of a Turkish payload"},
 		func(_ context.Context, in *schemaInput) (*bytesReply, error) {
 			schema, _ := ubltr.Schema(in.Kind) // the enum has only those that exist
@@ -75,6 +84,22 @@ func (h *Handler) render(ctx context.Context, in *seriesInput[client.Rendering])
 	if err != nil {
 		return nil, err
 	}
-	xml, err := h.Query.Render(ctx, in.Series, document.Submission{Payload: body.Payload, UUID: body.UUID, Request: series.NumberRequest{Date: body.IssueDate}}, body.Number)
+	submission := document.Submission{Payload: body.Payload, UUID: body.UUID, Request: series.NumberRequest{Date: body.IssueDate}}
+	if body.HTML {
+		page, err := h.Query.RenderHTML(ctx, in.Series, submission, body.Number)
+		return &bytesReply{htmlType, page}, err
+	}
+	xml, err := h.Query.Render(ctx, in.Series, submission, body.Number)
 	return &bytesReply{xmlType, xml}, err
+}
+
+func (h *Handler) checkRecipient(ctx context.Context, in *seriesInput[client.RecipientQuery]) (*reply[client.Recipient], error) {
+	body, err := in.decode()
+	if err != nil {
+		return nil, err
+	}
+	found, err := h.Query.Recipient(ctx, in.Series, body.TaxID)
+	return &reply[client.Recipient]{client.Recipient{
+		TaxID: body.TaxID, Registered: len(found.Aliases) > 0, Kind: string(found.Kind), Aliases: append([]string{}, found.Aliases...),
+	}}, err
 }

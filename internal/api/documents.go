@@ -13,7 +13,10 @@ import (
 	"github.com/gapless/gapless/internal/export"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/protocol"
+	"github.com/gapless/gapless/internal/query"
+	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/target"
 )
 
 func (h *Handler) addDocumentRoutes() {
@@ -109,7 +112,12 @@ type listInput struct {
 	Status      string `query:"status" enum:"queued,sending,uncertain,pending,held,issued,revoking,revoked,voided,cancelled,failed"`
 	Number      string `query:"number"`
 	Undelivered bool   `query:"undelivered" doc:"Only those whose failed delivery awaits a person."`
-	Order       string `query:"order" enum:"arrival,number" default:"arrival" doc:"number lists only numbered documents, by prefix, period and ordinal."`
+	Order       string `query:"order" enum:"arrival,newest,number" default:"arrival" doc:"newest is arrival turned round. number lists only numbered documents, by prefix, period and ordinal."`
+	From        string `query:"from" doc:"The first issue date, as YYYY-MM-DD. With this or the filters below, a page that is not the last may be short, or empty."`
+	To          string `query:"to" doc:"The last issue date."`
+	Kind        string `query:"kind" doc:"Such as efatura or earsiv."`
+	Type        string `query:"type" doc:"Such as SATIS or IADE."`
+	Delivery    string `query:"delivery" enum:"at_integrator,at_gib,at_buyer,reported,accepted,rejected,cancelled,failed"`
 }
 
 type documentCursor struct {
@@ -120,7 +128,7 @@ type documentCursor struct {
 }
 
 func (h *Handler) listDocuments(ctx context.Context, in *listInput) (*reply[client.DocumentPage], error) {
-	listing := store.Listing{Status: document.Status(in.Status), Number: in.Number, Undelivered: in.Undelivered, ByNumber: in.Order == "number", Limit: in.Limit + 1}
+	listing := store.Listing{Status: document.Status(in.Status), Number: in.Number, Undelivered: in.Undelivered, ByNumber: in.Order == "number", Newest: in.Order == "newest", Limit: in.Limit}
 	if in.After != "" {
 		var cursor documentCursor
 		encoded, err := base64.RawURLEncoding.DecodeString(in.After)
@@ -132,11 +140,13 @@ func (h *Handler) listDocuments(ctx context.Context, in *listInput) (*reply[clie
 	if in.Number != "" && document.CheckKey(in.Number) != nil {
 		return nil, fault.New(fault.Invalid, "number is too long, or has control characters")
 	}
-	views, err := h.Query.List(ctx, in.Series, listing)
-	return documentPage(page(views, in.Limit, func(last *protocol.View) string {
-		encoded, _ := compatjson.Marshal(documentCursor{last.ID, last.Prefix, last.Period, last.Ordinal}) // texts and numbers always encode
-		return base64.RawURLEncoding.EncodeToString(encoded)
-	})), err
+	filter := query.Filter{Dates: query.Dates{From: in.From, To: in.To}, Kind: series.Kind(in.Kind), Type: in.Type, Delivery: target.Stage(in.Delivery)}
+	views, last, err := h.Query.List(ctx, in.Series, listing, filter)
+	if last == nil {
+		return documentPage(views, nil), err
+	}
+	encoded, _ := compatjson.Marshal(documentCursor{last.ID, last.Prefix, last.Period, last.Ordinal}) // texts and numbers always encode
+	return documentPage(views, new(base64.RawURLEncoding.EncodeToString(encoded))), err
 }
 
 func (h *Handler) getHistory(ctx context.Context, in *InDocument) (*reply[client.History], error) {

@@ -58,8 +58,8 @@ func (s *Service) CheckTarget(ctx context.Context, seriesName string) (findings 
 		findings[0].Detail += "; check the target's kind, url and credentials"
 		return findings, nil
 	}
-	if file, isFile := format.FileOf(rules); isFile && t.Integrator != nil {
-		findings = append(findings, checkSeller(ctx, t, file.Seller()))
+	if directory, listed := format.Of(rules).(format.Directory); listed && t.Integrator != nil {
+		findings = append(findings, checkSeller(ctx, t, directory.Seller()))
 		findings = append(findings, checkPrefixes(ctx, t, rules)...)
 	}
 	for _, number := range next {

@@ -16,7 +16,7 @@ import (
 
 func (a *app) getCommand() *cobra.Command {
 	var wait time.Duration
-	var history, payload, xml, pdf bool
+	var history, payload, xml, signed, html, pdf bool
 	var number string
 	command := &cobra.Command{
 		Use: "get {KEY | --number NUMBER}", Short: "Show a document, or what became of a number",
@@ -30,6 +30,10 @@ func (a *app) getCommand() *cobra.Command {
 				return a.showHistory(s.History(ctx, s.series, args[0]))
 			case xml:
 				return a.write(s.XML(ctx, s.series, args[0]))
+			case signed:
+				return a.write(s.SignedXML(ctx, s.series, args[0]))
+			case html:
+				return a.write(s.HTML(ctx, s.series, args[0]))
 			case pdf:
 				return a.write(s.PDF(ctx, s.series, args[0]))
 			case payload:
@@ -50,10 +54,12 @@ func (a *app) getCommand() *cobra.Command {
 	flags.StringVar(&number, "number", "", "a full `number`, in place of a key")
 	flags.BoolVar(&history, "history", false, "show every attempt and action")
 	flags.BoolVar(&payload, "payload", false, "print the payload, as it was given")
-	flags.BoolVar(&xml, "xml", false, "print the UBL-TR, as it is sent")
+	flags.BoolVar(&xml, "xml", false, "print the XML, as it is sent")
+	flags.BoolVar(&signed, "signed-xml", false, "print the XML as the integrator has signed it")
+	flags.BoolVar(&html, "html", false, "print a page of HTML, to read or to print on A4")
 	flags.BoolVar(&pdf, "pdf", false, "write the integrator's PDF to standard output")
 	flags.DurationVar(&wait, "wait", 0, "wait this long for the document to come to rest")
-	command.MarkFlagsMutuallyExclusive("number", "history", "payload", "xml", "pdf", "wait")
+	command.MarkFlagsMutuallyExclusive("number", "history", "payload", "xml", "signed-xml", "html", "pdf", "wait")
 	return command
 }
 
@@ -130,10 +136,11 @@ func (a *app) listCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "list", Short: "List documents", Args: cobra.NoArgs,
 		Long:    "List documents, in order of arrival or of number. With --json, one a line.",
-		Example: "  gapless list --status held\n  gapless list --order number --limit 20",
+		Example: "  gapless list --status held\n  gapless list --order newest --limit 20\n  gapless list --from 2026-12-01 --to 2026-12-31 --type IADE",
 		RunE: a.inSeries(func(ctx context.Context, s *session, _ []string) error {
-			if options.ByNumber = order == "number"; !options.ByNumber && order != "arrival" || limit < 0 {
-				return wrongCallf("--order must be arrival or number, and --limit not negative")
+			options.ByNumber, options.Newest = order == "number", order == "newest"
+			if !options.ByNumber && !options.Newest && order != "arrival" || limit < 0 {
+				return wrongCallf("--order must be arrival, newest or number, and --limit not negative")
 			}
 			return a.list(ctx, s, options, cmp.Or(limit, math.MaxInt))
 		}),
@@ -142,7 +149,12 @@ func (a *app) listCommand() *cobra.Command {
 	flags.StringVar((*string)(&options.Status), "status", "", "only documents with this `status`")
 	flags.StringVar(&options.Number, "number", "", "only the document with this `number`")
 	flags.BoolVar(&options.Undelivered, "undelivered", false, "only those whose failed delivery awaits a person")
-	flags.StringVar(&order, "order", "arrival", "arrival, or number for the numbered ones")
+	flags.StringVar(&options.From, "from", "", "only numbered documents dated this `day` or later, as YYYY-MM-DD")
+	flags.StringVar(&options.To, "to", "", "only numbered documents dated this `day` or earlier")
+	flags.StringVar(&options.Kind, "kind", "", "only documents of this `kind`, such as earsiv")
+	flags.StringVar(&options.Type, "type", "", "only documents of this `type`, such as IADE")
+	flags.StringVar(&options.Delivery, "delivery", "", "only documents at this delivery `stage`, such as at_buyer")
+	flags.StringVar(&order, "order", "arrival", "arrival, newest, or number for the numbered ones")
 	flags.IntVar(&limit, "limit", 0, "at most this many (default: all)")
 	return command
 }

@@ -118,9 +118,22 @@ func (r *issuing) submit(ctx context.Context, batch []item, places []int) error 
 		if r.rehearsal != nil && result.Status == http.StatusAccepted {
 			r.rehearsal.admit(line, submissions[i], result.Document.UUID)
 		}
+		if result.Status == http.StatusAccepted {
+			r.warn(*line, batch[i], result.Document.Warnings.Get())
+		}
 		if line.Error != nil && batch[i].locate != nil {
 			line.Line, line.Column = batch[i].locate(line.Error.Detail)
 		}
 	}
 	return err
+}
+
+// warn names the place of each warning, as a refusal would.
+func (r *issuing) warn(line fileLine, submitted item, warnings []client.Warning) {
+	for _, warning := range warnings {
+		if submitted.locate != nil {
+			line.Line, line.Column = submitted.locate(warning.Message)
+		}
+		r.file.complain(line, "warning: "+warning.Message)
+	}
 }

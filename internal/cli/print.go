@@ -88,8 +88,16 @@ func (a *app) printDocument(d *client.Document) {
 		t.field("number", d.Number)
 		t.field("issue date", d.IssueDate)
 		t.field("kind", d.Kind)
+		t.field("type", d.Type)
 		if sums := d.Totals; sums != nil {
 			t.field("payable", fmt.Sprintf("%s %s (net %s, VAT %s, withheld %s)", sums.Payable, d.Currency, sums.Net, sums.VAT, sums.Withholding))
+			for _, tax := range sums.Taxes.Get() {
+				t.field("tax "+tax.Code, tax.Amount+" "+tax.Name)
+			}
+			t.field("VAT not collected", sums.UncollectedVAT)
+		}
+		for _, warning := range d.Warnings.Get() {
+			t.field("warning", warning.Message)
 		}
 		t.field("delivery", deliveryOf(d))
 		if d.Erased {

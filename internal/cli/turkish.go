@@ -11,7 +11,7 @@ import (
 func (a *app) renderCommand() *cobra.Command {
 	var rendering client.Rendering
 	command := &cobra.Command{
-		Use: "render FILE --number NUMBER", Short: "Print the UBL-TR that a payload would be sent as", Args: cobra.ExactArgs(1),
+		Use: "render FILE --number NUMBER", Short: "Print the XML that a payload would be sent as", Args: cobra.ExactArgs(1),
 		Long: `Print the XML that would be sent today for the one bare payload in FILE, or in standard input
 for -. It reserves and stores nothing. With an integrator, it makes the recipient check.`,
 		Example: "  gapless render invoice.json --series invoices --number ABC2026000000001",
@@ -23,7 +23,7 @@ for -. It reserves and stores nothing. With an integrator, it makes the recipien
 			if err != nil || !a.json {
 				return a.write(xml, err)
 			}
-			a.printJSON(map[string]string{"xml": string(xml)})
+			a.printJSON(map[string]string{map[bool]string{false: "xml", true: "html"}[rendering.HTML]: string(xml)})
 			return nil
 		}),
 	}
@@ -31,6 +31,7 @@ for -. It reserves and stores nothing. With an integrator, it makes the recipien
 	flags.StringVar(&rendering.Number, "number", "", "the full `number`")
 	flags.StringVar(&rendering.IssueDate, "issue-date", "", "the `date`, as YYYY-MM-DD (default: today)")
 	flags.StringVar(&rendering.UUID, "uuid", "", "the `UUID` (default: a random one)")
+	flags.BoolVar(&rendering.HTML, "html", false, "print the page that a person reads, marked as a draft")
 	cobra.CheckErr(command.MarkFlagRequired("number"))
 	return command
 }

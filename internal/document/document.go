@@ -161,6 +161,9 @@ type Recovery struct {
 	CountedFailures int       `json:"strikes,omitempty"`
 	CountedSince    time.Time `json:"strike_mark,omitzero"`
 
+	// UnknownCode is one that the target has answered the last Repeats sends with, and that we cannot read.
+	UnknownCode string `json:"unknown_code,omitempty"`
+	Repeats     int    `json:"repeats,omitempty"`
 	// Revocation is who asked for the revocation under way, and why.
 	Revocation Act `json:"revocation,omitzero"`
 }

@@ -51,5 +51,9 @@ func (d *Document) History(stored []Note) []Note {
 	if len(stored) == 0 || stored[0].Event != CancelAheadEvent && stored[0].Event != ImportEvent {
 		submitted = []Note{{At: d.CreatedAt, Event: "submitted", Status: Queued}}
 	}
+	if d.Summary != nil && d.Summary.OwnDate != "" && d.Date != "" && d.Summary.OwnDate != d.Date {
+		detail := "the XML came dated " + d.Summary.OwnDate + ", and is sent dated " + d.Date
+		submitted = append(submitted, Note{At: d.CreatedAt, Event: string(DateReplaced), Status: Queued, Detail: detail})
+	}
 	return slices.Concat(submitted, stored, d.ImpliedNotes(stored))
 }

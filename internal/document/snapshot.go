@@ -33,6 +33,8 @@ type Snapshot struct {
 	Totals        *Totals         `json:"totals,omitempty"`
 	Delivery      target.Delivery `json:"delivery,omitzero"`
 	Actions       []Action        `json:"actions,omitempty"`
+	Type          string          `json:"type,omitempty"`
+	Warnings      []Warning       `json:"warnings,omitempty"`
 }
 
 // Snapshot shows what a document without a number asks for in the place of what it has.
@@ -55,6 +57,7 @@ func (d *Document) Snapshot() Snapshot {
 	}
 	if d.Summary != nil {
 		s.Currency, s.Totals = d.Summary.Currency, d.Summary.Totals
+		s.Type, s.Warnings = d.Summary.Type, d.Summary.Warnings
 	}
 	return s
 }

@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"io"
 	"iter"
+	"slices"
+	"strings"
 
 	"github.com/gapless/gapless/internal/compatjson"
 	"github.com/gapless/gapless/internal/document"
@@ -15,6 +17,7 @@ type Documents = iter.Seq2[*document.Document, error]
 var documentsHeader = []any{
 	"number", "issue_date", "status", "kind", "profile", "type", "buyer_tax_id", "buyer_name",
 	"currency", "net", "vat", "withholding", "payable", "exchange_rate", "delivery", "key", "uuid",
+	"other_taxes", "deductions", "uncollected_vat", "taxes",
 }
 
 // amount is a decimal that a spreadsheet should be able to calculate with.
@@ -25,20 +28,28 @@ func documentCells(d *document.Document) []any {
 	if d.Summary != nil {
 		summary = *d.Summary
 	}
-	sums := []any{"", "", "", ""}
+	sums, others := []any{"", "", "", ""}, []any{"", "", "", ""}
 	if t := summary.Totals; t != nil {
 		sums = []any{amount(t.Net), amount(t.VAT), amount(t.Withholding), amount(t.Payable)}
+		var byCode []string
+		for _, tax := range t.Taxes {
+			byCode = append(byCode, tax.Code+"="+tax.Amount)
+		}
+		others = []any{amountCell(t.OtherTaxes), amountCell(t.Deductions), amountCell(t.UncollectedVAT), strings.Join(byCode, " ")}
 	}
 	status := string(d.Status)
 	if d.Damage != "" {
 		status += ", but damaged: " + d.Damage
 	}
 	cells := []any{d.Number, d.Date, status, string(d.Snapshot().Kind), summary.Profile, summary.Type, summary.BuyerTaxID, summary.BuyerName, summary.Currency}
-	var rate any = ""
-	if summary.ExchangeRate != "" {
-		rate = amount(summary.ExchangeRate)
+	return slices.Concat(cells, sums, []any{amountCell(summary.ExchangeRate), string(d.Delivery.Stage), d.Key, d.UUID}, others)
+}
+
+func amountCell(text string) any {
+	if text == "" {
+		return ""
 	}
-	return append(append(cells, sums...), rate, string(d.Delivery.Stage), d.Key, d.UUID)
+	return amount(text)
 }
 
 // DocumentTable has a row for each document, with its buyer and totals unless it is erased or not UBL-TR.

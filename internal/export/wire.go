@@ -29,7 +29,7 @@ func Document(seriesName string, f document.Snapshot) client.Document {
 		Series: seriesName, Key: f.Key, UUID: f.UUID, Status: client.Status(f.Status), Priority: client.Priority(f.Priority),
 		Number: f.Number, Prefix: f.Prefix, Period: f.Period, Ordinal: f.Ordinal, IssueDate: f.IssueDate, Reference: f.Reference,
 		Attempts: f.Attempts, Version: f.Version, CorrelationID: f.CorrelationID, CreatedAt: f.CreatedAt, UpdatedAt: f.UpdatedAt,
-		Erased: f.Erased, Kind: string(f.Kind), Currency: f.Currency,
+		Erased: f.Erased, Kind: string(f.Kind), Currency: f.Currency, Type: f.Type,
 	}
 	actions := make([]string, len(f.Actions))
 	for i, action := range f.Actions {
@@ -40,12 +40,25 @@ func Document(seriesName string, f document.Snapshot) client.Document {
 		d.Error = &client.DocumentError{Code: string(f.Cause), Message: f.Message, NumberUsed: f.NumberUsed}
 	}
 	if t := f.Totals; t != nil {
-		d.Totals = &client.Totals{Net: t.Net, VAT: t.VAT, Withholding: t.Withholding, Payable: t.Payable}
+		d.Totals = &client.Totals{Net: t.Net, VAT: t.VAT, Withholding: t.Withholding, Payable: t.Payable,
+			OtherTaxes: t.OtherTaxes, Deductions: t.Deductions, UncollectedVAT: t.UncollectedVAT}
+		d.Totals.Taxes = listOf(t.Taxes, func(tax document.Tax) client.Tax { return client.Tax(tax) })
 	}
+	d.Warnings = listOf(f.Warnings, func(w document.Warning) client.Warning {
+		return client.Warning{Code: string(w.Code), Message: w.Message}
+	})
 	if way := f.Delivery; way.Stage != "" {
 		d.Delivery = &client.Delivery{Stage: string(way.Stage), Final: way.Final, Code: way.Code, Message: way.Message}
 	}
 	return d
+}
+
+func listOf[From, To any](items []From, convert func(From) To) client.Value[[]To] {
+	var converted []To
+	for _, item := range items {
+		converted = append(converted, convert(item))
+	}
+	return client.ValueOf(converted)
 }
 
 // DeadLetter is one as users see it.

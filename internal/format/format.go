@@ -24,8 +24,22 @@ type File interface {
 	Stamp(frozen []byte, number, date, timeOfDay string) ([]byte, target.Route, error)
 	// CheckNumber refuses a number that a document of that date cannot have.
 	CheckNumber(number, date string) error
-	// Seller is the series' own entry in the authority's list of recipients.
+}
+
+// Directory is a Format whose documents depend on the authority's list of recipients.
+type Directory interface {
+	// Seller is the series' own entry in the list.
 	Seller() Recipient
+	// Recipient refuses what cannot be a tax id, and reports whether the list can have it.
+	Recipient(taxID string) (recipient Recipient, listable bool, err error)
+	// KindFor is what an ordinary document to a recipient becomes.
+	KindFor(registered bool) series.Kind
+}
+
+// Printer is a File that a person can read.
+type Printer interface {
+	// Print returns a page of HTML, which says so if the document is not issued.
+	Print(file []byte, status document.Status) ([]byte, error)
 }
 
 // Payload is one that has passed Parse.
@@ -34,6 +48,10 @@ type Payload interface {
 	Kinds() []series.Kind
 	// CheckDate compares the dates in the payload with the issue date.
 	CheckDate(issueDate string) error
+	// OwnDate is the issue date that the payload came with, if any, and whether the document is to keep it.
+	OwnDate() (date string, keep bool)
+	// Warnings are about a document of that date.
+	Warnings(issueDate string) []document.Warning
 	// Recipient says whom to look up before Prepare, if anyone.
 	Recipient() (Recipient, bool)
 	// Summary is what is known before Prepare. It may be nil.

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"log/slog"
 	"runtime"
+	"time"
 
 	"github.com/gapless/gapless/internal/panics"
+	"github.com/gapless/gapless/internal/target"
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
@@ -21,15 +23,16 @@ type Checker struct {
 	identifier document.Identifier
 	targets    *outbound.Targets
 	openField  func(sealed string) ([]byte, error)
+	now        func() time.Time
 	log        *slog.Logger
 	// These hold a token for each submission that is being checked.
 	small, large chan struct{}
 }
 
 // NewChecker takes a function that decrypts a personal field which a producer has sealed. Its errors must not quote the field.
-func NewChecker(identifier document.Identifier, targets *outbound.Targets, openField func(sealed string) ([]byte, error), log *slog.Logger) *Checker {
+func NewChecker(identifier document.Identifier, targets *outbound.Targets, openField func(sealed string) ([]byte, error), now func() time.Time, log *slog.Logger) *Checker {
 	cores := runtime.GOMAXPROCS(0)
-	return &Checker{identifier, targets, openField, log, make(chan struct{}, cores), make(chan struct{}, (cores+1)/2)}
+	return &Checker{identifier, targets, openField, now, log, make(chan struct{}, cores), make(chan struct{}, (cores+1)/2)}
 }
 
 // Checked is a submission after those checks.
@@ -42,6 +45,7 @@ type Checked struct {
 	Parsed format.Payload
 
 	submitted document.Submission
+	findings  document.Findings
 }
 
 var errGone = fault.New(fault.Unavailable, "the request ended before it was checked; repeat it, which is safe")
@@ -96,15 +100,55 @@ func (c *Checker) parse(checked *Checked) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := checked.examineDate(checked.Rules.Today(c.now())); err != nil {
+		return err
+	}
 	_, hasRecipient := checked.Parsed.Recipient()
 	// A node that does not know the target leaves the document to one that does.
 	if t := c.targets.Get(checked.Rules.Target); hasRecipient && (t == nil || t.Integrator != nil) {
 		checked.Request.Kind = series.Undecided
 		checked.Summary = checked.Parsed.Summary()
+		checked.Summary.Findings = checked.findings
 		return nil
 	}
-	checked.Request.Kind, checked.Form, err = checked.Parsed.Prepare(checked.UUID, nil)
+	return checked.Prepare(nil)
+}
+
+// Prepare settles the kind and the content. registration is nil if the recipient was not looked up.
+func (c *Checked) Prepare(registration *target.Registration) (err error) {
+	c.Request.Kind, c.Form, err = c.Parsed.Prepare(c.UUID, registration)
+	if c.Summary != nil {
+		c.Summary.Findings = c.findings
+	}
 	return err
+}
+
+// examineDate lets the payload's own date stand where the series keeps it, and collects the warnings. The fingerprint stays
+// that of the submission, so that a repeat does not depend on the settings.
+func (c *Checked) examineDate(today string) error {
+	own, keep := c.Parsed.OwnDate()
+	switch valid := series.ValidDate(own); {
+	case own == "" || !keep && !valid:
+	case !valid:
+		return fault.New(fault.Invalid, "payload/xml has an issue date that cannot be read; write it as 2026-12-25, or leave it empty")
+	case keep && c.Request.Date != "" && c.Request.Date != own:
+		return fault.New(fault.Invalid, "issue_date is %s, but the XML is dated %s; make them agree, or leave one empty", c.Request.Date, own)
+	case keep:
+		c.findings.DateKept = c.Request.Date == ""
+		c.Request.Date = own
+	default:
+		c.findings.OwnDate = own
+	}
+	date := cmp.Or(c.Request.Date, today)
+	if replaced := c.findings.OwnDate; replaced != "" && replaced != date {
+		c.warn(document.Warning{Code: document.DateReplaced, Message: "payload/xml is dated " + replaced + ", which the document's own issue date replaces"})
+	}
+	c.warn(c.Parsed.Warnings(date)...)
+	return nil
+}
+
+func (c *Checked) warn(warnings ...document.Warning) {
+	c.findings.Warnings = append(c.findings.Warnings, warnings[:min(len(warnings), document.MaxWarnings-len(c.findings.Warnings))]...)
 }
 
 func (c *Checker) openFields(rules *series.Rules, payload []byte) ([]byte, error) {

@@ -46,7 +46,7 @@ func newCore(c *config.Config, s *store.Store, machine *Machine, sinks *events.S
 	runner := txn.New(txn.Options{Store: s, Targets: targets, Env: env, Log: log, LosslessFailover: c.LosslessFailover})
 	waiters := query.NewWaiters(runner)
 	identifier := document.Identifier{Installation: s.Installation, Keyring: s.Keyring, MaxPayloadBytes: c.MaxPayloadBytes}
-	checker := intake.NewChecker(identifier, targets, func(sealed string) ([]byte, error) { return client.OpenField(c.Keys, sealed) }, log)
+	checker := intake.NewChecker(identifier, targets, func(sealed string) ([]byte, error) { return client.OpenField(c.Keys, sealed) }, env.Now, log)
 	preparer := prepare.New(s, runner, targets, env, log)
 	retainer := &retention.Service{Runner: runner, Identifier: identifier, Env: env, Log: log}
 

@@ -21,9 +21,20 @@ func (t *Target) Track(ctx context.Context, query target.Query) (target.Delivery
 	return callFor(ctx, t, func(ctx context.Context) (target.Delivery, target.Answer) { return t.Integrator.Track(ctx, query) })
 }
 
-// PDF fetches a document's rendering.
-func (t *Target) PDF(ctx context.Context, query target.Query) ([]byte, target.Answer) {
-	return callFor(ctx, t, func(ctx context.Context) ([]byte, target.Answer) { return t.Integrator.PDF(ctx, query) })
+// TrackAll asks about many documents of one kind, where the integrator can be asked so.
+func (t *Target) TrackAll(ctx context.Context, kind series.Kind, uuids []string) (map[string]target.Delivery, target.Answer) {
+	tracker, batches := t.Integrator.(target.BatchTracker)
+	if !batches || len(uuids) < 2 {
+		return nil, target.Answer{Outcome: target.Unsupported}
+	}
+	return callFor(ctx, t, func(ctx context.Context) (map[string]target.Delivery, target.Answer) {
+		return tracker.TrackAll(ctx, kind, uuids)
+	})
+}
+
+// Fetch gets a file of a document.
+func (t *Target) Fetch(ctx context.Context, query target.Query, file target.File) ([]byte, target.Answer) {
+	return callFor(ctx, t, func(ctx context.Context) ([]byte, target.Answer) { return t.Integrator.Fetch(ctx, query, file) })
 }
 
 // Prefixes lists those that the account has registered for a kind.

@@ -54,8 +54,8 @@ func (s *Service) Found(work *store.Work) {
 }
 
 func (s *Service) observe(change *protocol.Change) {
-	file, isFile := format.FileOf(change.Rules)
-	if !isFile {
+	directory, listed := change.Rules.PayloadFormat.(format.Directory)
+	if !listed {
 		return
 	}
 	for _, d := range change.Documents {
@@ -64,7 +64,7 @@ func (s *Service) observe(change *protocol.Change) {
 			s.turns.Hurry(change.Rules.Name)
 		case d.Cause == document.Rejected && d.Summary != nil:
 			// The buyer's registration may have changed.
-			s.recipients.forget(change.Rules.Target, format.Recipient{TaxID: d.Summary.BuyerTaxID, Kind: file.Seller().Kind})
+			s.recipients.forget(change.Rules.Target, format.Recipient{TaxID: d.Summary.BuyerTaxID, Kind: directory.Seller().Kind})
 		}
 	}
 }
@@ -207,6 +207,31 @@ func (s *Service) Now(ctx context.Context, c *intake.Checked) error {
 	if answer.failure != "" {
 		return fault.New(fault.Unavailable, "the recipient cannot be checked now: %s", answer.failure)
 	}
-	c.Request.Kind, c.Form, c.Refusal = c.Parsed.Prepare(c.UUID, answer.registration)
+	c.Refusal = c.Prepare(answer.registration)
 	return nil
+}
+
+// Registration is what the authority's list says of a tax id, and the kind of document that follows from that.
+type Registration struct {
+	Aliases []string
+	Kind    series.Kind
+}
+
+// Check makes the recipient check by itself. It shares the cache with the documents.
+func (s *Service) Check(ctx context.Context, rules *series.Rules, taxID string) (Registration, error) {
+	directory, listed := rules.PayloadFormat.(format.Directory)
+	t := s.targets.Get(rules.Target)
+	if !listed || t == nil || t.Integrator == nil {
+		return Registration{}, fault.New(fault.NotFound, "series %s has no recipient check; that takes a ubl-tr series whose target is an integrator", rules.Name)
+	}
+	recipient, listable, err := directory.Recipient(taxID)
+	if err != nil || !listable {
+		return Registration{Kind: directory.KindFor(false)}, err
+	}
+	answer := s.recipients.lookUp(ctx, t, rules.Name, []format.Recipient{recipient})[recipient]
+	if answer.failure != "" {
+		return Registration{}, fault.New(fault.Unavailable, "the recipient cannot be checked now: %s", answer.failure)
+	}
+	aliases := answer.registration.Aliases
+	return Registration{Aliases: aliases, Kind: directory.KindFor(len(aliases) > 0)}, nil
 }

@@ -78,7 +78,7 @@ func (c *Change) statusAfterAmend(d *document.Document, content document.Content
 		return document.Uncertain, nil
 	case d.Cause == document.Conflict:
 		return "", fault.New(fault.WrongStatus, "key %q is held as conflict, so it cannot be amended but with the payload that the target has", d.Key)
-	case request.Date != d.Request.Date && request.Date != d.Date:
+	case request.Date != "" && request.Date != d.Request.Date && request.Date != d.Date:
 		return "", fault.New(fault.Invalid, "issue_date must stay %s, the date of number %s; release the number to change it", d.Date, d.Number)
 	case request.Prefix != d.Request.Prefix && request.Prefix != d.Prefix:
 		return "", fault.New(fault.Invalid, "prefix must stay that of number %s; release the number to change it", d.Number)

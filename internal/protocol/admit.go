@@ -35,6 +35,9 @@ func (c *Change) revise(d *document.Document, content document.Content) {
 func (c *Change) Prepare(d *document.Document, kind series.Kind, form document.Form) {
 	c.unschedule(d)
 	d.Request.Kind = kind
+	if d.Summary != nil && form.Summary != nil {
+		form.Summary.Findings = d.Summary.Findings
+	}
 	d.Summary = form.Summary
 	d.Recovery = document.Recovery{}
 	c.Prepared = append(c.Prepared, document.Revision{DocumentID: d.ID, Key: d.Key, Revision: d.Revision, Request: d.Request, Form: form})

@@ -17,10 +17,14 @@ type Situation struct {
 	series.Condition
 	Settle time.Duration
 	Now    time.Time
+	// WhyIrrevocable, unless it is nil, says what to do instead for a document that its target cannot revoke.
+	WhyIrrevocable func(*document.Document) string
 }
 
 // Situation is the series' situation with this change applied.
-func (c *Change) Situation() Situation { return Situation{c.Rules, c.Series, c.Policy.Settle, c.Now} }
+func (c *Change) Situation() Situation {
+	return Situation{c.Rules, c.Series, c.Policy.Settle, c.Now, c.WhyIrrevocable}
+}
 
 // actionRule says when an action is allowed: in one of some statuses, and then if check passes.
 type actionRule struct {
@@ -140,7 +144,14 @@ func (s Situation) checkAmend(d *document.Document) error {
 	return nil
 }
 
-func (s Situation) checkRevoke(*document.Document) error { return s.RequireOpen() }
+func (s Situation) checkRevoke(d *document.Document) error {
+	if s.WhyIrrevocable != nil {
+		if advice := s.WhyIrrevocable(d); advice != "" {
+			return fault.New(fault.WrongStatus, "key %q stays issued, since %s", d.Key, advice)
+		}
+	}
+	return s.RequireOpen()
+}
 
 func (Situation) checkRetry(d *document.Document) error {
 	return cmp.Or(heldAs(d, "retried", document.Rejected, document.Exhausted, document.Undecidable), notUsedUp(d))

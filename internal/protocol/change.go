@@ -20,6 +20,8 @@ type Change struct {
 	Policy target.Policy
 	// TracksDelivery means that the target tells what becomes of a document after it has accepted it.
 	TracksDelivery bool
+	// WhyIrrevocable is as in Situation.
+	WhyIrrevocable func(*document.Document) string
 
 	// Series is the series' condition, with this change.
 	Series series.Condition

@@ -120,6 +120,13 @@ func (c *Change) sendFailed(d *document.Document, status document.Status, cause 
 	d.FailingSince = cmp.Or(d.FailingSince, d.SentAt)
 	d.Lookups = 0
 	d.FailedSends++
+	if answer.UnknownCode != "" {
+		if answer.UnknownCode != d.UnknownCode {
+			d.Repeats = 0
+		}
+		d.UnknownCode = answer.UnknownCode
+		d.Repeats++
+	}
 	if d.CountedSince.IsZero() {
 		d.CountedSince = d.SentAt
 	}
@@ -129,9 +136,16 @@ func (c *Change) sendFailed(d *document.Document, status document.Status, cause 
 	d.CountedSince = later(d.SentAt, otherSuccess)
 }
 
+// maxRepeats is how often a code that we cannot read is taken for a passing fault.
+const maxRepeats = 3
+
 // resend schedules the next attempt, unless the document has used them up.
 func (c *Change) resend(d *document.Document) {
 	d.SendUnlessFound = false
+	if d.Repeats >= maxRepeats {
+		c.hold(d, document.Exhausted, fmt.Sprintf("%d attempts got the same unknown answer, and no lookup finds the document: %s", d.Repeats, d.Message))
+		return
+	}
 	if d.CountedFailures >= c.Policy.Retry.Attempts {
 		c.hold(d, document.Exhausted, fmt.Sprintf("%d attempts failed while other documents succeeded; the last: %s", d.CountedFailures, d.Message))
 		return

@@ -11,9 +11,11 @@ import (
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/format"
 	"github.com/gapless/gapless/internal/outbound"
+	"github.com/gapless/gapless/internal/prepare"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/target"
+	"github.com/gapless/gapless/internal/txn"
 )
 
 // Payload returns a document's current payload, as it was given.
@@ -37,55 +39,135 @@ func requireFile(rules *series.Rules) (format.File, error) {
 // XML returns a numbered document's file, as it is sent.
 func (s *Service) XML(ctx context.Context, seriesName, key string) (xml []byte, err error) {
 	err = s.readDocument(ctx, seriesName, key, func(tx *store.Tx, d *document.Document) error {
-		file, err := requireFile(tx.Series.Rules)
-		if err != nil {
-			return err
-		}
-		content, err := tx.Documents().RequireContent(d)
-		switch {
-		case err != nil:
-			return err
-		case !d.Numbered():
+		xml, err = stamped(tx, d)
+		if err == nil && !d.Numbered() {
 			return fault.New(fault.WrongStatus, "key %q is %s, and has XML only once it has a number", key, d.Status)
-		case content.Form == nil || d.Date == "":
-			return fault.New(fault.NotFound, "what was sent as number %s was lost in a restore; the target has it", d.Number)
 		}
-		xml, _, err = file.Stamp(content.Form, d.Number, d.Date, d.IssueTime)
 		return err
 	})
 	return xml, err
 }
 
-// PDF fetches the integrator's rendering of a document.
-func (s *Service) PDF(ctx context.Context, seriesName, key string) ([]byte, error) {
-	var t *outbound.Target
-	var query target.Query
-	err := s.readDocument(ctx, seriesName, key, func(tx *store.Tx, d *document.Document) error {
-		name := tx.Series.TargetAt(d.TargetIndex, tx.Series.Rules)
-		t = s.Targets.Get(name)
-		query = d.Query(tx.Series.Rules)
-		switch {
-		case t == nil && d.Numbered() && name != tx.Series.Target:
-			return fault.New(fault.NotFound, "key %q has no PDF, since %s", key, outbound.Gone(name))
-		case t == nil || t.Integrator == nil:
-			return fault.New(fault.NotFound, "target %s has no PDFs; only an integrator does", name)
-		case d.Erased && !d.Imported():
-			return fault.New(fault.Erased, "key %q has been erased", key)
-		case !d.Status.WasIssued():
-			return fault.New(fault.WrongStatus, "key %q is %s, and has a PDF only once it is issued", key, d.Status)
-		}
-		return nil
+// stamped leaves the number out of a document that has none.
+func stamped(tx *store.Tx, d *document.Document) ([]byte, error) {
+	file, err := requireFile(tx.Series.Rules)
+	if err != nil {
+		return nil, err
+	}
+	content, err := tx.Documents().RequireContent(d)
+	switch {
+	case err != nil:
+		return nil, err
+	case !d.Numbered() && content.Form == nil:
+		return nil, fault.New(fault.WrongStatus, "key %q is %s, and has no XML until its recipient has been checked", d.Key, d.Status)
+	case d.Numbered() && (content.Form == nil || d.Date == ""):
+		return nil, fault.New(fault.NotFound, "what was sent as number %s was lost in a restore; the target has it", d.Number)
+	}
+	xml, _, err := file.Stamp(content.Form, d.Number, cmp.Or(d.Date, d.Request.Date), d.IssueTime)
+	return xml, err
+}
+
+func (s *Service) printerOf(ctx context.Context, seriesName string) (format.Printer, error) {
+	rules, err := s.rulesOf(ctx, seriesName)
+	if err != nil {
+		return nil, err
+	}
+	printer, prints := rules.PayloadFormat.(format.Printer)
+	if !prints {
+		return nil, fault.New(fault.NotFound, "series %s has no printable page, since its encoding is %s", rules.Name, rules.Encoding)
+	}
+	return printer, nil
+}
+
+func (s *Service) rulesOf(ctx context.Context, seriesName string) (*series.Rules, error) {
+	return txn.Show(ctx, s.Runner, seriesName, func(tx *store.Tx) *series.Rules { return tx.Series.Rules })
+}
+
+// HTML returns a document as a page to read and print.
+func (s *Service) HTML(ctx context.Context, seriesName, key string) ([]byte, error) {
+	printer, err := s.printerOf(ctx, seriesName)
+	if err != nil {
+		return nil, err
+	}
+	var xml []byte
+	var status document.Status
+	err = s.readDocument(ctx, seriesName, key, func(tx *store.Tx, d *document.Document) (err error) {
+		status = d.Status
+		xml, err = stamped(tx, d)
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	switch pdf, answer := t.PDF(ctx, query); answer.Outcome {
+	return printer.Print(xml, status)
+}
+
+// RenderHTML is Render as a page, marked as a draft.
+func (s *Service) RenderHTML(ctx context.Context, seriesName string, submission document.Submission, number string) ([]byte, error) {
+	printer, err := s.printerOf(ctx, seriesName)
+	if err != nil {
+		return nil, err
+	}
+	xml, err := s.Render(ctx, seriesName, submission, number)
+	if err != nil {
+		return nil, err
+	}
+	return printer.Print(xml, document.Queued)
+}
+
+// Recipient makes the recipient check for a tax id.
+func (s *Service) Recipient(ctx context.Context, seriesName, taxID string) (prepare.Registration, error) {
+	rules, err := s.rulesOf(ctx, seriesName)
+	if err != nil {
+		return prepare.Registration{}, err
+	}
+	return s.Preparer.Check(ctx, rules, taxID)
+}
+
+// PDF fetches the integrator's rendering of a document.
+func (s *Service) PDF(ctx context.Context, seriesName, key string) ([]byte, error) {
+	return s.fetch(ctx, seriesName, key, target.PDF)
+}
+
+// SignedXML fetches a document as the integrator has signed it.
+func (s *Service) SignedXML(ctx context.Context, seriesName, key string) ([]byte, error) {
+	return s.fetch(ctx, seriesName, key, target.SignedXML)
+}
+
+func (s *Service) fetch(ctx context.Context, seriesName, key string, file target.File) ([]byte, error) {
+	var t *outbound.Target
+	var query target.Query
+	var name string
+	err := s.readDocument(ctx, seriesName, key, func(tx *store.Tx, d *document.Document) error {
+		name = tx.Series.TargetAt(d.TargetIndex, tx.Series.Rules)
+		t = s.Targets.Get(name)
+		query = d.Query(tx.Series.Rules)
+		switch {
+		case t == nil:
+		case t.Integrator == nil:
+			return fault.New(fault.NotFound, "target %s has no %s; only an integrator does", name, file)
+		case d.Erased && !d.Imported():
+			return fault.New(fault.Erased, "key %q has been erased", key)
+		case !d.Status.WasIssued():
+			return fault.New(fault.WrongStatus, "key %q is %s, and has a %s only once it is issued", key, d.Status, file)
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case t == nil && s.Targets.IsGone(ctx, name):
+		return nil, fault.New(fault.NotFound, "key %q has no %s, since its target, %s, no longer exists", key, file, name)
+	case t == nil:
+		return nil, fault.New(fault.Unavailable, "this node has no usable settings for target %s", name)
+	}
+	switch content, answer := t.Fetch(ctx, query, file); answer.Outcome {
 	case target.Stored:
-		return pdf, nil
+		return content, nil
 	case target.Absent:
-		return nil, fault.New(fault.NotFound, "target %s has no PDF of key %q", t.Name, key)
+		return nil, fault.New(fault.NotFound, "target %s has no %s of key %q", t.Name, file, key)
 	default:
-		return nil, fault.New(fault.Unavailable, "target %s gave no PDF: %s", t.Name, answer.Detail)
+		return nil, fault.New(fault.Unavailable, "target %s gave no %s: %s", t.Name, file, answer.Detail)
 	}
 }
 

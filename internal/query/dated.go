@@ -6,7 +6,6 @@ import (
 	"iter"
 
 	"github.com/gapless/gapless/internal/document"
-	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/txn"
@@ -17,13 +16,11 @@ const pageSize = 1024
 // Dated lists the numbered documents with an issue date from one day to another, in order of number. Either may be
 // empty. It reads page by page, so that a slow reader holds no transaction open.
 func (s *Service) Dated(ctx context.Context, seriesName, from, to string) (iter.Seq2[*document.Document, error], error) {
-	if from != "" && !series.ValidDate(from) || to != "" && (!series.ValidDate(to) || to < from) {
-		return nil, fault.New(fault.Invalid, "from and to must be dates written YYYY-MM-DD, in that order")
-	}
-	if err := txn.CheckName(seriesName); err != nil {
+	dates := Dates{from, to}
+	if err := cmp.Or(dates.check(), txn.CheckName(seriesName)); err != nil {
 		return nil, err
 	}
-	to = cmp.Or(to, "9999-12-31")
+	to = dates.last()
 	spans, err := txn.ShowAtLength(ctx, s.Runner, seriesName, func(tx *store.Tx) []store.Span { return tx.Numbers().Dated(from, to) })
 	return func(yield func(*document.Document, error) bool) {
 		for _, span := range spans {

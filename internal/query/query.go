@@ -69,13 +69,6 @@ func (s *Service) GetMany(ctx context.Context, seriesName string, keys []string)
 	})
 }
 
-// List returns a page of documents.
-func (s *Service) List(ctx context.Context, seriesName string, listing store.Listing) ([]*protocol.View, error) {
-	return txn.Show(ctx, s.Runner, seriesName, func(tx *store.Tx) []*protocol.View {
-		return s.Dispatcher.Explain(tx, tx.Documents().List(listing)...)
-	})
-}
-
 // Search returns a page of the documents whose current payload has a value at a searchable field.
 func (s *Service) Search(ctx context.Context, seriesName string, term series.Term, afterID int64, limit int) (views []*protocol.View, err error) {
 	err = s.Runner.Show(ctx, seriesName, func(tx *store.Tx) error {

@@ -66,6 +66,9 @@ func (s *Service) makeDraft(ctx context.Context, r Request, amendment Amendment)
 	}
 	d := made.basis
 	request := series.NumberRequest{Date: *cmp.Or(amendment.Date, &d.Request.Date), Prefix: *cmp.Or(amendment.Prefix, &d.Request.Prefix)}
+	if amendment.Date == nil && d.Summary != nil && d.Summary.DateKept {
+		request.Date = "" // the payload gives it again, or another
+	}
 	made.content = s.Checker.Check(ctx, rules, document.Submission{Key: d.Key, UUID: d.UUID, Payload: payload, Request: request})
 	if made.content.Malformed != nil || d.Status != document.Held {
 		return &made, made.content.Malformed

@@ -46,6 +46,8 @@ type PayloadFormat interface {
 	Constraints() Constraints
 	// CheckNumbering refuses rules that print numbers which the format's documents cannot have.
 	CheckNumbering(*Rules) error
+	// Searchable gives what a payload that wraps a file has at a field. It is nil for any other payload.
+	Searchable(payload []byte) func(field string) []string
 }
 
 // Kinds lists those that the series has prefixes for.

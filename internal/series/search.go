@@ -35,7 +35,19 @@ type Term struct{ Field, Text string }
 // Terms lists what a payload can be found by. In a field, "*" is any item of an array, and so is the end of one that
 // leads to an array.
 func (r *Rules) Terms(payload []byte) (terms []Term) {
+	if len(r.Searchable) == 0 {
+		return nil
+	}
+	var inFile func(field string) []string
+	if r.PayloadFormat != nil {
+		inFile = r.PayloadFormat.Searchable(payload)
+	}
 	for _, field := range r.Searchable {
+		if inFile != nil {
+			for _, text := range inFile(field) {
+				terms = append(terms, Term{field, text})
+			}
+		}
 		path := slices.Collect(jsontext.Pointer(field).Tokens())
 		collect(jsontext.NewDecoder(bytes.NewBuffer(payload)), path, func(value jsontext.Value) {
 			if text, searchable := TermText(value); searchable {

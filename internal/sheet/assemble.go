@@ -78,6 +78,9 @@ func (a *assembly) addRow(r row) *Refusal {
 			return a.table.refuse(r, col.index, err)
 		}
 	}
+	if line, given := items[linesList].(object); given {
+		items[linesList] = withLists(line)
+	}
 	for _, list := range lists {
 		if item, given := items[list]; given {
 			if refusal := a.addItem(list, item, r.number); refusal != nil {
@@ -115,13 +118,13 @@ func (a *assembly) addItem(list string, item any, rowNumber int) *Refusal {
 }
 
 // capitalCodes are the fields whose values are in capitals, however they are typed.
-var capitalCodes = []string{"profile", "type", "currency", "sending_type", "unit", "country"}
+var capitalCodes = []string{"profile", "type", "currency", "sending_type", "unit", "country", "plate_country", "trailer_country"}
 
 func (a *assembly) value(r row, col column) (string, error) {
 	c, field := r.at(col.index), col.path[len(col.path)-1]
 	value, unit, err := a.table.read(c, col)
 	isPercent := strings.HasSuffix(field, "percent")
-	isAmount := col.kind == decimalKind && !isPercent && field != "quantity" && field != "exchange_rate"
+	isAmount := col.kind == decimalKind && !isPercent && field != "quantity" && field != "count" && field != "exchange_rate"
 	if isAmount {
 		// A format often covers more columns than it is meant for, so it counts only where a currency can.
 		unit = cmp.Or(unit, c.currency)
@@ -131,6 +134,10 @@ func (a *assembly) value(r row, col column) (string, error) {
 		return "", err
 	case field == "profile" && lowerCase(value) == "auto":
 		return "auto", nil
+	case field == "vat_rounding":
+		return lowerCase(value), nil
+	case field == "code" && col.path[1] == "taxes":
+		return fmt.Sprintf("%04s", value), nil // a spreadsheet turns 0071 into 71
 	case slices.Contains(capitalCodes, field):
 		return strings.ToUpper(lowerCase(value)), nil
 	case c.merged && col.kind == decimalKind && col.path[0] == linesList && !isPercent:

@@ -68,6 +68,10 @@ func (d Document) Locate(message string) (rowNumber int, columnName string) {
 			path = slices.Delete(path, 1, 2)
 		}
 	}
+	if len(path) > 2 && slices.Contains(innerLists, path[1]) {
+		index, _ := strconv.Atoi(path[2]) // the server names an item by its index
+		path[2] = strconv.Itoa(index + 1)
+	}
 	rowNumber, columnName = max(d.Row, d.sources[source]), strings.Join(path, ".")
 	for _, col := range d.columns {
 		if col.name() == columnName && col.own == (match[2] != "") {

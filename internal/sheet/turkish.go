@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gapless/gapless/internal/ubltr"
@@ -15,7 +17,40 @@ import (
 const linesList = "lines"
 
 // lists are the fields of a UBL-TR payload to which each row can add an item.
-var lists = []string{linesList, "returns", "despatches", "notes", "drivers", "trailers"}
+var lists = []string{linesList, "returns", "despatches", "notes", "attachments", "drivers", "trailers"}
+
+// innerLists are the lists in a line. A column is about the first item, unless it gives another: lines.taxes.2.code.
+var innerLists = []string{"taxes", "packages"}
+
+var itemNumber = regexp.MustCompile(`[ ._-]*([1-9][0-9]?)[ ._-]*`)
+
+// pathOf gives the number of the item too, if the field is in a line's list.
+func pathOf(field, number string) []string {
+	path := strings.Split(field, ".")
+	if len(path) == 3 && slices.Contains(innerLists, path[1]) {
+		return slices.Insert(path, 2, cmp.Or(number, "1"))
+	}
+	return path
+}
+
+// withLists turns the numbered members of a line's lists into items.
+func withLists(line object) object {
+	for _, name := range innerLists {
+		numbered, given := line[name].(object)
+		if !given {
+			continue
+		}
+		var items []any
+		for number := 1; len(numbered) > 0; number++ {
+			if item, given := numbered[strconv.Itoa(number)]; given {
+				items = append(items, item)
+				delete(numbered, strconv.Itoa(number))
+			}
+		}
+		line[name] = items
+	}
+	return line
+}
 
 // group is the rows that have one key.
 type group struct {
@@ -43,9 +78,13 @@ func turkishColumn(header string, kinds map[string]string) (column, error) {
 	}
 	var similar []string
 	folded := fold(header)
+	unnumbered, number := fold(itemNumber.ReplaceAllString(header, ".")), ""
+	if match := itemNumber.FindStringSubmatch(header); match != nil {
+		number = match[1]
+	}
 	for _, name := range slices.Sorted(maps.Keys(kinds)) {
-		if fold(name) == folded {
-			return column{kind: kinds[name], path: strings.Split(name, ".")}, nil
+		if path := pathOf(name, number); fold(name) == folded || fold(name) == unnumbered && len(path) == 4 {
+			return column{kind: kinds[name], path: path}, nil
 		} else if strings.HasSuffix(fold(name), folded) || strings.HasPrefix(fold(name), folded) {
 			similar = append(similar, name)
 		}

@@ -80,7 +80,7 @@ func TestListsAreThoseOfTheSchemas(t *testing.T) {
 		visit = func(name string, node any) {
 			members, _ := node.(map[string]any)
 			if members["items"] != nil {
-				if found++; !slices.Contains(lists, name) {
+				if found++; !slices.Contains(slices.Concat(lists, innerLists), name) {
 					t.Errorf("%s is a list, and rows cannot add to it", name)
 				}
 			}
@@ -119,4 +119,12 @@ func TestTheProfileAutoKeepsItsSmallLetters(t *testing.T) {
 	got, notes := outcome("key;profile\na;Auto\nb;temelfatura", invoiceSeries, Options{Ignore: []string{"Profil"}})
 	expect(t, "documents", got, "a {'profile':'auto'}", "b {'profile':'TEMELFATURA'}")
 	expect(t, "notes", notes, `--ignore "Profil" leaves nothing out…`)
+}
+
+func TestALineHasListsOfItsOwn(t *testing.T) {
+	const content = "key;vat_rounding;discount;payment.due_date;lines.name;lines.taxes.code;lines.taxes.percent;Lines Taxes 2 Code;lines.taxes.2.amount;lines.packages.count\n" +
+		"a;Total;1,50;31.1.2027;x;71;%25;0003;2,5;3\na;;;;y;;;8006;1;"
+	got, _ := outcome(content, invoiceSeries, Options{})
+	expect(t, "invoice", got, "a {'discount':'1.5','lines':[{'name':'x','packages':[{'count':'3'}],'taxes':[{'code':'0071','percent':'25'},{'amount':'2.5','code':'0003'}]},"+
+		"{'name':'y','taxes':[{'amount':'1','code':'8006'}]}],'payment':{'due_date':'2027-01-31'},'vat_rounding':'total'}")
 }

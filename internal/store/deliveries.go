@@ -28,11 +28,6 @@ func (tx *Deliveries) CountUnacknowledged() int64 {
 	return count
 }
 
-func (tx *Deliveries) unacknowledged(afterID int64, limit int) []int64 {
-	return query(tx, scanOne[int64], `SELECT document_id FROM deliveries WHERE series_id = $1 AND due_at = 0 AND document_id > $2
-		ORDER BY series_id, due_at, document_id LIMIT $3`, tx.Series.ID, afterID, limit)
-}
-
 // markUnacknowledged makes no query unless a delivery has failed.
 func (s *session) markUnacknowledged(documents []*document.Document) {
 	failed := map[int64]*document.Document{}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gapless/gapless/internal/document"
@@ -19,7 +20,25 @@ type Listing struct {
 	ByNumber  bool
 	AfterSlot series.Slot
 	AfterID   int64
-	Limit     int
+	// Newest turns the order of arrival round. AfterID is then the id that the page lies below, or 0.
+	Newest bool
+	// Within, unless it is zero, bounds the ids in order of arrival.
+	Within IDRange
+	Limit  int
+}
+
+// IDRange is the ids between two others.
+type IDRange struct{ Above, Below int64 }
+
+// arrivals is the part of a query that selects the listing's ids by $1 and $2, and orders them.
+func (l Listing) arrivals(s *Series, id string) (clause string, bounds IDRange) {
+	bounds.Above, bounds.Below = s.idRange()
+	bounds = cmp.Or(l.Within, bounds)
+	clause = ` ` + id + ` > $1 AND ` + id + ` < $2 ORDER BY ` + id
+	if l.Newest {
+		return clause + ` DESC`, IDRange{bounds.Above, min(bounds.Below, cmp.Or(l.AfterID, bounds.Below))}
+	}
+	return clause, IDRange{max(bounds.Above, l.AfterID), bounds.Below}
 }
 
 // isNotIssued is the predicate of a partial index.
@@ -41,7 +60,7 @@ func (tx *Documents) List(l Listing) []*document.Document {
 	var ids []int64
 	switch slot := []any{tx.Series.ID, l.AfterSlot.Prefix, l.AfterSlot.Period, l.AfterSlot.Ordinal, l.Limit}; {
 	case l.Undelivered:
-		ids = (*Deliveries)(tx).unacknowledged(l.AfterID, l.Limit)
+		ids = tx.ids(l, "document_id", `deliveries WHERE series_id = $4 AND due_at = 0 AND`, tx.Series.ID)
 	case l.ByNumber && l.Status == "":
 		ids = query(tx, scanOne[int64], `SELECT document_id FROM numbers WHERE series_id = $1 AND holder = 'document' AND `+afterSlot, slot...)
 	case l.ByNumber && l.Status == document.Issued:
@@ -51,31 +70,29 @@ func (tx *Documents) List(l Listing) []*document.Document {
 		ids = query(tx, scanOne[int64], `SELECT id FROM `+source+inSeries+`AND status = $3 AND ordinal > 0 AND (prefix, period, ordinal) > ($4, $5, $6)
 			ORDER BY prefix, period, ordinal LIMIT $7`, append([]any{low, high, string(l.Status)}, slot[1:]...)...)
 	case l.Status == "":
-		ids = tx.idsAfter(`documents WHERE`, l.AfterID, l.Limit)
+		ids = tx.ids(l, "id", `documents WHERE`)
 	case l.Status == document.Issued:
-		ids = tx.idsAfter(`finished WHERE status = 'issued' AND`, l.AfterID, l.Limit)
+		ids = tx.ids(l, "id", `finished WHERE status = 'issued' AND`)
 	case l.Status.Live():
-		ids = tx.idsAfter(source+` status = $4 AND`, l.AfterID, l.Limit, string(l.Status))
+		ids = tx.ids(l, "id", source+` status = $4 AND`, string(l.Status))
 	default:
-		ids = query(tx, scanOne[int64], `SELECT id FROM `+source+inSeries+`AND status = $4 ORDER BY id + 0 LIMIT $3`,
-			max(low, l.AfterID), high, l.Limit, string(l.Status))
+		ids = tx.ids(l, "id + 0", source+` status = $4 AND`, string(l.Status))
 	}
 	return tx.documents(ids)
 }
 
 // Unfinished returns a page of the documents that are not final, in order of arrival.
 func (tx *Documents) Unfinished(afterID int64, limit int) []*document.Document {
-	return tx.documents(tx.idsAfter(`live WHERE`, afterID, limit))
+	return tx.documents(tx.ids(Listing{AfterID: afterID, Limit: limit}, "id", `live WHERE`))
 }
 
-func (tx *Documents) idsAfter(source string, afterID int64, limit int, args ...any) []int64 {
-	low, high := tx.Series.idRange()
-	return query(tx, scanOne[int64], `SELECT id FROM `+source+` id > $1 AND id < $2 ORDER BY id LIMIT $3`,
-		append([]any{max(low, afterID), high, limit}, args...)...)
+func (tx *Documents) ids(l Listing, id, source string, args ...any) []int64 {
+	clause, bounds := l.arrivals(tx.Series, id)
+	return query(tx, scanOne[int64], `SELECT `+id+` FROM `+source+clause+` LIMIT $3`, append([]any{bounds.Above, bounds.Below, l.Limit}, args...)...)
 }
 
 // AnyLive reports whether the series has a document that is not final.
-func (tx *Documents) AnyLive() bool { return len(tx.idsAfter(`live WHERE`, 0, 1)) > 0 }
+func (tx *Documents) AnyLive() bool { return len(tx.ids(Listing{Limit: 1}, "id", `live WHERE`)) > 0 }
 
 // Any reports whether the series has ever had one.
 func (tx *Documents) Any() bool {

@@ -63,14 +63,25 @@ func (tx *Numbers) CountReleased() int64 {
 // Dated returns, in order, the spans that hold all of the series' documents with a date from one day to another. from may be
 // empty, and then takes in those without a date.
 func (tx *Numbers) Dated(from, to string) []Span {
-	const dated = `SELECT prefix, period, ordinal FROM numbers n WHERE ordinal > 0 AND series_id + 0 = $1 AND `
-	// The number of a document that was imported out of order has no date, but the document has.
-	const ofDocument = `coalesce((SELECT issue_date FROM finished WHERE id = n.document_id), (SELECT issue_date FROM live WHERE id = n.document_id))`
 	return query(tx, func(r row) (s Span, err error) {
 		err = r.Scan(&s.Prefix, &s.Period, &s.From, &s.To)
 		return s, err
-	}, `SELECT prefix, period, min(ordinal), max(ordinal) FROM (`+dated+`issue_date BETWEEN $2 AND $3
-		UNION ALL `+dated+`issue_date = '' AND `+ofDocument+` BETWEEN $2 AND $3) found GROUP BY 2, 1 ORDER BY 2, 1`, tx.Series.ID, from, to)
+	}, `SELECT prefix, period, min(ordinal), max(ordinal) FROM `+datedNumbers+` GROUP BY 2, 1 ORDER BY 2, 1`, tx.Series.ID, from, to)
+}
+
+const (
+	selectDated = `SELECT prefix, period, ordinal, document_id FROM numbers n WHERE ordinal > 0 AND series_id + 0 = $1 AND `
+	// The number of a document that was imported out of order has no date, but the document has.
+	dateOfDocument = `coalesce((SELECT issue_date FROM finished WHERE id = n.document_id), (SELECT issue_date FROM live WHERE id = n.document_id))`
+	datedNumbers   = `(` + selectDated + `issue_date BETWEEN $2 AND $3 UNION ALL ` + selectDated + `issue_date = '' AND ` + dateOfDocument + ` BETWEEN $2 AND $3) found`
+)
+
+// DatedIDs is Dated for the order of arrival. The range is empty, but not zero, if there are none.
+func (tx *Numbers) DatedIDs(from, to string) (ids IDRange) {
+	tx.queue(`SELECT coalesce(min(document_id) - 1, 1), coalesce(max(document_id) + 1, 1) FROM `+datedNumbers+` WHERE document_id + 0 > 0`,
+		into(&ids.Above, &ids.Below), tx.Series.ID, from, to)
+	tx.flush()
+	return ids
 }
 
 func (tx *Numbers) queueOpen(open *[]series.Slot) {

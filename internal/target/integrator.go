@@ -13,11 +13,26 @@ type Integrator interface {
 	Recipient(ctx context.Context, taxID string, kind series.Kind) (Registration, Answer)
 	// Track asks how far an accepted document has come. The query has a UUID and one kind.
 	Track(ctx context.Context, query Query) (Delivery, Answer)
-	// PDF fetches the integrator's rendering. The query is as for Track.
-	PDF(ctx context.Context, query Query) ([]byte, Answer)
+	// Fetch gets a file that the integrator has made of a document. The query is as for Track.
+	Fetch(ctx context.Context, query Query, file File) ([]byte, Answer)
 	// Prefixes lists those that the account has registered for a kind, or answers Unsupported.
 	Prefixes(ctx context.Context, kind series.Kind) ([]string, Answer)
 }
+
+// BatchTracker is an Integrator that can be asked about many documents of one kind in one call.
+type BatchTracker interface {
+	// TrackAll returns deliveries by UUID. Track may know more of those that it leaves out.
+	TrackAll(ctx context.Context, kind series.Kind, uuids []string) (map[string]Delivery, Answer)
+}
+
+// File is one that an integrator makes of a document.
+type File string
+
+// The files.
+const (
+	PDF       File = "PDF"
+	SignedXML File = "signed XML"
+)
 
 // Route is what an integrator must be told beside the content.
 type Route struct {
@@ -26,6 +41,8 @@ type Route struct {
 	RecipientTaxID string      `json:"recipient_tax_id"`
 	// Alias is the recipient's mailbox, and empty for a kind that is not delivered to one.
 	Alias string `json:"alias,omitempty"`
+	// Email is where the integrator is to send a document that goes to no mailbox.
+	Email string `json:"email,omitempty"`
 }
 
 // Registration is the authority's entry for a recipient. One without aliases is not a user of that kind of document.

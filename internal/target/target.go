@@ -15,6 +15,12 @@ type Target interface {
 	Revoke(ctx context.Context, revocation Revocation) Answer
 }
 
+// RevocationLimiter is a Target that cannot revoke every document.
+type RevocationLimiter interface {
+	// WhyIrrevocable says what to do instead for a kind of document, and is empty if it can be revoked.
+	WhyIrrevocable(kind series.Kind) string
+}
+
 // Document is what is sent. Every attempt at one revision carries the same values.
 type Document struct {
 	Series, Issuer string
@@ -103,8 +109,10 @@ type Answer struct {
 	// Detail is the cause in our words. It is safe to log.
 	Detail string
 	// Reason is the target's own text, which may quote personal data.
-	Reason     string
-	RetryAfter time.Duration
+	Reason string
+	// UnknownCode is set with NoAnswer if the target gave a code that we cannot read.
+	UnknownCode string
+	RetryAfter  time.Duration
 	// Unreachable means that no connection was made.
 	Unreachable bool
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/outbound"
 	"github.com/gapless/gapless/internal/protocol"
+	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/target"
 	"github.com/gapless/gapless/internal/txn"
@@ -101,24 +102,46 @@ func (s *Service) track(ctx context.Context, seriesName string) (answered int, e
 	return len(news), err
 }
 
+// group is the documents that one call can ask about.
+type group struct {
+	target string
+	kind   series.Kind
+}
+
+func (g group) compare(other group) int {
+	return cmp.Or(cmp.Compare(g.target, other.target), cmp.Compare(g.kind, other.kind))
+}
+
 // ask returns, by id, the deliveries that the integrator has told.
 func (s *Service) ask(ctx context.Context, booking *protocol.Change, tracked []*document.Document) map[int64]target.Delivery {
 	rules := booking.Rules
 	deliveries := make([]target.Delivery, len(tracked))
 	answers := make([]target.Answer, len(tracked))
-	byTarget := map[string][]int{}
+	groups := map[group][]int{}
 	for i, d := range tracked {
 		name := booking.Series.TargetAt(d.TargetIndex, rules)
-		byTarget[name] = append(byTarget[name], i)
-		answers[i] = target.Answer{Outcome: target.NoAnswer, Detail: outbound.Gone(name)}
+		g := group{name, d.KindIn(rules)}
+		groups[g] = append(groups[g], i)
+		answers[i] = target.Answer{Outcome: target.NoAnswer, Detail: "this node has no integrator named " + name}
 	}
-	for _, name := range slices.Sorted(maps.Keys(byTarget)) {
-		if t, places := s.targets.Get(name), byTarget[name]; t != nil && t.Integrator != nil {
-			t.InParallel(len(places), func(j int) {
-				i := places[j]
-				deliveries[i], answers[i] = t.Track(ctx, tracked[i].Query(rules))
-			})
+	for _, g := range slices.SortedFunc(maps.Keys(groups), group.compare) {
+		t, places := s.targets.Get(g.target), groups[g]
+		if t == nil || t.Integrator == nil {
+			continue
 		}
+		uuids := make([]string, len(places))
+		for j, i := range places {
+			uuids[j] = tracked[i].UUID
+		}
+		told, batch := t.TrackAll(ctx, g.kind, uuids)
+		t.InParallel(len(places), func(j int) {
+			i := places[j]
+			if delivery, known := told[uuids[j]]; known {
+				deliveries[i], answers[i] = delivery, batch
+			} else {
+				deliveries[i], answers[i] = t.Track(ctx, tracked[i].Query(rules))
+			}
+		})
 	}
 	news := map[int64]target.Delivery{}
 	for i, d := range tracked {

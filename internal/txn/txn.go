@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/outbound"
 	"github.com/gapless/gapless/internal/panics"
@@ -198,14 +199,25 @@ func (r *Runner) policy(stored *store.Series) target.Policy {
 
 // Situation is that of the transaction's series, as it is stored.
 func (r *Runner) Situation(tx *store.Tx) protocol.Situation {
-	return protocol.Situation{Rules: tx.Series.Rules, Condition: tx.Series.Condition, Settle: r.policy(tx.Series).Settle, Now: tx.Now}
+	return protocol.Situation{Rules: tx.Series.Rules, Condition: tx.Series.Condition, Settle: r.policy(tx.Series).Settle, Now: tx.Now, WhyIrrevocable: r.whyIrrevocable(tx.Series)}
+}
+
+func (r *Runner) whyIrrevocable(stored *store.Series) func(*document.Document) string {
+	return func(d *document.Document) string {
+		if t := r.options.Targets.Get(stored.TargetAt(d.TargetIndex, stored.Rules)); t != nil {
+			if limiter, limits := t.Client.(target.RevocationLimiter); limits {
+				return limiter.WhyIrrevocable(d.KindIn(stored.Rules))
+			}
+		}
+		return ""
+	}
 }
 
 func (r *Runner) newChange(tx *store.Tx) *protocol.Change {
 	t := r.options.Targets.Get(tx.Series.Target)
 	return &protocol.Change{
 		Now: tx.Now, Random: r.options.Env.Random, Rules: tx.Series.Rules, Policy: r.policy(tx.Series),
-		TracksDelivery: t != nil && t.Integrator != nil, Series: tx.Series.Condition,
+		TracksDelivery: t != nil && t.Integrator != nil, WhyIrrevocable: r.whyIrrevocable(tx.Series), Series: tx.Series.Condition,
 	}
 }
 

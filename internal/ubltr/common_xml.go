@@ -5,17 +5,19 @@ import (
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/language/display"
+
+	"github.com/gapless/gapless/internal/xmldoc"
 )
 
 func (w *writer) header(customization, profile, uuid string) {
 	w.text("cbc:UBLVersionID", "2.1")
 	w.text("cbc:CustomizationID", customization)
 	w.text("cbc:ProfileID", profile)
-	w.blank("cbc:ID", theNumber)
+	w.blank("cbc:ID", xmldoc.Number)
 	w.text("cbc:CopyIndicator", "false")
 	w.text("cbc:UUID", uuid)
-	w.blank("cbc:IssueDate", theDate)
-	w.blank("cbc:IssueTime", theTime)
+	w.blank("cbc:IssueDate", xmldoc.Date)
+	w.blank("cbc:IssueTime", xmldoc.Time)
 }
 
 func (w *writer) notes(notes []string) {
@@ -60,23 +62,13 @@ func (w *writer) party(name string, p *Party) {
 	w.identification(schemeOf(p.TaxID), p.TaxID)
 	w.identification("MERSISNO", p.MersisNumber)
 	w.identification("TICARETSICILNO", p.TradeRegistryNumber)
-	if p.Name != "" {
-		w.open("cac:PartyName")
-		w.text("cbc:Name", p.Name)
-		w.close(1)
-	}
+	w.nested(p.Name, "cac:PartyName", "cbc:Name")
 	w.address("cac:PostalAddress", &p.Address)
-	if p.TaxOffice != "" {
-		w.open("cac:PartyTaxScheme", "cac:TaxScheme")
-		w.text("cbc:Name", p.TaxOffice)
-		w.close(2)
+	w.nested(p.TaxOffice, "cac:PartyTaxScheme", "cac:TaxScheme", "cbc:Name")
+	if p.foreignID != "" {
+		w.legalEntity(p)
 	}
-	if p.Phone != "" || p.Email != "" {
-		w.open("cac:Contact")
-		w.optional("cbc:Telephone", p.Phone)
-		w.optional("cbc:ElectronicMail", p.Email)
-		w.close(1)
-	}
+	w.contact(p)
 	if p.FirstName != "" {
 		w.open("cac:Person")
 		w.text("cbc:FirstName", p.FirstName)
@@ -84,6 +76,22 @@ func (w *writer) party(name string, p *Party) {
 		w.close(1)
 	}
 	w.close(1)
+}
+
+func (w *writer) legalEntity(p *Party) {
+	w.open("cac:PartyLegalEntity")
+	w.text("cbc:RegistrationName", p.displayName())
+	w.optional("cbc:CompanyID", p.foreignID)
+	w.close(1)
+}
+
+func (w *writer) contact(p *Party) {
+	if p.Phone != "" || p.Email != "" {
+		w.open("cac:Contact")
+		w.optional("cbc:Telephone", p.Phone)
+		w.optional("cbc:ElectronicMail", p.Email)
+		w.close(1)
+	}
 }
 
 func (w *writer) identification(scheme, id string) {
@@ -123,10 +131,6 @@ func (w *writer) item(g *goods) {
 	w.open("cac:Item")
 	w.optional("cbc:Description", g.Description)
 	w.text("cbc:Name", g.Name)
-	if g.ItemCode != "" {
-		w.open("cac:SellersItemIdentification")
-		w.text("cbc:ID", g.ItemCode)
-		w.close(1)
-	}
+	w.nested(g.ItemCode, "cac:SellersItemIdentification", "cbc:ID")
 	w.close(1)
 }

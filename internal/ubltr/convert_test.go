@@ -28,9 +28,20 @@ func TestArithmetic(t *testing.T) {
 		{"200.00 40.00 36.00 204.00 100.00", `type="TEVKIFAT"`, withheld, `payable=204`},
 		{"0.25 0.05 0.05 0.25 0.25", line("1", "0.25"), `type="TEVKIFAT"`, withheld},
 		{"999999999999.99 999999999999.99 0.00 1999999999999.98 999999999999.99", line("1", "999999999999.99"), `lines/0/vat_percent=100`},
+		{"200.00 40.00 0.00 200.00 100.00", `type="IHRACKAYITLI"`, `lines/0/exemption_code=701`, `payable=200`},
+		{"200.00 40.00 0.00 200.00 100.00", `type="IHRACKAYITLI"`, `lines/0/exemption_code=701`, `payable=240`},
+		{"200.00 40.00 36.00 204.00 100.00", `type="TEVKIFATIADE"`, returning, withheld},
+		{"200.00 40.00 20.00 220.00 100.00", `type="TEVKIFAT"`, `lines/0/taxes=[{"code": "9015", "percent": 50}]`},
+		{"20.06 4.01 0.00 24.07 10.03|10.03", line("1", "10.03"), "lines/1" + line("1", "10.03")[len("lines/0"):], `vat_rounding="total"`},
+		{"200.00 6.00 0.00 206.00 100.00", `type="OZELMATRAH"`, `lines/0/exemption_code=812`, `lines/0/vat_base=30`},
+		{"194.00 6.00 0.00 200.00 97.00", `type="OZELMATRAH"`, `lines/0/exemption_code=812`, `lines/0/vat_base=30`, inclusive},
+		{"80.00 20.00 0.00 120.00 80.00", line("1", "120"), `lines/0/taxes=[{"code": "0071", "percent": 25}]`, inclusive},
+		{"270.00 45.00 0.00 315.00 100.00|100.00", `lines/1={"name": "a", "quantity": 1, "unit_price": 100, "vat_percent": 10}`, `discount=30`},
+		{"210.00 42.00 0.00 252.00 100.00", `charge=10`},
 	} {
 		frozen := freeze(t, invoices, with(sale, c[1:]...))
-		got := fmt.Sprint(strings.Trim(fmt.Sprint(*frozen.Totals), "{}"), " ", at(tree(t, fill(frozen)), "//PriceAmount"))
+		sums := frozen.Totals
+		got := strings.Join([]string{sums.Net, sums.VAT, sums.Withholding, sums.Payable, at(tree(t, fill(frozen)), "//PriceAmount")}, " ")
 		Equal(t, fmt.Sprint(c[1:]), got, c[0])
 	}
 }
@@ -88,12 +99,15 @@ func TestWhatTheXMLHolds(t *testing.T) {
 		{invoices, example(t, "efatura.json"), map[string]string{
 			"ID": number, "UUID": ettn, "IssueDate": issueDate, "IssueTime": issueTime, "AdditionalDocumentReference": "",
 			"TaxTotal/TaxAmount": "7.50", "TaxTotal/TaxSubtotal/TaxAmount": "40.00|3.50", "WithholdingTaxTotal//Percent": "90",
-			"LegalMonetaryTotal/*": "235.00|235.00|278.50|242.50", "//AllowanceCharge/*": "false|2.50|37.50",
+			"LegalMonetaryTotal/*": "237.50|235.00|278.50|2.50|242.50", "TaxTotal//CalculationSequenceNumeric": "1|2", "//AllowanceCharge/*": "false|2.50|37.50",
 			"AccountingCustomerParty//Country/Name": "Türkiye",
 		}},
 		{invoices, example(t, "earsiv-internet.json"), map[string]string{
-			"AdditionalDocumentReference/DocumentTypeCode": "SendingType|EArchiveType", "AdditionalDocumentReference/DocumentType": "ELEKTRONIK|INTERNET",
-			"AccountingSupplierParty//WebsiteURI": "https://shop.example.com", "PaymentMeans/*": "48|" + issueDate,
+			"AdditionalDocumentReference/DocumentTypeCode": "SendingType|EArchiveType|SEND_TYPE|IS_INTERNET|INT_WEBSITE|INT_PAYMENT_METHOD|INT_PAYMENTDATE|" +
+				"INT_TRANSPORTER|INT_TRANSPORTER_REGISTER_NUMBER|INT_TRANSPORT_DATE",
+			"AdditionalDocumentReference[DocumentTypeCode='SEND_TYPE']/ID": "ELEKTRONIK", "AdditionalDocumentReference[DocumentTypeCode='INT_PAYMENTDATE']/ID": "15.06.2026",
+			"AdditionalDocumentReference/DocumentType": "ELEKTRONIK|INTERNET",
+			"AccountingSupplierParty//WebsiteURI":      "https://shop.example.com", "PaymentMeans/*": "48|" + issueDate,
 			"//ActualDespatchDate": issueDate, "//PayableAmount": "99.99", "//ID[@schemeID='TCKN']": "10000000146",
 		}},
 		{invoices, example(t, "iade.json"), map[string]string{
@@ -101,6 +115,26 @@ func TestWhatTheXMLHolds(t *testing.T) {
 			"//PayableAmount[@currencyID='EUR']": "82.80",
 		}},
 		{invoices, with(sale, auto, anonymous), map[string]string{"AdditionalDocumentReference/DocumentType": "KAGIT|NORMAL", "//Person/*": "Nihai|Tüketici"}},
+		{invoices, example(t, "konaklama.json"), map[string]string{
+			"//Person/*": "Deniz|Yılmaz", "AccountingCustomerParty//PartyName": "", "InvoicePeriod/*": "2026-06-10|2026-06-13", "AllowanceCharge/*": "false|795.00|7950.00",
+			"TaxTotal//TaxTypeCode": "0015|0015|0059", "TaxTotal//TaxableAmount": "6750.00|405.00|6750.00", "LegalMonetaryTotal/*": "7950.00|7155.00|8046.00|795.00|8046.00",
+		}},
+		{invoices, with(sale, auto, anonymous, `customer/name="Deniz"`), map[string]string{"//Person/*": "Deniz|-"}},
+		{invoices, example(t, "otv.json"), map[string]string{
+			"TaxTotal//TaxTypeCode": "0071|0015", "TaxTotal//PerUnitAmount": "1.9985", "//PayeeFinancialAccount/ID": "TR330006100519786457841326",
+			"PaymentTerms/*": "60 gün vadeli|2031-01-31",
+		}},
+		{invoices, example(t, "kira.json"), map[string]string{"LegalMonetaryTotal/*": "40000.00|40000.00|48000.00|0.00|40000.00", "//EmbeddedDocumentBinaryObject": "S2lyYSBzw7Z6bGXFn21lc2kK"}},
+		{invoices, example(t, "ihracat.json"), map[string]string{
+			"AccountingCustomerParty//ID": "1460415308", "BuyerCustomerParty//PartyLegalEntity/*": "Käufer GmbH|DE123456789", "//DeliveryTerms/ID": "CIF",
+			"//TransportModeCode": "1", "//RequiredCustomsID": "080420900011", "//ActualPackage/*": "HAM-2026-17|4|PX", "TaxTotal//TaxExemptionReasonCode": "301",
+		}},
+		{invoices, example(t, "kamu.json"), map[string]string{"BuyerCustomerParty//ID": "9876543217"}},
+		{invoices, with(sale, archive, online, `internet_sale/carrier=null`, `internet_sale/payment_method="intermediary"`), map[string]string{"//CarrierParty": "", "//InstructionNote": "ODEMEARACISI"}},
+		{invoices, with(sale, `type="ISTISNA"`, noVAT, `lines/0/exemption_code=233`), map[string]string{"TaxTotal//TaxExemptionReasonCode": "233"}},
+		{despatches, with(shipment, `plate="90 AB 123"`, `plate_country="AZ"`, `trailers=["CB 1234 EK", "34 DR 12"]`), map[string]string{
+			"//LicensePlateID[@schemeID='YABANCIPLAKA']": "90AB123", "//ID[@schemeID='YABANCIDORSEPLAKA']": "CB1234EK", "//ID[@schemeID='DORSEPLAKA']": "34DR12",
+		}},
 		{invoices, with(sale, auto, foreigner), map[string]string{"AccountingCustomerParty//Country/*": "DE|Almanya"}},
 		{invoices, with(sale, noVAT, `lines/0/exemption_code=351`), map[string]string{"TaxTotal//TaxExemptionReason": "GİB istisna ve muafiyet kodu: 351"}},
 		{despatches, example(t, "irsaliye.json"), map[string]string{
@@ -161,6 +195,27 @@ func TestRegistrationDecidesTheRoute(t *testing.T) {
 	}
 	_, err := parse(t, invoices, sale).Freeze("<uuid/>", nil)
 	refused(t, err, "uuid must be")
+}
+
+func TestWarnings(t *testing.T) {
+	const old = `returns=[{"number": "XYZ2023000000412", "date": "2023-03-02"}]`
+	own := fill(freeze(t, invoices, with(sale, `lines/0/discount=20`)))
+	for payload, want := range map[string]string{
+		sale: "", with(sale, `lines/0/vat_percent=18`, `type="IADE"`, old): "", ready(own): "",
+		with(sale, `lines/0/vat_percent=2`):                                                                     "vat_rate_not_in_force payload/lines/0/vat_percent is 2, which is not a VAT rate in force on 2026-06-15",
+		with(sale, `lines/0/vat_percent=18`):                                                                    "vat_rate_not_in_force",
+		with(sale, `payment/due_date="2026-06-14"`):                                                             "due_date_passed",
+		with(sale, `type="IHRACKAYITLI"`, `lines/0/exemption_code=701`, `payable=240`):                          "sums_differ payload/payable includes VAT",
+		ready(strings.Replace(own, ">216.00</cbc:PayableAmount>", ">5.00</cbc:PayableAmount>", 1)):              "sums_differ payload/xml states 5.00 as payable, but its net and taxes add up to 216.00",
+		ready(strings.Replace(own, ">180.00</cbc:LineExtensionAmount>", ">18.00</cbc:LineExtensionAmount>", 1)): "sums_differ payload/xml states 200.00 as the sum of the goods",
+		ready(strings.ReplaceAll(own, "<cbc:Percent>20<", "<cbc:Percent>10<")):                                  "sums_differ payload/xml states 36.00 as VAT at 10%",
+	} {
+		warnings := parse(t, invoices, payload).Warnings(issueDate)
+		Equal(t, fmt.Sprint("how many in ", warnings), len(warnings), min(len(want), 1))
+		Contains(t, fmt.Sprint(warnings), want)
+	}
+	Equal(t, "18 while it was in force", parse(t, invoices, with(sale, `lines/0/vat_percent=18`)).Warnings("2023-07-09"), nil)
+	Contains(t, fmt.Sprint(parse(t, despatches, with(shipment, `plate="B MW 1234"`)).Warnings(issueDate)), "foreign_plate")
 }
 
 func BenchmarkConvert(b *testing.B) {

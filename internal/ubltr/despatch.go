@@ -5,7 +5,10 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/gapless/gapless/internal/document"
 )
 
 const (
@@ -27,7 +30,9 @@ type despatchNote struct {
 	DespatchTime    clock     `json:"despatch_time"`
 	Drivers         []driver  `json:"drivers" rule:"personal,items=10"`
 	Plate           string    `json:"plate" rule:"personal"`
+	PlateCountry    string    `json:"plate_country"`
 	Trailers        []string  `json:"trailers" rule:"personal,items=10"`
+	TrailerCountry  string    `json:"trailer_country"`
 	Carrier         Party     `json:"carrier"`
 	Lines           []goods   `json:"lines" rule:"items=10000"`
 	Order           reference `json:"order"`
@@ -35,6 +40,9 @@ type despatchNote struct {
 	Notes           []string  `json:"notes" rule:"personal,items=100,length=5000"`
 
 	supplier Party
+	// foreign has the plates that are not Turkish.
+	foreign []string
+	doubts  doubts
 }
 
 type driver struct {
@@ -43,16 +51,16 @@ type driver struct {
 	TaxID      string `json:"tax_id" rule:"required,digits=11"`
 }
 
-func parseDespatch(supplier Party, data []byte) (*Document, *refusal) {
+func parseDespatch(s *Settings, data []byte) (*Document, *refusal) {
 	var payload despatchPayload
 	if bad := read(data, despatchShape, &payload); bad != nil {
 		return nil, bad
 	}
 	n := &payload.despatchNote
 	if payload.XML != "" {
-		return parseReady(readyDespatch, supplier.TaxID, payload.XML, reflect.ValueOf(n).Elem().IsZero())
+		return parseReady(readyDespatch, s, payload.XML, reflect.ValueOf(n).Elem().IsZero())
 	}
-	n.supplier = supplier
+	n.supplier = s.Supplier
 	if bad := n.check(); bad != nil {
 		return nil, bad
 	}
@@ -62,9 +70,9 @@ func parseDespatch(supplier Party, data []byte) (*Document, *refusal) {
 		dates = append(dates, dateRule{field: "despatch_date", date: n.DespatchDate, ahead: true})
 	}
 	return &Document{
-		summary: Summary{Profile: despatchProfile, Type: n.Type, BuyerName: n.Customer.displayName()},
-		sender:  supplier.TaxID, recipient: n.Customer.TaxID, alias: n.Customer.Alias, despatch: true,
-		dates: dates, write: n.write,
+		summary: document.Summary{Profile: despatchProfile, Type: n.Type, BuyerName: n.Customer.displayName(), BuyerTaxID: n.Customer.TaxID},
+		sender:  s.Supplier.TaxID, recipient: n.Customer.TaxID, alias: n.Customer.Alias, despatch: true,
+		dates: dates, doubts: n.doubts, write: n.write,
 	}, nil
 }
 
@@ -103,10 +111,7 @@ func (n *despatchNote) checkType() *refusal {
 
 const provincePattern = `^(0[1-9]|[1-7][0-9]|8[01])`
 
-var (
-	postalCodePattern = regexp.MustCompile(provincePattern + `[0-9]{3}$`)
-	platePattern      = regexp.MustCompile(provincePattern + `[A-Z]{1,3}[0-9]{2,5}$`)
-)
+var postalCodePattern = regexp.MustCompile(provincePattern + `[0-9]{3}$`)
 
 func (n *despatchNote) checkDeliveryAddress() *refusal {
 	field, address := "delivery_address", &n.DeliveryAddress
@@ -134,8 +139,8 @@ func (n *despatchNote) checkTransport() *refusal {
 		}
 	}
 	for i := range n.Trailers {
-		if bad := checkPlate(&n.Trailers[i]); bad != nil {
-			return bad.inItem("trailers", i)
+		if bad := n.checkPlate("trailers/"+strconv.Itoa(i), &n.Trailers[i], "trailer_country", n.TrailerCountry); bad != nil {
+			return bad
 		}
 	}
 	if hasCarrier {
@@ -143,14 +148,41 @@ func (n *despatchNote) checkTransport() *refusal {
 			return bad.in("carrier")
 		}
 	}
-	return checkPlate(&n.Plate).in("plate")
+	return n.checkPlate("plate", &n.Plate, "plate_country", n.PlateCountry)
 }
 
+var (
+	platePattern        = regexp.MustCompile(provincePattern + `[A-Z]{1,3}[0-9]{2,5}$`)
+	foreignPlatePattern = regexp.MustCompile(`^[A-Z0-9_-]{2,50}$`)
+	// No Turkish plate starts with a letter, however it is mistyped.
+	plainlyForeign = regexp.MustCompile(`^[A-Z].*[0-9]`)
+)
+
 // checkPlate also rewrites a plate as GİB wants it, in capitals and without spaces.
-func checkPlate(plate *string) *refusal {
+func (n *despatchNote) checkPlate(field string, plate *string, countryField, country string) *refusal {
 	*plate = strings.ToUpper(strings.ReplaceAll(*plate, " ", ""))
-	if *plate != "" && !platePattern.MatchString(*plate) {
-		return refuse("", "must be a Turkish plate such as 34 ABC 123; send a note with a foreign one as ready XML")
+	guessed := country == "" && plainlyForeign.MatchString(*plate)
+	foreign := guessed || cmp.Or(country, turkey) != turkey
+	switch {
+	case country != "" && !countries[country]:
+		return refuse(countryField, "must be a country code from GİB's list, such as BG or DE")
+	case *plate == "":
+	case !foreign && !platePattern.MatchString(*plate):
+		return refuse(field, "must be a Turkish plate such as 34 ABC 123; for a foreign one, give %s", countryField)
+	case foreign && !foreignPlatePattern.MatchString(*plate):
+		return refuse(field, "must have only the letters A to Z, digits and dashes")
+	case foreign:
+		n.foreign = append(n.foreign, *plate)
+	}
+	if guessed {
+		n.doubts.warn(document.ForeignPlate, "%s is not a Turkish plate, and is written as a foreign one; give %s to confirm that", field, countryField)
 	}
 	return nil
+}
+
+func (n *despatchNote) plateScheme(scheme, plate string) string {
+	if slices.Contains(n.foreign, plate) {
+		return "YABANCI" + scheme
+	}
+	return scheme
 }

@@ -1,11 +1,15 @@
 package ubltr
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/gapless/gapless/internal/xmldoc"
+)
 
 // despatchLineSize is a little over the usual bytes of a line, so that the buffer seldom grows.
 const despatchLineSize = 400
 
-func (n *despatchNote) write(profile, uuid string) template {
+func (n *despatchNote) write(profile, uuid string) xmldoc.Template {
 	w := newWriter("DespatchAdvice", despatchLineSize*len(n.Lines))
 	w.header("TR1.2.1", profile, uuid)
 	w.text("cbc:DespatchAdviceTypeCode", n.Type)
@@ -37,7 +41,7 @@ func (n *despatchNote) writeShipment(w *writer) {
 	w.text("cbc:ID", "1")
 	if n.Plate != "" {
 		w.open("cac:ShipmentStage", "cac:TransportMeans", "cac:RoadTransport")
-		w.coded("cbc:LicensePlateID", "schemeID", "PLAKA", n.Plate)
+		w.coded("cbc:LicensePlateID", "schemeID", n.plateScheme("PLAKA", n.Plate), n.Plate)
 		w.close(2)
 		for _, d := range n.Drivers {
 			w.open("cac:DriverPerson")
@@ -55,14 +59,14 @@ func (n *despatchNote) writeShipment(w *writer) {
 		w.party("cac:CarrierParty", &n.Carrier)
 	}
 	w.open("cac:Despatch")
-	w.textOrBlank("cbc:ActualDespatchDate", string(n.DespatchDate), theDate)
-	w.textOrBlank("cbc:ActualDespatchTime", string(n.DespatchTime), theTime)
+	w.textOrBlank("cbc:ActualDespatchDate", string(n.DespatchDate), xmldoc.Date)
+	w.textOrBlank("cbc:ActualDespatchTime", string(n.DespatchTime), xmldoc.Time)
 	w.close(2)
 
 	for _, plate := range n.Trailers {
 		if plate != "" {
 			w.open("cac:TransportHandlingUnit", "cac:TransportEquipment")
-			w.coded("cbc:ID", "schemeID", "DORSEPLAKA", plate)
+			w.coded("cbc:ID", "schemeID", n.plateScheme("DORSEPLAKA", plate), plate)
 			w.close(2)
 		}
 	}

@@ -8,7 +8,9 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/xmldoc"
 )
 
 const (
@@ -16,6 +18,8 @@ const (
 	basicProfile      = "TEMELFATURA"
 	commercialProfile = "TICARIFATURA"
 	archiveProfile    = "EARSIVFATURA"
+	exportProfile     = "IHRACAT"
+	publicProfile     = "KAMU"
 	despatchProfile   = "TEMELIRSALIYE"
 )
 
@@ -27,13 +31,18 @@ const (
 
 // Document is a payload that has passed Parse. It is immutable.
 type Document struct {
-	summary                       Summary
-	sender, recipient, alias      string
-	despatch, internet, toCustoms bool
-	dates                         []dateRule
+	summary                  document.Summary
+	sender, recipient, alias string
+	// email is where the buyer wants an e-Arşiv invoice sent.
+	email                                 string
+	despatch, internet, export, toCustoms bool
+	dates                                 []dateRule
+	// ownDate is the issue date that ready XML came with.
+	ownDate string
+	doubts
 	// profileField is where the payload names its profile.
 	profileField string
-	write        func(profile, uuid string) template
+	write        func(profile, uuid string) xmldoc.Template
 }
 
 // dateRule ties a date in the payload to the issue date.
@@ -50,8 +59,22 @@ func Parse(s *Settings, payload []byte) (*Document, error) {
 	if s.Document == DespatchDocument {
 		parse = parseDespatch
 	}
-	document, bad := parse(s.Supplier, payload)
-	return document, bad.ofPayload()
+	parsed, bad := parse(s, payload)
+	return parsed, bad.ofPayload()
+}
+
+// OwnDate is the issue date that ready XML came with, or empty.
+func (d *Document) OwnDate() string { return d.ownDate }
+
+// CheckRecipient refuses what cannot be a recipient's tax id, and reports whether GİB's list can have it.
+func CheckRecipient(taxID string) (listable bool, err error) {
+	if isStandIn(taxID) {
+		return false, nil
+	}
+	if bad := checkTaxID(taxID); bad != nil {
+		return false, fault.New(fault.Invalid, "tax_id %s", bad.reason)
+	}
+	return true, nil
 }
 
 // RecipientTaxID is the id to look up in GİB's list.
@@ -73,6 +96,8 @@ func (d *Document) kindUnder(profile string) Kind {
 	switch {
 	case d.despatch:
 		return Despatch
+	case d.export:
+		return Export
 	case profile != archiveProfile:
 		return EInvoice
 	case d.internet:
@@ -116,11 +141,8 @@ func (d *Document) Freeze(uuid string, r *Registration) (*Frozen, error) {
 	if bad != nil {
 		return nil, bad.ofPayload()
 	}
-	frozen := &Frozen{Route: route, Summary: d.summary, xml: d.write(profile, uuid)}
+	frozen := &Frozen{Route: route, Summary: d.Summary(), Template: d.write(profile, uuid)}
 	frozen.Profile = profile
-	if d.summary.Totals != nil {
-		frozen.Totals = new(*d.summary.Totals)
-	}
 	return frozen, nil
 }
 
@@ -145,6 +167,9 @@ func (d *Document) profileFor(r *Registration) (string, *refusal) {
 
 func (d *Document) routeFor(kind Kind, r *Registration) (Route, *refusal) {
 	route := Route{Kind: kind, SenderTaxID: d.sender, RecipientTaxID: d.recipient, Alias: d.alias}
+	if kind == EArchive || kind == Internet {
+		route.Email = d.email
+	}
 	switch {
 	case r != nil && d.alias != "":
 		if !slices.Contains(r.Aliases, d.alias) {
@@ -160,14 +185,12 @@ func (d *Document) routeFor(kind Kind, r *Registration) (Route, *refusal) {
 }
 
 // Summary is what is known before Freeze. Its profile may still be auto.
-func (d *Document) Summary() Summary { return d.summary }
-
-// LatestIssueDate is the last day on which CheckDate passes, and empty if there is none.
-func (d *Document) LatestIssueDate() (latest string) {
+func (d *Document) Summary() document.Summary {
+	summary := d.summary
 	for _, rule := range d.dates {
-		if rule.ahead && (latest == "" || string(rule.date) < latest) {
-			latest = string(rule.date)
+		if rule.ahead && (summary.LatestDate == "" || string(rule.date) < summary.LatestDate) {
+			summary.LatestDate = string(rule.date)
 		}
 	}
-	return latest
+	return summary
 }

@@ -25,8 +25,8 @@ func typesFor(code string) []string {
 	return nil
 }
 
-func (l *invoiceLine) checkExemption(invoiceType string) *refusal {
-	code := l.ExemptionCode
+func (l *invoiceLine) checkExemption(v *invoice) *refusal {
+	code, invoiceType := l.ExemptionCode, v.Type
 	if code == "" {
 		if l.ExemptionReason != "" {
 			return refuse("exemption_code", "is required with an exemption_reason")
@@ -41,8 +41,8 @@ func (l *invoiceLine) checkExemption(invoiceType string) *refusal {
 		return refuse("exemption_code", "%s is only for investment-incentive invoices; send one as ready XML", code)
 	case !slices.Contains(types, invoiceType):
 		return refuse("exemption_code", "%s needs the type %s", code, strings.Join(types, " or "))
-	case code == "702" && invoiceType == forExportType:
-		return refuse("exemption_code", "702 needs customs fields on every line; send the invoice as ready XML")
+	case code == fixedAssetCode && v.Profile == publicProfile:
+		return refuse("exemption_code", "%s cannot be used under the profile %s", code, publicProfile)
 	case exemptCodes[code] && l.vatRate != 0:
 		return refuse("vat_percent", "must be 0 with the exemption_code %s", code)
 	}
@@ -63,7 +63,7 @@ func (v *invoice) checkZeroVAT() *refusal {
 		return nil
 	}
 	for _, subtotal := range v.sums.taxed {
-		if subtotal.tax == 0 && subtotal.code == "" {
+		if subtotal.taxCode == vatCode && subtotal.tax == 0 && subtotal.code == "" {
 			return refuse("exemption_code", "is required, since the VAT at this line's rate comes to 0; 351 fits any type").inItem("lines", subtotal.firstLine)
 		}
 	}

@@ -15,9 +15,11 @@ func CodeLists() map[string][]string {
 		"istisnaTaxExemptionReasonCodeType": exemptCodes, "ozelMatrahTaxExemptionReasonCodeType": specialBaseCodes,
 		"ihracExemptionReasonCodeType": forExportCodes,
 		"CurrencyCodeList":             currencies, "CountryCodeList": countries, "UnitCodeList": units,
+		"DeliveryTermCodeList": incoterms, "PackageTypeCodeList": packageTypes,
 	} {
 		lists[name] = slices.Collect(maps.Keys(set))
 	}
+	lists["TaxType"] = append(slices.Collect(maps.Keys(taxTypes)), vatCode)
 	for code, percents := range withholdingPercents {
 		lists["WithholdingTaxType"] = append(lists["WithholdingTaxType"], code)
 		for _, percent := range percents {

@@ -1,63 +1,53 @@
 package ubltr
 
+import (
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/xmldoc"
+)
+
 // Frozen is a document whose kind, mailbox and XML are settled, but for its number, date and time.
 type Frozen struct {
 	Route
-	Summary
-	xml template
+	// Summary is no part of the stored form.
+	document.Summary
+	xmldoc.Template
 }
 
-// Summary is what lists and exports show of a document. BuyerName is personal.
-type Summary struct {
-	Profile   string `json:"profile"`
-	Type      string `json:"type"`
-	Currency  string `json:"currency"`
-	BuyerName string `json:"buyer_name"`
-	// ExchangeRate is the lira for one unit of another currency.
-	ExchangeRate string `json:"exchange_rate,omitempty"`
-	// Totals is nil for a despatch note, and for ready XML whose amounts cannot be read.
-	Totals *Totals `json:"totals"`
+const storedVersion = 2
+
+// MarshalBinary returns the stored form, whose own texts are the route.
+func (f *Frozen) MarshalBinary() ([]byte, error) {
+	return f.Marshal(storedVersion, string(f.Kind), f.SenderTaxID, f.RecipientTaxID, f.Alias, f.Email)
 }
 
-// Totals are an invoice's sums in its own currency, with two decimals.
-type Totals struct {
-	Net         string `json:"net"`
-	VAT         string `json:"vat"`
-	Withholding string `json:"withholding"`
-	Payable     string `json:"payable"`
-}
-
-// template is XML with blanks. They are kept beside the text, as offsets, so that no text can pass for one.
-type template struct {
-	bytes  []byte
-	blanks []blank
-}
-
-type blank struct {
-	offset int
-	filler filler
-}
-
-// filler says what goes into a blank. The values are stored.
-type filler byte
-
-const (
-	theNumber filler = iota
-	theDate
-	theTime
-	fillerCount
-)
-
-func (t *template) leave(f filler) { t.blanks = append(t.blanks, blank{len(t.bytes), f}) }
-
-// Fill returns the finished XML. The date is written as 2026-12-25, and the time as 14:30:05.
-func (f *Frozen) Fill(number, issueDate, issueTime string) []byte {
-	values := [fillerCount]string{theNumber: number, theDate: issueDate, theTime: issueTime}
-	filled := make([]byte, 0, len(f.xml.bytes)+len(f.xml.blanks)*len(number))
-	from := 0
-	for _, b := range f.xml.blanks {
-		filled = appendEscaped(append(filled, f.xml.bytes[from:b.offset]...), values[b.filler])
-		from = b.offset
+// UnmarshalBinary reads what MarshalBinary wrote, in this or any earlier release.
+func (f *Frozen) UnmarshalBinary(data []byte) error {
+	stored, err := xmldoc.Open(data)
+	if err != nil {
+		return err
 	}
-	return append(filled, f.xml.bytes[from:]...)
+	next := func() string { return string(stored.Text()) }
+	f.Route = Route{Kind: Kind(next()), SenderTaxID: next(), RecipientTaxID: next(), Alias: next()}
+	switch stored.Version {
+	case 1:
+		skipSummary(stored)
+	case storedVersion:
+		f.Email = next()
+	default:
+		return xmldoc.ErrVersion
+	}
+	f.Template, err = stored.Template()
+	return err
+}
+
+// skipSummary passes what version 1 has after the route: five texts, and a byte that is 1 if four totals follow.
+func skipSummary(stored *xmldoc.Stored) {
+	for range 5 {
+		stored.Text()
+	}
+	if stored.Byte() == 1 {
+		for range 4 {
+			stored.Text()
+		}
+	}
 }

@@ -85,6 +85,9 @@ func TestCodeListsAreGIBs(t *testing.T) {
 	root := tree(t, string(Must(os.ReadFile(gibFile(t, "ubl-tr/schematron/UBL-TR_Codelist.xml")))(t)))
 	list := func(name string) []string {
 		codes := strings.Split(strings.Trim(root.FindElement("//let[@name='"+name+"']").SelectAttrValue("value", ""), "',"), ",")
+		if slices.Contains(codes, "232") {
+			codes = append(codes, "233") // which came after this edition
+		}
 		return slices.Compact(slices.Sorted(slices.Values(codes)))
 	}
 	for name, ours := range ubltr.CodeLists() {
@@ -99,5 +102,23 @@ func TestCodeListsAreGIBs(t *testing.T) {
 	for i := range 1000 {
 		code := fmt.Sprintf("%03d", i)
 		Equal(t, "exemption "+code, ubltr.KnowsExemption(code), slices.Contains(exemptions, code))
+	}
+}
+
+func TestJSONReproducesTheTotalsOfGIBsSamples(t *testing.T) {
+	for name, payload := range map[string]string{
+		"more/OTV.xml":         with(example(t, "otv.json"), `lines/0/vat_percent=18`, `payable=null`),
+		"samples/IHRACAT.xml":  with(example(t, "ihracat.json"), `currency=null`, `exchange_rate=null`, `lines/0/quantity=1`, `lines/0/unit_price=1000`, `payable=null`),
+		"samples/TEVKIFAT.xml": with(sale, `type="TEVKIFAT"`, `lines/0={"name": "a", "quantity": 1, "unit_price": 20000, "vat_percent": 18, "withholding": {"code": 606, "percent": 90}}`),
+	} {
+		theirs := string(Must(os.ReadFile(gibFile(t, "ubl-tr/"+name)))(t))
+		// The sample's own net of 6391.67 and taxes of 3324.79 add up to this.
+		theirs = strings.ReplaceAll(theirs, ">9718.48<", ">9716.46<")
+		for _, path := range []string{
+			"TaxTotal/TaxAmount", "TaxTotal/TaxSubtotal[1]/TaxAmount", "TaxTotal/TaxSubtotal[2]/TaxAmount", "TaxTotal/TaxSubtotal[2]/TaxableAmount", "WithholdingTaxTotal/TaxAmount",
+			"LegalMonetaryTotal/LineExtensionAmount", "//TaxExclusiveAmount", "//TaxInclusiveAmount", "//PayableAmount",
+		} {
+			Equal(t, path+" of "+name, cents(sumAt(tree(t, fill(freeze(t, invoices, payload))), path)), cents(sumAt(tree(t, theirs), path)))
+		}
 	}
 }

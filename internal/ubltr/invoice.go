@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gapless/gapless/internal/document"
 )
 
 // The invoice types that a JSON payload can have.
@@ -24,10 +26,12 @@ const (
 	maxExchangePlaces = 6
 	onPaper           = "KAGIT"
 	electronically    = "ELEKTRONIK"
+	roundEachLine     = "line"
+	roundOnTotal      = "total"
 )
 
 var (
-	payloadProfiles = []string{autoProfile, basicProfile, commercialProfile, archiveProfile}
+	payloadProfiles = []string{autoProfile, basicProfile, commercialProfile, archiveProfile, exportProfile, publicProfile}
 	payloadTypes    = []string{saleType, returnType, withholdingType, withholdingReturnType, exemptType, specialBaseType, forExportType}
 )
 
@@ -42,8 +46,15 @@ type invoice struct {
 	Currency         string        `json:"currency"`
 	ExchangeRate     figure        `json:"exchange_rate"`
 	PricesIncludeVAT bool          `json:"prices_include_vat"`
+	VATRounding      string        `json:"vat_rounding"`
 	Customer         customer      `json:"customer"`
+	SpendingUnit     Party         `json:"spending_unit"`
 	Lines            []invoiceLine `json:"lines" rule:"items=10000"`
+	Discount         figure        `json:"discount"`
+	Charge           figure        `json:"charge"`
+	ChargeReason     string        `json:"charge_reason"`
+	Payment          payment       `json:"payment"`
+	Period           period        `json:"period"`
 	Returns          []reference   `json:"returns" rule:"items=1000"`
 	Order            reference     `json:"order"`
 	Despatches       []reference   `json:"despatches" rule:"items=1000"`
@@ -51,6 +62,8 @@ type invoice struct {
 	Payable          figure        `json:"payable"`
 	SendingType      string        `json:"sending_type"`
 	InternetSale     internetSale  `json:"internet_sale"`
+	Export           export        `json:"export"`
+	Attachments      []attachment  `json:"attachments" rule:"personal,items=10"`
 
 	supplier Party
 	sums     sums
@@ -62,25 +75,43 @@ type reference struct {
 	Date   date   `json:"date" rule:"required"`
 }
 
-func parseInvoice(supplier Party, data []byte) (*Document, *refusal) {
+// period is the time that an invoice is for.
+type period struct {
+	Start date `json:"start" rule:"required"`
+	End   date `json:"end" rule:"required"`
+}
+
+func parseInvoice(s *Settings, data []byte) (*Document, *refusal) {
 	var payload invoicePayload
 	if bad := read(data, invoiceShape, &payload); bad != nil {
 		return nil, bad
 	}
 	v := &payload.invoice
 	if payload.XML != "" {
-		return parseReady(readyInvoice, supplier.TaxID, payload.XML, reflect.ValueOf(v).Elem().IsZero())
+		return parseReady(readyInvoice, s, payload.XML, reflect.ValueOf(v).Elem().IsZero())
 	}
-	v.supplier = supplier
+	v.supplier, v.VATRounding = s.Supplier, cmp.Or(v.VATRounding, s.VATRounding, roundEachLine)
 	if bad := v.check(); bad != nil {
 		return nil, bad
 	}
-	return &Document{
-		summary: Summary{Profile: v.Profile, Type: v.Type, Currency: v.Currency, BuyerName: v.Customer.displayName(), ExchangeRate: v.ExchangeRate.rate(v.Currency), Totals: v.sums.totals()},
-		sender:  supplier.TaxID, recipient: v.Customer.TaxID, alias: v.Customer.Alias, internet: v.InternetSale.given(),
+	d := &Document{
+		summary: document.Summary{
+			Profile: v.Profile, Type: v.Type, Currency: v.Currency, BuyerName: v.Customer.displayName(), BuyerTaxID: v.Customer.TaxID,
+			ExchangeRate: v.ExchangeRate.rate(v.Currency), Totals: v.sums.totals(),
+		},
+		sender: s.Supplier.TaxID, recipient: v.Customer.TaxID, alias: v.Customer.Alias, internet: v.InternetSale.given(),
 		dates:        slices.Concat(datesOf("returns", v.Returns), datesOf("despatches", v.Despatches), v.Order.dateAt("order")),
 		profileField: "profile", write: v.write,
-	}, nil
+	}
+	if v.SendingType == electronically {
+		d.email = v.Customer.Email
+	}
+	if v.Profile == exportProfile {
+		d.recipient, d.alias, d.toCustoms, d.export = customsTaxID, customsAliases[exportProfile], true, true
+		d.summary.BuyerTaxID = cmp.Or(v.Customer.VATID, foreignTaxID)
+	}
+	v.noteDoubts(d)
+	return d, nil
 }
 
 func (r reference) dateAt(field string) []dateRule {
@@ -99,21 +130,56 @@ func datesOf(list string, references []reference) (rules []dateRule) {
 
 // check also fills in the defaults and computes the amounts.
 func (v *invoice) check() *refusal {
+	if v.Export.Incoterms != "" && cmp.Or(v.Profile, autoProfile) == autoProfile {
+		v.Profile = exportProfile
+	}
+	if v.Profile == exportProfile {
+		v.Type = cmp.Or(v.Type, exemptType)
+	}
 	v.Profile, v.Type, v.Currency = cmp.Or(v.Profile, autoProfile), cmp.Or(v.Type, saleType), cmp.Or(v.Currency, lira)
-	if bad := cmp.Or(v.Customer.check().in("customer"), v.checkProfile(), v.checkType(), v.checkCurrency(),
-		v.checkSendingType(), v.InternetSale.check().in("internet_sale")); bad != nil {
+	if bad := cmp.Or(v.Customer.check().in("customer"), v.checkProfile(), v.checkType(), v.checkCurrency(), v.checkSendingType(),
+		v.InternetSale.check().in("internet_sale"), v.checkExport(), v.Payment.check(v.Profile).in("payment"), v.checkExtras(),
+		checkRounding(v.VATRounding)); bad != nil {
 		return bad
 	}
 	if len(v.Lines) == 0 {
 		return refuse("lines", "must have at least one line")
 	}
 	for i := range v.Lines {
-		if bad := v.Lines[i].check(v.Type, v.PricesIncludeVAT); bad != nil {
+		if bad := v.Lines[i].check(v); bad != nil {
 			return bad.inItem("lines", i)
 		}
 	}
-	v.sums = sum(v.Lines)
-	return cmp.Or(v.checkTypeIsUsed(), v.checkZeroVAT(), v.checkPayable())
+	if bad := v.compute(); bad != nil {
+		return bad
+	}
+	return cmp.Or(v.checkTypeIsUsed(), v.checkZeroVAT(), v.checkInwardProcessing(), v.checkOneFormOfWithholding(), v.checkPayable())
+}
+
+func checkRounding(rounding string) *refusal {
+	if rounding != "" && rounding != roundEachLine && rounding != roundOnTotal {
+		return refuse("vat_rounding", "must be %s or %s", roundEachLine, roundOnTotal)
+	}
+	return nil
+}
+
+func (v *invoice) checkExtras() *refusal {
+	for i := range v.Attachments {
+		if bad := v.Attachments[i].check(); bad != nil {
+			return bad.inItem("attachments", i)
+		}
+	}
+	switch {
+	case v.Period.End < v.Period.Start:
+		return refuse("period/end", "must not be before the start")
+	case v.ChargeReason != "" && v.Charge.value.IsZero():
+		return refuse("charge", "is required, and above 0, with a charge_reason")
+	case v.SpendingUnit.TaxID == "":
+		return nil
+	case v.Profile != publicProfile:
+		return refuse("spending_unit", "is only for the profile %s", publicProfile)
+	}
+	return cmp.Or(v.SpendingUnit.check(), v.SpendingUnit.needAddress()).in("spending_unit")
 }
 
 func (v *invoice) checkProfile() *refusal {
@@ -124,7 +190,7 @@ func (v *invoice) checkProfile() *refusal {
 	switch {
 	case !slices.Contains(payloadProfiles, v.Profile):
 		return refuse("profile", "must be one of %s; send any other as ready XML", strings.Join(payloadProfiles, ", "))
-	case standIn && v.Profile != archiveProfile:
+	case standIn && v.Profile != archiveProfile && v.Profile != exportProfile:
 		return refuse("profile", "must be %s or auto for an anonymous or foreign customer", archiveProfile)
 	case v.Profile == archiveProfile && v.Customer.Alias != "":
 		return refuse("customer/alias", "cannot be given with the profile %s, which goes to no mailbox", archiveProfile)
@@ -183,7 +249,7 @@ func (v *invoice) checkSendingType() *refusal {
 func (v *invoice) checkTypeIsUsed() *refusal {
 	switch v.Type {
 	case withholdingType:
-		if len(v.sums.withheld) == 0 {
+		if len(v.sums.withheld) == 0 && !v.hasTax(vatWithheld) && !v.hasTax(exciseWithheld) {
 			return refuse("type", "is %s, but no line has withholding", v.Type)
 		}
 	case exemptType, specialBaseType, forExportType:
@@ -194,8 +260,24 @@ func (v *invoice) checkTypeIsUsed() *refusal {
 	return nil
 }
 
+func (v *invoice) hasTax(wanted effect) bool {
+	return slices.ContainsFunc(v.sums.taxed, func(part subtotal) bool { return taxTypes[part.taxCode].effect == wanted })
+}
+
+func (v *invoice) checkOneFormOfWithholding() *refusal {
+	if len(v.sums.withheld) > 0 && v.hasTax(vatWithheld) {
+		return refuse("withholding", "cannot be on an invoice that has the tax %s, which is the older way to write it", vatWithholdingCode).inItem("lines", v.sums.withheld[0].firstLine)
+	}
+	return nil
+}
+
+// statesUncollectedVAT reports whether the producer's own total includes VAT that a sale for export does not collect.
+func (v *invoice) statesUncollectedVAT() bool {
+	return v.sums.uncollected > 0 && v.Payable.value.Equal((v.sums.payable() + v.sums.uncollected).decimal())
+}
+
 func (v *invoice) checkPayable() *refusal {
-	if payable := v.sums.payable(); v.Payable.given && !v.Payable.value.Equal(payable.decimal()) {
+	if payable := v.sums.payable(); v.Payable.given && !v.Payable.value.Equal(payable.decimal()) && !v.statesUncollectedVAT() {
 		return refuse("payable", "differs from the sum of the lines, %s", payable)
 	}
 	return nil

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-
-	"github.com/shopspring/decimal"
 )
 
 const piece = "C62"
@@ -38,16 +36,16 @@ type invoiceLine struct {
 	UnitPrice       figure      `json:"unit_price" rule:"required"`
 	Discount        figure      `json:"discount"`
 	VATPercent      figure      `json:"vat_percent" rule:"required"`
+	VATBase         figure      `json:"vat_base"`
 	VATAmount       figure      `json:"vat_amount"`
 	ExemptionCode   string      `json:"exemption_code" rule:"digits=3"`
 	ExemptionReason string      `json:"exemption_reason"`
 	Withholding     withholding `json:"withholding"`
+	Taxes           []lineTax   `json:"taxes" rule:"items=10"`
+	customs
 
-	amounts
 	vatRate, withheldRate rate
-	// netPrice and netDiscount are without VAT, as UBL wants them.
-	netPrice    decimal.Decimal
-	netDiscount money
+	lineAmounts
 }
 
 type withholding struct {
@@ -55,18 +53,17 @@ type withholding struct {
 	Percent figure `json:"percent" rule:"required"`
 }
 
-// check also computes the line's amounts.
-func (l *invoiceLine) check(invoiceType string, pricesIncludeVAT bool) *refusal {
+func (l *invoiceLine) check(v *invoice) *refusal {
 	percent := &l.VATPercent
 	// No rate lies between 0 and 1, and 0.2 is a likely slip for 20.
 	if percent.places() > 2 || percent.value.GreaterThan(hundred) || !percent.value.IsZero() && percent.value.LessThan(one) {
 		return refuse("vat_percent", "must be 0, or from 1 to 100 with at most 2 decimals; 20 means 20%%")
 	}
 	l.vatRate = rate(rounded(percent.value))
-	if bad := cmp.Or(l.goods.check(), l.checkExemption(invoiceType), l.checkWithholding(invoiceType).in("withholding")); bad != nil {
-		return bad
+	if v.Profile == exportProfile && l.vatRate == 0 {
+		l.ExemptionCode = cmp.Or(l.ExemptionCode, exportOfGoodsCode)
 	}
-	return l.compute(pricesIncludeVAT)
+	return cmp.Or(l.goods.check(), l.checkExemption(v), l.checkWithholding(v.Type).in("withholding"), l.checkTaxes(v.Type), l.checkCustoms(v))
 }
 
 func (l *invoiceLine) checkWithholding(invoiceType string) *refusal {
@@ -75,8 +72,8 @@ func (l *invoiceLine) checkWithholding(invoiceType string) *refusal {
 	}
 	allowed := withholdingPercents[l.Withholding.Code]
 	switch {
-	case invoiceType != withholdingType && invoiceType != returnType:
-		return refuse("", "needs the type %s or %s", withholdingType, returnType)
+	case invoiceType != withholdingType && invoiceType != returnType && invoiceType != withholdingReturnType:
+		return refuse("", "needs the type %s, %s or %s", withholdingType, withholdingReturnType, returnType)
 	case l.vatRate == 0:
 		return refuse("", "needs a vat_percent above 0")
 	case allowed == nil:
@@ -86,62 +83,4 @@ func (l *invoiceLine) checkWithholding(invoiceType string) *refusal {
 	}
 	l.withheldRate = rate(rounded(l.Withholding.Percent.value))
 	return nil
-}
-
-func (l *invoiceLine) compute(pricesIncludeVAT bool) *refusal {
-	product := l.Quantity.value.Mul(l.UnitPrice.value)
-	if !product.LessThan(amountLimit) {
-		return refuse("unit_price", "times the quantity is over the limit of %d digits before the point", maxWholeDigits)
-	}
-	amount := rounded(product)
-	if !l.Discount.value.IsZero() {
-		rest := product.Sub(l.Discount.value)
-		// A producer that gives a line away states the rounded amount, which may be a little more than the product.
-		if rest.IsNegative() && l.Discount.value.GreaterThan(amount.decimal()) {
-			return refuse("discount", "is more than quantity times unit_price; it is an amount, for the whole line")
-		}
-		l.netDiscount = amount - rounded(decimal.Max(rest, zero))
-		amount -= l.netDiscount
-	}
-
-	l.net, l.vat, l.netPrice = amount, amount.share(l.vatRate), l.UnitPrice.value
-	if pricesIncludeVAT {
-		l.vat = amount - amount.without(l.vatRate)
-	}
-	if bad := l.takeOwnVAT(amount); bad != nil {
-		return bad
-	}
-	if pricesIncludeVAT {
-		l.net, l.netDiscount = amount-l.vat, l.netDiscount.without(l.vatRate)
-		l.netPrice = priceThatGives(l.net+l.netDiscount, l.Quantity.value)
-	}
-	l.withholding = l.vat.share(l.withheldRate)
-	return nil
-}
-
-// takeOwnVAT lets a producer that rounds otherwise keep its books and the invoice in agreement.
-func (l *invoiceLine) takeOwnVAT(lineAmount money) *refusal {
-	if !l.VATAmount.given {
-		return nil
-	}
-	own := rounded(l.VATAmount.value)
-	switch {
-	case own < l.vat-1 || own > l.vat+1:
-		return refuse("vat_amount", "differs by more than 0.01 from the computed VAT, %s", l.vat)
-	case own > 0 && l.vatRate == 0:
-		return refuse("vat_amount", "must be 0 when vat_percent is")
-	case own > lineAmount:
-		return refuse("vat_amount", "is more than the line's amount")
-	}
-	l.vat = own
-	return nil
-}
-
-// priceThatGives has enough decimals for its product with the quantity to round to the amount.
-func priceThatGives(amount money, quantity decimal.Decimal) decimal.Decimal {
-	places := int32(6)
-	for rest := quantity.IntPart() / 1000; rest > 0; rest /= 10 {
-		places++
-	}
-	return amount.decimal().DivRound(quantity, places)
 }

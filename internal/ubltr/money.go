@@ -1,6 +1,7 @@
 package ubltr
 
 import (
+	"math/bits"
 	"strconv"
 
 	"github.com/shopspring/decimal"
@@ -27,13 +28,44 @@ type rate int64
 
 const wholeRate = 100_00
 
-// share is the given rate of the amount, rounded half up.
-func (m money) share(r rate) money { return (m*money(r) + wholeRate/2) / wholeRate }
+// scaled is the amount times a fraction, rounded half up. Nothing is negative, and the result fits.
+func (m money) scaled(numerator, denominator money) money {
+	high, low := bits.Mul64(uint64(m), uint64(numerator))             //nolint:gosec // not negative
+	quotient, remainder := bits.Div64(high, low, uint64(denominator)) //nolint:gosec // not negative
+	if 2*remainder >= uint64(denominator) {                           //nolint:gosec // not negative
+		quotient++
+	}
+	return money(quotient) //nolint:gosec // it fits
+}
 
-// without is the amount before the given rate was added to it, rounded half up.
-func (m money) without(r rate) money {
-	divisor := money(wholeRate + r)
-	return (2*m*wholeRate + divisor) / (2 * divisor)
+// share is the given rate of the amount.
+func (m money) share(r rate) money { return m.scaled(money(r), wholeRate) }
+
+// without is the amount before the given rate was added to it.
+func (m money) without(r rate) money { return m.scaled(wholeRate, money(wholeRate+r)) }
+
+// running rounds the parts of a sum so that they add up to the rounded sum: each takes what the sum so far has gained.
+type running struct{ sum, given money }
+
+func (r *running) add(part money, of func(sum money) money) money {
+	r.sum += part
+	before := r.given
+	r.given = of(r.sum)
+	return r.given - before
+}
+
+// shareOut divides an amount in proportion to weights, whose sum is above 0 unless the amount is 0.
+func shareOut(amount money, weights []money) []money {
+	shares := make([]money, len(weights))
+	var total money
+	for _, weight := range weights {
+		total += weight
+	}
+	var sofar running
+	for i := 0; i < len(weights) && total > 0; i++ {
+		shares[i] = sofar.add(weights[i], func(sum money) money { return amount.scaled(sum, total) })
+	}
+	return shares
 }
 
 func (m money) append(to []byte) []byte {

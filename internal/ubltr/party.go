@@ -20,6 +20,9 @@ type Party struct {
 	// MersisNumber and TradeRegistryNumber identify a company in the commercial registers.
 	MersisNumber        string `json:"mersis_number,omitempty" yaml:"mersis_number" rule:"personal"`
 	TradeRegistryNumber string `json:"trade_registry_number,omitempty" yaml:"trade_registry_number" rule:"personal"`
+
+	// foreignID is a foreign customer's VAT id.
+	foreignID string
 }
 
 // Address is a postal address. District is the ilçe, and City the il.
@@ -35,6 +38,7 @@ type Address struct {
 type customer struct {
 	Party
 	Alias string `json:"alias" rule:"personal"`
+	VATID string `json:"vat_id" rule:"personal"`
 }
 
 const turkey = "TR"
@@ -59,7 +63,7 @@ func (p *Party) checkDetails() *refusal {
 func (p *Party) needAddress() *refusal { return p.Address.needPlace().in("address") }
 
 func (p *Party) displayName() string {
-	return strings.TrimSpace(cmp.Or(p.Name, p.FirstName+" "+p.FamilyName))
+	return strings.TrimSpace(cmp.Or(p.Name, strings.TrimSuffix(p.FirstName+" "+p.FamilyName, " "+noFamilyName)))
 }
 
 func (a *Address) checkCountry() *refusal {
@@ -71,10 +75,14 @@ func (a *Address) checkCountry() *refusal {
 }
 
 func (a *Address) needPlace() *refusal {
-	switch {
-	case a.District == "":
+	if a.District == "" {
 		return refuse("district", "is required")
-	case a.City == "":
+	}
+	return a.needCity()
+}
+
+func (a *Address) needCity() *refusal {
+	if a.City == "" {
 		return refuse("city", "is required")
 	}
 	return nil
@@ -85,20 +93,37 @@ func (c *customer) check() *refusal {
 	case *c == customer{}:
 		return refuse("", "is required")
 	case c.TaxID == customsTaxID:
-		return refuse("tax_id", "is that of the customs office; send an export invoice as ready XML")
+		return refuse("tax_id", "is that of the customs office; for an export give the profile %s, and the foreign buyer as %s", exportProfile, foreignTaxID)
+	case c.VATID != "" && c.TaxID != foreignTaxID:
+		return refuse("vat_id", "is for a foreign buyer, whose tax_id is %s", foreignTaxID)
 	case isStandIn(c.TaxID) && c.Alias != "":
 		return refuse("alias", "cannot be given for an anonymous or foreign customer, who has no mailbox")
 	case strings.ContainsAny(c.Alias, " \t\r\n"):
 		return refuse("alias", "must have no white space")
 	case c.TaxID == anonymousTaxID:
-		if c.FirstName == "" && c.FamilyName == "" {
-			c.FirstName, c.FamilyName = "Nihai", "Tüketici"
-		}
+		c.nameConsumer()
 		return c.checkDetails()
 	case c.TaxID == foreignTaxID && cmp.Or(c.Address.Country, turkey) != turkey:
-		return cmp.Or(c.checkDetails(), c.needAddress())
+		c.foreignID = c.VATID
+		return cmp.Or(c.checkDetails(), c.Address.needCity().in("address"))
 	}
 	return cmp.Or(c.Party.check(), c.needAddress())
+}
+
+// noFamilyName completes a name of one word, since GİB wants both of a person's names.
+const noFamilyName = "-"
+
+// nameConsumer gives the anonymous consumer one name: the given one, or else the usual one.
+func (c *customer) nameConsumer() {
+	if c.FirstName != "" || c.FamilyName != "" {
+		return
+	}
+	words := strings.Fields(cmp.Or(c.Name, "Nihai Tüketici"))
+	if len(words) == 1 {
+		words = append(words, noFamilyName)
+	}
+	last := len(words) - 1
+	c.Name, c.FirstName, c.FamilyName = "", strings.Join(words[:last], " "), words[last]
 }
 
 // websitePattern is narrower than a URL, so that all it admits is an xs:anyURI to every validator.

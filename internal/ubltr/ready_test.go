@@ -1,6 +1,7 @@
 package ubltr_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -29,6 +30,7 @@ const handMade = "\uFEFF<?xml version='1.0' encoding='utf-8'?>\r\n<?xml-styleshe
 	 <a:TaxSubtotal><b:TaxAmount>5</b:TaxAmount><a:TaxCategory><a:TaxScheme><b:TaxTypeCode>0059</b:TaxTypeCode></a:TaxScheme></a:TaxCategory></a:TaxSubtotal>
 	</a:TaxTotal>
 	<a:LegalMonetaryTotal><b:TaxExclusiveAmount>100</b:TaxExclusiveAmount><b:PayableAmount> 999.9 </b:PayableAmount></a:LegalMonetaryTotal>
+	<a:InvoiceLine/>
 </i:Invoice>` + "\n"
 
 func edited(oldAndNew ...string) string { return strings.NewReplacer(oldAndNew...).Replace(handMade) }
@@ -51,7 +53,12 @@ func TestReadyXMLChangesOnlyItsOwnHeader(t *testing.T) {
 func TestReadyXMLIsSummarised(t *testing.T) {
 	Equal(t, "summary", string(encode(freeze(t, invoices, ready(handMade)).Summary)),
 		`{"profile":"KAMU","type":"SATIS","currency":"TRY","buyer_name":"Alıcı \u0026 Oğlu",`+
-			`"totals":{"net":"100.00","vat":"20.00","withholding":"0.00","payable":"999.90"}}`)
+			`"totals":{"net":"100.00","vat":"20.00","withholding":"0.00","payable":"999.90","other_taxes":"5.00",`+
+			`"taxes":[{"code":"0059","name":"Konaklama Vergisi","amount":"5.00"}]},"buyer_tax_id":"4540536920"}`)
+	Equal(t, "withholding under 9015", freeze(t, invoices, ready(edited("0059", "9015"))).Totals.Withholding, "5.00")
+	for field, want := range map[string]string{"/customer/tax_id": "[4540536920]", "/customer/name": "[Alıcı & Oğlu]", "/Invoice/OrderReference/ID": "[OLD]", "/other": "[]"} {
+		Equal(t, field, fmt.Sprint(ubltr.Searchable(invoices, handMade)(field)), want)
+	}
 	Equal(t, "unreadable totals", freeze(t, invoices, ready(edited("999.9", "9e999999999"))).Totals, nil)
 
 	export := parse(t, invoices, ready(edited("KAMU", "IHRACAT", "4540536920", "1460415308")))
@@ -65,9 +72,11 @@ func TestReadyXMLIsSummarised(t *testing.T) {
 
 func TestOwnXMLPassesThroughUnchanged(t *testing.T) {
 	for _, sample := range varied(t) {
-		first := freeze(t, sample.settings, sample.payload)
-		second := freeze(t, sample.settings, ready(strings.Replace(string(first.Fill("x", "y", "z")), ettn, "", 1)))
-		Equal(t, "route and summary", string(encode(second)), string(encode(first)))
+		settings := *sample.settings
+		settings.ExportPrefixes = []string{"IHR"}
+		first := freeze(t, &settings, sample.payload)
+		second := freeze(t, &settings, ready(strings.Replace(string(first.Fill("x", "y", "z")), ettn, "", 1)))
+		Equal(t, "route and summary", string(encode([]any{second.Route, second.Summary})), string(encode([]any{first.Route, first.Summary})))
 		Equal(t, "XML", fill(freeze(t, sample.settings, ready(fill(first)))), fill(first))
 	}
 }
@@ -96,6 +105,7 @@ func TestReadyXMLIsRefused(t *testing.T) {
 		{" has an element with more than", note, "<b:Note" + strings.Repeat(` a=""`, 101) + ">"},
 		{" is already signed", note, note + `<Signature xmlns="http://www.w3.org/2000/09/xmldsig#"/>`},
 		{" must have UBL's Invoice as its root", "Invoice-2", "Invoice-1"},
+		{"/cac:InvoiceLine must be there", "<a:InvoiceLine/>", ""},
 		{"/cbc:UUID must be there once", "<b:UUID>old-uuid</b:UUID>", ""},
 		{"/cbc:ID must be there once", "i:ID", "b:ID"},
 		{"/cbc:ID must be there once", "old-number", "<b:ID/>"},

@@ -14,6 +14,8 @@ const (
 	EArchive Kind = "earsiv"
 	// Internet is an e-Arşiv invoice for an internet sale.
 	Internet Kind = "earsiv_internet"
+	// Export is an e-Fatura that goes to the customs office.
+	Export   Kind = "ihracat"
 	Despatch Kind = "irsaliye"
 )
 

@@ -98,7 +98,7 @@ func TestSchemasAcceptSoundPayloads(t *testing.T) {
 		Check(t, compiler.AddResource("test:///"+name, Must(jsonschema.UnmarshalJSON(bytes.NewReader(source)))(t)))
 	}
 	validate := func(kind ubltr.Kind, payload string) error {
-		schema := Must(compiler.Compile("test:///" + strings.TrimSuffix(string(kind), "_internet")))(t)
+		schema := Must(compiler.Compile("test:///" + strings.NewReplacer("_internet", "", "ihracat", "efatura").Replace(string(kind))))(t)
 		return schema.Validate(Must(jsonschema.UnmarshalJSON(strings.NewReader(payload)))(t))
 	}
 	for _, sample := range slices.Concat(varied(t), generated(100), []sample{{settings: invoices, payload: ready(handMade)}}) {

@@ -20,6 +20,9 @@ type Settings struct {
 	Supplier         Party    `json:"supplier" yaml:"supplier"`
 	EArchivePrefixes []string `json:"earsiv_prefixes" yaml:"earsiv_prefixes"`
 	InternetPrefixes []string `json:"internet_prefixes" yaml:"internet_prefixes"`
+	ExportPrefixes   []string `json:"export_prefixes,omitempty" yaml:"export_prefixes"`
+	VATRounding      string   `json:"vat_rounding,omitempty" yaml:"vat_rounding"`
+	KeepXMLDate      bool     `json:"keep_xml_date,omitzero" yaml:"keep_xml_date"`
 }
 
 // Check fills in defaults and checks the settings. The rest of the package takes only settings that have passed it.
@@ -33,6 +36,8 @@ func (s *Settings) Check() error {
 		s.checkSupplier().in("supplier"),
 		s.checkPrefixes(s.EArchivePrefixes, seen).in("earsiv_prefixes"),
 		s.checkPrefixes(s.InternetPrefixes, seen).in("internet_prefixes"),
+		s.checkPrefixes(s.ExportPrefixes, seen).in("export_prefixes"),
+		checkRounding(s.VATRounding),
 	).ofSettings()
 }
 

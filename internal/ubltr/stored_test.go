@@ -16,6 +16,8 @@ var version1 = "\x07efatura\x0a1234567890\x0a4540536920\x05urn:a\x0bTEMELFATURA\
 	"\x01\x041.00\x040.20\x040.10\x041.10" +
 	"\x03<a>\x00\x01|\x01\x00\x02\x84\x01" + strings.Repeat(" ", 128) + "</a>\xff"
 
+var version2 = "\x07efatura\x0a1234567890\x0a4540536920\x05urn:a\x03a@b" + "\x03<a>\x00\x01|\x01\x00\x02\x84\x01" + strings.Repeat(" ", 128) + "</a>\xff"
+
 func stored(t *testing.T, plain string) []byte {
 	data := bytes.NewBufferString("\x01")
 	compressor := Must(flate.NewWriter(data, flate.NoCompression))(t)
@@ -28,18 +30,17 @@ func TestStoredFormIsPinned(t *testing.T) {
 	var frozen ubltr.Frozen
 	Check(t, frozen.UnmarshalBinary(stored(t, version1)))
 	Equal(t, "route", frozen.Route, ubltr.Route{Kind: ubltr.EInvoice, SenderTaxID: "1234567890", RecipientTaxID: "4540536920", Alias: "urn:a"})
-	Equal(t, "summary", []string{frozen.Profile, frozen.Type, frozen.Currency, frozen.ExchangeRate, frozen.BuyerName}, []string{"TEMELFATURA", "SATIS", "EUR", "48.1", "Şu"})
-	Equal(t, "totals", *frozen.Totals, ubltr.Totals{Net: "1.00", VAT: "0.20", Withholding: "0.10", Payable: "1.10"})
 	Equal(t, "XML", fill(&frozen), "<a>"+number+"|"+issueDate+issueTime+strings.Repeat(" ", 128)+"</a>")
 
+	frozen.Email = "a@b"
 	again := Must(frozen.MarshalBinary())(t)
-	Equal(t, "version", again[0], 1)
-	Equal(t, "written again", string(Must(io.ReadAll(flate.NewReader(bytes.NewReader(again[1:]))))(t)), version1)
+	Equal(t, "version", again[0], 2)
+	Equal(t, "written again", string(Must(io.ReadAll(flate.NewReader(bytes.NewReader(again[1:]))))(t)), version2)
 }
 
 func TestDamagedStoredFormsAreErrors(t *testing.T) {
 	whole := stored(t, version1)
-	damaged := [][]byte{nil, append([]byte{2}, whole[1:]...), whole[:40], stored(t, version1+"x"), stored(t, strings.Replace(version1, "|\x01", "|\x03", 1))}
+	damaged := [][]byte{nil, append([]byte{3}, whole[1:]...), whole[:40], stored(t, version1+"x"), stored(t, strings.Replace(version1, "|\x01", "|\x04", 1))}
 	for length := range len(version1) {
 		damaged = append(damaged, stored(t, version1[:length]))
 	}
@@ -54,7 +55,7 @@ func checkStoring(t *testing.T, frozen *ubltr.Frozen) {
 	t.Helper()
 	loaded := new(ubltr.Frozen)
 	Check(t, loaded.UnmarshalBinary(Must(frozen.MarshalBinary())(t)))
-	Equal(t, "route and summary after storing", string(encode(loaded)), string(encode(frozen)))
+	Equal(t, "route after storing", loaded.Route, frozen.Route)
 	Equal(t, "XML after storing", fill(loaded), fill(frozen))
 }
 

@@ -1,5 +1,7 @@
 package ubltr
 
+import "github.com/gapless/gapless/internal/xmldoc"
+
 const (
 	ublNamespace = "urn:oasis:names:specification:ubl:schema:xsd:"
 	cacNamespace = ublNamespace + "CommonAggregateComponents-2"
@@ -9,14 +11,14 @@ const (
 
 // writer appends XML to a template, each child of the root on a line of its own. Callers keep the order of GİB's XSDs.
 type writer struct {
-	template
+	xmldoc.Template
 	unclosed []string
 	currency string
 }
 
 // newWriter starts a document, and expects about size bytes beyond its header and parties.
 func newWriter(root string, size int) *writer {
-	w := &writer{template: template{bytes: make([]byte, 0, 5000+size)}, unclosed: append(make([]string, 0, 8), root)}
+	w := &writer{Template: xmldoc.Template{Bytes: make([]byte, 0, 5000+size)}, unclosed: append(make([]string, 0, 8), root)}
 	w.raw(`<?xml version="1.0" encoding="UTF-8"?>`+"\n<", root, ` xmlns="`+ublNamespace, root,
 		`-2" xmlns:cac="`+cacNamespace+`" xmlns:cbc="`+cbcNamespace+`" xmlns:ext="`+extNamespace+
 			`" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:schemaLocation="`+ublNamespace, root, "-2 UBL-", root, `-2.1.xsd">`+"\n")
@@ -27,23 +29,23 @@ func newWriter(root string, size int) *writer {
 	return w
 }
 
-func (w *writer) finish() template {
+func (w *writer) finish() xmldoc.Template {
 	w.close(1)
-	return w.template
+	return w.Template
 }
 
 func (w *writer) raw(parts ...string) {
 	for _, part := range parts {
-		w.bytes = append(w.bytes, part...)
+		w.Bytes = append(w.Bytes, part...)
 	}
 }
 
 func (w *writer) start(name string) {
-	w.bytes = append(append(append(w.bytes, '<'), name...), '>')
+	w.Bytes = append(append(append(w.Bytes, '<'), name...), '>')
 }
 
 func (w *writer) end(name string) {
-	w.bytes = append(append(append(w.bytes, "</"...), name...), '>')
+	w.Bytes = append(append(append(w.Bytes, "</"...), name...), '>')
 	if len(w.unclosed) <= 1 {
 		w.raw("\n")
 	}
@@ -68,7 +70,7 @@ func (w *writer) close(levels int) {
 
 func (w *writer) text(name, value string) {
 	w.start(name)
-	w.bytes = appendEscaped(w.bytes, value)
+	w.Bytes = appendEscaped(w.Bytes, value)
 	w.end(name)
 }
 
@@ -81,23 +83,32 @@ func (w *writer) optional(name, value string) {
 // coded writes an element with one attribute, whose value comes from a code list and so needs no escaping.
 func (w *writer) coded(name, attribute, code, value string) {
 	w.raw("<", name, " ", attribute, `="`, code, `">`)
-	w.bytes = appendEscaped(w.bytes, value)
+	w.Bytes = appendEscaped(w.Bytes, value)
 	w.end(name)
+}
+
+// nested writes a text inside elements, each inside the one before, unless it is empty.
+func (w *writer) nested(value string, names ...string) {
+	if last := len(names) - 1; value != "" {
+		w.open(names[:last]...)
+		w.text(names[last], value)
+		w.close(last)
+	}
 }
 
 func (w *writer) amount(name string, amount money) {
 	w.raw("<", name, ` currencyID="`, w.currency, `">`)
-	w.bytes = amount.append(w.bytes)
+	w.Bytes = amount.append(w.Bytes)
 	w.end(name)
 }
 
-func (w *writer) blank(name string, f filler) {
+func (w *writer) blank(name string, f xmldoc.Filler) {
 	w.start(name)
-	w.leave(f)
+	w.Leave(f)
 	w.end(name)
 }
 
-func (w *writer) textOrBlank(name, value string, f filler) {
+func (w *writer) textOrBlank(name, value string, f xmldoc.Filler) {
 	if value == "" {
 		w.blank(name, f)
 	} else {

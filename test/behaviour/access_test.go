@@ -44,10 +44,10 @@ func (w *world) routes() map[string][2]string {
 
 // allowed is written from the contract. A route that is in no list is for admins alone.
 var allowed = map[string]string{
-	"submit": "submit submit-batch cancel render",
+	"submit": "submit submit-batch cancel render check-recipient",
 	"read": `get-document get-documents list-documents get-history list-series get-series list-entries audit get-number export
 		list-dead-letters overview search-series attention series-history list-sinks get-sink metrics list-resources get-resource get-map list-counters list-released`,
-	"payloads": "get-payload get-xml get-pdf search render export-documents export-bundle get-dead-letter-message",
+	"payloads": "get-payload get-xml get-html get-signed-xml get-pdf check-recipient search render export-documents export-bundle get-dead-letter-message",
 	"operate": `cancel amend void retry release confirm revoke acknowledge erase retry-all void-number pause resume reconcile check-target
 		replay-dead-letter drop-dead-letter put-resource acknowledge-problems`,
 	"claim": "claim list-resources get-resource",

@@ -148,20 +148,15 @@ func TestDeliveryIsTrackedAndAFailureAwaitsAPerson(t *testing.T) {
 		Equal(t, "status", w.awaitDelivery("lost", "failed").Status, client.Issued)
 		awaited := Must(w.List(w.ctx, inv, client.ListOptions{Undelivered: true}))(t).Documents
 		Equal(t, "awaited", []any{len(awaited), awaited[0].Key, w.series().Undelivered}, []any{1, "lost", 1})
-		Equal(t, "attention", w.attention(), []string{"undelivered lost ABC2026000000002 [acknowledge revoke]"})
+		Equal(t, "attention", w.attention(), []string{"undelivered lost ABC2026000000002 [acknowledge]"})
 		refused(t, errOf(w.Acknowledge(w.ctx, inv, "sound", "why")), client.CodeWrongStatus)
-		w.pause()
-		Must(w.Revoke(w.ctx, inv, "lost", "it never arrived"))(t)
-		refused(t, errOf(w.Acknowledge(w.ctx, inv, "lost", "too soon")), client.CodeWrongStatus, "is being revoked")
-		w.resume()
-		w.await("lost", client.Issued)
 		Must(w.Acknowledge(w.ctx, inv, "lost", "sent again from the portal"))(t)
 		Equal(t, "its entries", slices.DeleteFunc(w.register(), func(entry string) bool { return !strings.HasSuffix(entry, " lost") }),
 			[]string{"issued ABC2026000000002 lost", "undelivered ABC2026000000002 lost", "acknowledged ABC2026000000002 lost"})
 		Equal(t, "afterwards", []any{w.series().Undelivered, w.audit()}, []any{0, "ABC2026 1..3 issued=3; EAR2026 1..1 issued=1"})
 
-		Must(w.Revoke(w.ctx, inv, "sound", "an e-Fatura cannot be"))(t)
-		Equal(t, "refusal", w.await("sound", client.Issued).Error.Code, "revoke_refused")
+		refused(t, errOf(w.Revoke(w.ctx, inv, "sound", "it cannot be")), client.CodeWrongStatus, "issue a return invoice")
+		Equal(t, "an e-Fatura's actions", w.get("sound").Actions.List(), []string{"erase"})
 		w.awaitDelivered("hook0")
 		Contains(t, stories(hook.Heard())["lost"], "issued delivery")
 		Contains(t, fmt.Sprint(hook.Heard(client.EventDelivery)), `"stage":"failed"`, `"stage":"rejected"`)

@@ -17,6 +17,9 @@ func (Format) Constraints() series.Constraints { return series.Constraints{} }
 // CheckNumbering implements format.Format.
 func (Format) CheckNumbering(*series.Rules) error { return nil }
 
+// Searchable implements format.Format.
+func (Format) Searchable([]byte) func(string) []string { return nil }
+
 // Parse implements format.Format.
 func (Format) Parse([]byte) (format.Payload, error) { return payload{}, nil }
 
@@ -25,6 +28,8 @@ type payload struct{}
 func (payload) Kinds() []series.Kind                { return []series.Kind{""} }
 func (payload) CheckDate(string) error              { return nil }
 func (payload) Recipient() (format.Recipient, bool) { return format.Recipient{}, false }
+func (payload) OwnDate() (string, bool)             { return "", false }
+func (payload) Warnings(string) []document.Warning  { return nil }
 func (payload) Summary() *document.Summary          { return nil }
 
 func (payload) Prepare(string, *target.Registration) (series.Kind, document.Form, error) {

@@ -4,6 +4,8 @@ package ubltrformat
 import (
 	"fmt"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/format"
@@ -16,7 +18,11 @@ import (
 // Format is that of one series.
 type Format struct{ settings *ubltr.Settings }
 
-var _ format.File = Format{}
+var _ interface {
+	format.File
+	format.Directory
+	format.Printer
+} = Format{}
 
 // New checks the settings, and fills in their defaults.
 func New(settings *ubltr.Settings) (Format, error) {
@@ -34,6 +40,7 @@ func (f Format) Constraints() series.Constraints {
 		{Kind: ubltr.EInvoice},
 		{Kind: ubltr.EArchive, Setting: "ubl_tr.earsiv_prefixes", Prefixes: f.settings.EArchivePrefixes},
 		{Kind: ubltr.Internet, Setting: "ubl_tr.internet_prefixes", Prefixes: f.settings.InternetPrefixes},
+		{Kind: ubltr.Export, Setting: "ubl_tr.export_prefixes", Prefixes: f.settings.ExportPrefixes},
 	}
 	if f.despatch() {
 		kinds = []series.KindPrefixes{{Kind: ubltr.Despatch}}
@@ -73,7 +80,37 @@ func (Format) Stamp(stored []byte, number, date, timeOfDay string) ([]byte, targ
 	return frozen.Fill(number, date, timeOfDay), frozen.Route, nil
 }
 
-// Seller implements format.File.
+// Print implements format.Printer.
+func (Format) Print(xml []byte, status document.Status) ([]byte, error) {
+	return ubltr.Print(xml, status)
+}
+
+// Searchable implements format.Format.
+func (f Format) Searchable(given []byte) func(string) []string {
+	var ready struct {
+		XML string `json:"xml"`
+	}
+	if json.Unmarshal(given, &ready) != nil || ready.XML == "" {
+		return nil
+	}
+	return ubltr.Searchable(f.settings, ready.XML)
+}
+
+// Recipient implements format.Directory.
+func (f Format) Recipient(taxID string) (format.Recipient, bool, error) {
+	listable, err := ubltr.CheckRecipient(taxID)
+	return f.recipient(taxID), listable, err
+}
+
+// KindFor implements format.Directory.
+func (f Format) KindFor(registered bool) series.Kind {
+	if registered || f.despatch() {
+		return f.Seller().Kind
+	}
+	return ubltr.EArchive
+}
+
+// Seller implements format.Directory.
 func (f Format) Seller() format.Recipient { return f.recipient(f.settings.Supplier.TaxID) }
 
 func (f Format) recipient(taxID string) format.Recipient {
@@ -89,17 +126,20 @@ func (f Format) Parse(given []byte) (format.Payload, error) {
 	if err != nil {
 		return nil, err
 	}
-	return payload{parsed, f.recipient(parsed.RecipientTaxID())}, nil
+	return payload{parsed, f.recipient(parsed.RecipientTaxID()), f.settings.KeepXMLDate}, nil
 }
 
 type payload struct {
 	*ubltr.Document
 	recipient format.Recipient
+	keepDate  bool
 }
+
+func (p payload) OwnDate() (string, bool) { return p.Document.OwnDate(), p.keepDate }
 
 func (p payload) Recipient() (format.Recipient, bool) { return p.recipient, p.NeedsRegistration() }
 
-func (p payload) Summary() *document.Summary { return p.summary(p.Document.Summary()) }
+func (p payload) Summary() *document.Summary { return new(p.Document.Summary()) }
 
 func (p payload) Prepare(uuid string, registration *target.Registration) (series.Kind, document.Form, error) {
 	frozen, err := p.Freeze(uuid, registration)
@@ -107,12 +147,5 @@ func (p payload) Prepare(uuid string, registration *target.Registration) (series
 		return "", document.Form{}, err
 	}
 	stored, err := frozen.MarshalBinary()
-	return frozen.Kind, document.Form{Summary: p.summary(frozen.Summary), Frozen: stored}, err
-}
-
-func (p payload) summary(s ubltr.Summary) *document.Summary {
-	return &document.Summary{
-		Profile: s.Profile, Type: s.Type, Currency: s.Currency, BuyerName: s.BuyerName, ExchangeRate: s.ExchangeRate,
-		Totals: (*document.Totals)(s.Totals), BuyerTaxID: p.recipient.TaxID, LatestDate: p.LatestIssueDate(),
-	}
+	return frozen.Kind, document.Form{Summary: new(frozen.Summary), Frozen: stored}, err
 }

@@ -22,7 +22,7 @@ type operations map[string]func(*exchange) *soapError
 
 func (z izibiz) routes() http.Handler {
 	invoices := z.service(izibizNamespace, operations{
-		"SendInvoiceRequest": z.sendInvoice, "GetInvoiceStatusRequest": z.invoiceStatus,
+		"SendInvoiceRequest": z.sendInvoice, "GetInvoiceStatusRequest": z.invoiceStatus, "GetInvoiceStatusAllRequest": z.invoiceStatuses,
 		"GetInvoiceRequest": z.listInvoices, "GetInvoiceWithTypeRequest": z.listInvoices,
 	})
 	mux := http.NewServeMux()
@@ -66,7 +66,7 @@ func (z izibiz) service(namespace string, known operations) http.HandlerFunc {
 func (z izibiz) logIn(x *exchange) *soapError {
 	z.Logins.Add(1)
 	if user := x.text("USER_NAME"); user == "" || user == WrongSecret || !z.admits(x.text("PASSWORD")) {
-		return &soapError{10002, "the user name or the password is wrong"}
+		return &soapError{10004, "the user name or the password is wrong"}
 	}
 	id, expiry := rand.Text(), z.now().Add(sessionLife)
 	z.locked(func() { z.sessions[id] = expiry })
@@ -80,10 +80,11 @@ func (z izibiz) inSession(id string) bool {
 	return z.now().Before(expiry)
 }
 
-// checkUser lists a user's sending unit first, which no document can be sent to.
+// checkUser lists a user's sending unit first, which no document can be sent to, and a department before the default mailbox.
 func checkUser(x *exchange) *soapError {
 	if id := x.text("USER/IDENTIFIER"); isUser(id) {
 		add(x.response.CreateElement("USER"), "IDENTIFIER", id, "ALIAS", "urn:mail:defaultgb@"+id+".example", "UNIT", "GB")
+		add(x.response.CreateElement("USER"), "IDENTIFIER", id, "ALIAS", "urn:mail:depo@"+id+".example", "UNIT", "PK")
 		add(x.response.CreateElement("USER"), "IDENTIFIER", id, "ALIAS", mailbox(id), "UNIT", "PK")
 	}
 	return nil

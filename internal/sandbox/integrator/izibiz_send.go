@@ -50,6 +50,12 @@ func (z izibiz) receive(x *exchange, kind ubltr.Kind, encoded string) (number st
 		return "", &soapError{10013, "the assignment of numbers is not simulated"}
 	case service == ubltr.EArchive && !sent.hasStylesheet && x.text(".//XSLT_NAME") == "":
 		return "", &soapError{10013, "the invoice has no stylesheet, and the request names none"}
+	case sent.askedCode() != 0:
+		return "", &soapError{sent.askedCode(), "the document has the note \"sandbox: " + sent.fate + "\""}
+	case kind == ubltr.Internet && sent.lacksPaymentNote:
+		return "", &soapError{10003, "a payment through an intermediary needs an InstructionNote"}
+	case (x.text(".//EARSIV_EMAIL_FLAG") == "Y") != (x.text(".//EARSIV_EMAIL") != ""):
+		return "", &soapError{10013, "EARSIV_EMAIL_FLAG and EARSIV_EMAIL go together"}
 	case serviceOf(sent.Kind) == service:
 		sent.Kind = kind
 	}

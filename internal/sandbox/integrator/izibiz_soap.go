@@ -28,7 +28,7 @@ type exchange struct {
 }
 
 // alwaysFault has the requests whose response has no valid form for an error.
-var alwaysFault = map[string]bool{"LoginRequest": true, "GetInvoiceStatusRequest": true, "GetDespatchAdviceStatusRequest": true}
+var alwaysFault = map[string]bool{"LoginRequest": true, "GetInvoiceStatusRequest": true, "GetInvoiceStatusAllRequest": true, "GetDespatchAdviceStatusRequest": true}
 
 func (x *exchange) text(path string) string { return textAt(x.request, path) }
 
@@ -78,13 +78,16 @@ func (e *soapError) describe(parent *etree.Element) {
 	add(parent, "INTL_TXN_ID", "1", "ERROR_CODE", strconv.Itoa(e.code), "ERROR_SHORT_DES", e.text)
 }
 
-// attachPDF makes the reply an MTOM message.
-func (x *exchange) attachPDF(holder *etree.Element, d Document) {
-	content := pdfOf(d)
+// attach makes the reply an MTOM message, with the PDF or else the signed XML.
+func (x *exchange) attach(holder *etree.Element, d Document, fileType string) {
+	content, extension := signed(d), ".xml"
+	if fileType == "PDF" {
+		content, extension = pdfOf(d), ".pdf"
+	}
 	if x.compressed() {
 		var zipped bytes.Buffer
 		archive := zip.NewWriter(&zipped)
-		file, _ := archive.Create(d.Number + ".pdf")
+		file, _ := archive.Create(d.Number + extension)
 		_, _ = file.Write(content)
 		_ = archive.Close()
 		content = zipped.Bytes()

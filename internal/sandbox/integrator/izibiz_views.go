@@ -38,6 +38,9 @@ func (z izibiz) one(x *exchange, f filter) (Document, *soapError) {
 
 // search reads the criteria under key. The account has no incoming documents, which a search is for by default.
 func (z izibiz) search(x *exchange, service ubltr.Kind, key string) ([]Document, *soapError) {
+	if read := x.text(key + "READ_INCLUDED"); read != "" && read != "true" && read != "false" {
+		return nil, &soapError{10013, "READ_INCLUDED is true or false"}
+	}
 	if service != ubltr.EArchive && x.text(key+"DIRECTION") != "OUT" {
 		return nil, nil
 	}
@@ -61,6 +64,9 @@ func (z izibiz) progress(d Document) (code, description, envelope string) {
 		}
 		return archiveStatuses[stage], descriptions[stage], ""
 	}
+	if d.fate == fateUnsigned && stage != queued {
+		return "106", "signing failed", ""
+	}
 	if stage != queued {
 		envelope = strconv.Itoa(envelopeCodes[stage])
 	}
@@ -83,6 +89,30 @@ func (z izibiz) invoiceStatus(x *exchange) *soapError {
 	return problem
 }
 
+// each returns the documents that the request's UUIDs name. It fails only if it knows none.
+func (z izibiz) each(x *exchange, service ubltr.Kind) (found []Document, problem *soapError) {
+	for _, uuid := range x.request.SelectElements("UUID") {
+		var d Document
+		if d, problem = z.one(x, filter{service: service, uuid: uuid.Text()}); problem == nil {
+			found = append(found, d)
+		}
+	}
+	if len(found) > 0 {
+		return found, nil
+	}
+	return nil, cmp.Or(problem, &soapError{10013, "the request names no document"})
+}
+
+func (z izibiz) invoiceStatuses(x *exchange) *soapError {
+	found, problem := z.each(x, ubltr.EInvoice)
+	for _, d := range found {
+		code, description, envelope := z.progress(d)
+		add(identified(x.response, "INVOICE_STATUS", d).CreateElement("HEADER"), "STATUS", description, "STATUS_DESCRIPTION", description,
+			"GIB_STATUS_CODE", envelope, "DIRECTION", "OUT", "STATUS_CODE", code)
+	}
+	return problem
+}
+
 func (z izibiz) listInvoices(x *exchange) *soapError {
 	found, problem := z.search(x, ubltr.EInvoice, "INVOICE_SEARCH_KEY/")
 	for _, d := range found {
@@ -90,8 +120,8 @@ func (z izibiz) listInvoices(x *exchange) *soapError {
 		invoice := identified(x.response, "INVOICE", d)
 		add(invoice.CreateElement("HEADER"), "ISSUE_DATE", d.IssueDate, "PROFILEID", d.Profile, "STATUS_DESCRIPTION", description,
 			"GIB_STATUS_CODE", envelope, "DIRECTION", "OUT", "STATUS_CODE", code)
-		if x.text("INVOICE_SEARCH_KEY/TYPE") == "PDF" && x.text("HEADER_ONLY") != "Y" {
-			x.attachPDF(invoice.CreateElement("CONTENT"), d)
+		if x.text("HEADER_ONLY") != "Y" {
+			x.attach(invoice.CreateElement("CONTENT"), d, x.text("INVOICE_SEARCH_KEY/TYPE"))
 		}
 	}
 	return problem
@@ -104,8 +134,10 @@ func (z izibiz) despatchHeader(header *etree.Element, d Document) {
 }
 
 func (z izibiz) despatchStatus(x *exchange) *soapError {
-	d, problem := z.one(x, filter{service: ubltr.Despatch, uuid: x.text("UUID")})
-	z.despatchHeader(x.response.CreateElement("DESPATCHADVICE_STATUS"), d)
+	found, problem := z.each(x, ubltr.Despatch)
+	for _, d := range found {
+		z.despatchHeader(x.response.CreateElement("DESPATCHADVICE_STATUS"), d)
+	}
 	return problem
 }
 
@@ -114,8 +146,8 @@ func (z izibiz) listDespatches(x *exchange) *soapError {
 	for _, d := range found {
 		note := identified(x.response, "DESPATCHADVICE", d)
 		z.despatchHeader(note.CreateElement("DESPATCHADVICEHEADER"), d)
-		if x.text("SEARCH_KEY/CONTENT_TYPE") == "PDF" && x.text("HEADER_ONLY") != "Y" {
-			x.attachPDF(note.CreateElement("CONTENT"), d)
+		if x.text("HEADER_ONLY") != "Y" {
+			x.attach(note.CreateElement("CONTENT"), d, x.text("SEARCH_KEY/CONTENT_TYPE"))
 		}
 	}
 	return problem
@@ -158,12 +190,12 @@ func (z izibiz) listArchive(x *exchange) *soapError {
 }
 
 func (z izibiz) readFromArchive(x *exchange) *soapError {
-	if x.text("PROFILE") != "PDF" || x.text("PORTAL_DIRECTION") != "OUT" {
-		return &soapError{10013, "only the PDF of an outgoing invoice is simulated"}
+	if x.text("PORTAL_DIRECTION") != "OUT" {
+		return &soapError{10013, "only an outgoing invoice is simulated"}
 	}
 	d, problem := z.one(x, filter{service: ubltr.EArchive, uuid: x.text("INVOICEID")})
 	if problem == nil {
-		x.attachPDF(x.response.CreateElement("INVOICE"), d)
+		x.attach(x.response.CreateElement("INVOICE"), d, x.text("PROFILE"))
 		x.succeed()
 	}
 	return problem

@@ -37,6 +37,7 @@ func (n nilvera) routes() http.Handler {
 		mux.HandleFunc("GET "+service.collection+"/{uuid}/Status", service.describe(service.status))
 		// JSON makes base64 of bytes.
 		mux.HandleFunc("GET "+service.collection+"/{uuid}/pdf", service.describe(func(d Document) any { return pdfOf(d) }))
+		mux.HandleFunc("GET "+service.collection+"/{uuid}/xml", service.describe(func(d Document) any { return string(signed(d)) }))
 		if service.kind == ubltr.EArchive {
 			mux.HandleFunc("PUT "+service.collection+"/{uuid}/Cancel", service.cancelInvoice)
 		}
@@ -71,15 +72,35 @@ func (n nilveraService) receive(w http.ResponseWriter, r *http.Request) {
 		writeProblem(w, 3009, "the series "+sent.Number[:3]+" is not registered")
 		return
 	}
+	if _, online := sent.details["IS_INTERNET"]; online && sent.Kind == ubltr.EArchive {
+		sent.Kind = ubltr.Internet
+	}
+	if code, text := nilveraObjection(sent); code != 0 {
+		writeProblem(w, code, text)
+		return
+	}
 	sent.Alias = r.URL.Query().Get("Alias")
 	if why, text := n.admit(r.Context(), n.kind, sent); why != noObjection {
 		writeProblem(w, map[objection]int{
-			invalid: 2015, wrongYear: 2100, buyerIsUser: 2025, buyerIsNoUser: 2054, badAlias: 2055, noCredit: 2000,
+			invalid: 2015, wrongYear: 2100, buyerIsUser: 2025, buyerIsNoUser: 2054, badAlias: 2055, buyerIsPublic: 2059, noCredit: 2000,
 			uuidTaken: 1001, numberTaken: n.numberTaken, broken: 2004,
 		}[why], text)
 		return
 	}
 	writeJSON(w, http.StatusOK, object{"UUID": sent.UUID, n.numberField: sent.Number})
+}
+
+// nilveraObjection reads an e-Arşiv invoice's details from Nilvera's own references.
+func nilveraObjection(sent submission) (code int, text string) {
+	switch sendType, stated := sent.details["SEND_TYPE"]; {
+	case sent.askedCode() > 0 && sent.askedCode() < 4000:
+		return sent.askedCode(), "the document has the note \"sandbox: " + sent.fate + "\""
+	case stated && sendType != "ELEKTRONIK" && sendType != "KAGIT":
+		return 2018, "SEND_TYPE is neither ELEKTRONIK nor KAGIT"
+	case sent.Kind == ubltr.Internet && (sendType == "" || sent.details["INT_WEBSITE"] == "" || sent.details["INT_PAYMENT_METHOD"] == ""):
+		return 2015, "an internet sale needs SEND_TYPE, INT_WEBSITE and INT_PAYMENT_METHOD"
+	}
+	return 0, ""
 }
 
 func uploadedFile(r *http.Request) ([]byte, error) {
@@ -127,8 +148,7 @@ func (n nilveraService) cancelInvoice(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 	case !cancelled:
-		const undocumented = 2999
-		writeProblem(w, undocumented, "the invoice is cancelled already")
+		writeProblem(w, 2026, "the invoice is cancelled already")
 	default:
 		writeJSON(w, http.StatusOK, []string{d.Number + " is cancelled"})
 	}
@@ -137,7 +157,9 @@ func (n nilveraService) cancelInvoice(w http.ResponseWriter, r *http.Request) {
 func checkTaxNumber(w http.ResponseWriter, r *http.Request) {
 	users := []object{}
 	if id := r.PathValue("id"); isUser(id) {
-		users = append(users, object{"TaxNumber": id, "Name": mailbox(id), "DocumentType": r.URL.Query().Get("globalUserType")})
+		for _, alias := range []string{"urn:mail:depo@" + id + ".example", mailbox(id)} {
+			users = append(users, object{"TaxNumber": id, "Name": alias, "DocumentType": r.URL.Query().Get("globalUserType")})
+		}
 	}
 	writeJSON(w, http.StatusOK, users)
 }

@@ -37,7 +37,7 @@ func (s *Simulator) stageOf(d Document) stage {
 		return queued
 	case age < 2*Step:
 		return sentToGIB
-	case d.fate == fateUndeliverable:
+	case d.fate == fateUndeliverable || d.fate == fateUnsigned:
 		return failed
 	case d.Kind != ubltr.EInvoice || d.Profile != "TICARIFATURA":
 		return delivered

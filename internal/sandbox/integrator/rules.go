@@ -3,6 +3,7 @@ package integrator
 import (
 	"context"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/gapless/gapless/internal/ubltr"
@@ -13,6 +14,9 @@ const (
 	fateRefused       = "reject"
 	fateUndeliverable = "undeliverable"
 	fateBuyerRejects  = "buyer rejects"
+	fateUnsigned      = "signing fails"
+	// fateCode is followed by the error code that the send is to get.
+	fateCode = "code "
 )
 
 const standInAlias = "urn:mail:irsaliyepk@gib.gov.tr"
@@ -21,6 +25,19 @@ const standInAlias = "urn:mail:irsaliyepk@gib.gov.tr"
 func isUser(taxID string) bool { return len(taxID) == 10 && taxID != "2222222222" }
 
 func mailbox(taxID string) string { return "urn:mail:defaultpk@" + taxID + ".example" }
+
+// publicBody takes only the profile KAMU.
+const publicBody = "1111111114"
+
+// askedCode is 0 unless the document asks for an error code.
+func (s submission) askedCode() int {
+	text, asked := strings.CutPrefix(s.fate, fateCode)
+	code, err := strconv.Atoi(text)
+	if !asked || err != nil {
+		return 0
+	}
+	return code
+}
 
 // objection is why a document is not accepted. Each vendor has its own code for it.
 type objection int
@@ -32,6 +49,7 @@ const (
 	buyerIsUser
 	buyerIsNoUser
 	badAlias
+	buyerIsPublic
 	noCredit
 	uuidTaken
 	numberTaken
@@ -89,6 +107,8 @@ func (s *Simulator) examine(service ubltr.Kind, sent submission) (objection, str
 	case service == ubltr.EArchive:
 	case !isUser(sent.buyer) && (service != ubltr.Despatch || sent.Alias != standInAlias):
 		return buyerIsNoUser, sent.buyer + " is not a registered user"
+	case service == ubltr.EInvoice && sent.buyer == publicBody && sent.Profile != "KAMU":
+		return buyerIsPublic, sent.buyer + " is a public body"
 	case !strings.HasPrefix(sent.Alias, "urn:mail:"):
 		return badAlias, "the buyer's alias is missing or malformed"
 	}

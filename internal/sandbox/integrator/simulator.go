@@ -107,10 +107,13 @@ func (s *Simulator) admits(secret string) bool {
 	return secret != "" && secret != WrongSecret && (s.secret == "" || secret == s.secret)
 }
 
-// serviceOf folds internet sales into e-Arşiv.
+// serviceOf folds internet sales into e-Arşiv, and exports into e-Fatura.
 func serviceOf(kind ubltr.Kind) ubltr.Kind {
-	if kind == ubltr.Internet {
+	switch kind {
+	case ubltr.Internet:
 		return ubltr.EArchive
+	case ubltr.Export:
+		return ubltr.EInvoice
 	}
 	return kind
 }

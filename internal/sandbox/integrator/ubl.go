@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +25,10 @@ type submission struct {
 	Document
 	buyer         string
 	hasStylesheet bool
+	// details are the ids of its additional references, by type code.
+	details map[string]string
+	// lacksPaymentNote marks a payment through an intermediary that does not name it.
+	lacksPaymentNote bool
 }
 
 // parseUBL reads the few fields that a vendor acts on. It is no validator.
@@ -67,12 +72,19 @@ func (s *submission) readExtras(root *etree.Element) {
 			s.fate = strings.TrimSpace(fate)
 		}
 	}
-	for _, part := range root.FindElements("AdditionalDocumentReference/*") {
-		s.hasStylesheet = s.hasStylesheet || strings.EqualFold(part.Text(), "XSLT")
-		if s.Kind == ubltr.EArchive && part.Text() == "INTERNET" {
-			s.Kind = ubltr.Internet
-		}
+	s.details = map[string]string{}
+	for _, reference := range root.SelectElements("AdditionalDocumentReference") {
+		s.hasStylesheet = s.hasStylesheet || strings.EqualFold(textAt(reference, "DocumentType"), "XSLT") || strings.EqualFold(textAt(reference, "DocumentTypeCode"), "XSLT")
+		s.details[textAt(reference, "DocumentTypeCode")] = textAt(reference, "ID")
 	}
+	s.lacksPaymentNote = textAt(root, "PaymentMeans/PaymentMeansCode") == "1" && textAt(root, "PaymentMeans/InstructionNote") == ""
+}
+
+// signed is the document with an imitation of a signature at its end.
+func signed(d Document) []byte {
+	const signature = `<ds:Signature xmlns:ds="http://www.w3.org/2000/09/xmldsig#"><ds:SignatureValue>c2ltdWxhdGVk</ds:SignatureValue></ds:Signature>`
+	end := max(0, bytes.LastIndex(d.XML, []byte("</")))
+	return slices.Concat(d.XML[:end], []byte(signature), d.XML[end:])
 }
 
 func textAt(parent *etree.Element, path string) string {

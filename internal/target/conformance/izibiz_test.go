@@ -93,8 +93,8 @@ func TestIzibizStatuses(t *testing.T) {
 	w, invoice, archived := atIzibiz(t), sample(ubltr.EInvoice, 1), sample(ubltr.EArchive, 1)
 	identity := tags("UUID", invoice.UUID) + tags("INVOICE_ID", invoice.Number)
 	for want, codes := range map[string][]int{
-		"at_integrator": {100, 101, 102, 103, 104, 105, 106, 107, 134, 135, 140, 141}, "at_gib": {109, 110, 137}, "at_buyer": {111},
-		"accepted.": {112}, "rejected.": {117, 120}, "failed.": {136, 139}, "no_answer": {999},
+		"at_integrator": {100, 101, 102, 103, 104, 105, 107, 134, 135, 140, 141}, "at_gib": {109, 110, 137}, "at_buyer": {111},
+		"accepted.": {112}, "rejected.": {117, 120}, "failed.": {106, 136, 139}, "no_answer": {999},
 	} {
 		for _, code := range codes {
 			w.respond("GetInvoiceStatus", tags("INVOICE_STATUS/HEADER", identity, tags("STATUS_CODE", code)))
@@ -180,4 +180,23 @@ func TestIzibizOptions(t *testing.T) {
 	}, wire.NewClient(1))
 	expect(t, "at its own URL", moved.Send(t.Context(), sample(ubltr.EInvoice, 1)), target.Stored)
 	expect(t, "at the wrong base", moved.Lookup(t.Context(), byUUID(sample(ubltr.Despatch, 1))), target.NoAnswer)
+}
+
+func TestIzibizMailsAnEArchiveInvoiceThatHasAnAddress(t *testing.T) {
+	w, d := atIzibiz(t), sample(ubltr.EArchive, 2)
+	w.issue(sample(ubltr.EArchive, 1))
+	d.Route.Email = "ayse@example.com"
+	w.issue(d)
+	Equal(t, "requests for mail", []int{len(w.calls("EARSIV_EMAIL")), len(w.calls(tags("EARSIV_EMAIL_FLAG", "Y") + tags("EARSIV_EMAIL", d.Route.Email)))}, []int{1, 1})
+}
+
+func TestIzibizTracksManyInOneCall(t *testing.T) {
+	w := atIzibiz(t)
+	for i, kind := range onePerService {
+		first, second := w.issue(sample(kind, 2*i+1)), w.issue(sample(kind, 2*i+2))
+		before := len(w.calls(""))
+		told, answer := w.client.(target.BatchTracker).TrackAll(t.Context(), kind, []string{first.UUID, uuidOf(99), second.UUID}) //nolint:forcetypeassert // it is İzibiz
+		expect(t, string(kind), answer, target.Stored)
+		Equal(t, "calls, deliveries and a stage", []any{len(w.calls("")) - before, len(told), told[second.UUID].Stage}, []any{1, 2, target.AtIntegrator})
+	}
 }

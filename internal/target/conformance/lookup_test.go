@@ -87,7 +87,7 @@ func TestRepliesAboutSomethingElseAreNotOurs(t *testing.T) {
 func TestRecipient(t *testing.T) {
 	onBoth(t, sandbox.Faults{}, func(t *testing.T, w *world) {
 		for _, kind := range []ubltr.Kind{ubltr.EInvoice, ubltr.Despatch} {
-			for taxID, want := range map[string][]string{company: {"urn:mail:defaultpk@1234567890.example"}, person: nil} {
+			for taxID, want := range map[string][]string{company: {"urn:mail:defaultpk@1234567890.example", "urn:mail:depo@1234567890.example"}, person: nil} {
 				registration, answer := w.Recipient(t.Context(), taxID, kind)
 				Equal(t, taxID, []any{answer.Outcome, registration.Aliases}, []any{target.Stored, want})
 			}

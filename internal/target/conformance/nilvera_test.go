@@ -38,9 +38,12 @@ func TestNilveraCodes(t *testing.T) {
 		{409, []int{1001, 1004, 1005, 1009, 1010, 1012}, target.Duplicate, target.NoAnswer},
 		{404, []int{3003, 3004, 3006}, target.NoAnswer, target.Absent},
 		{422, []int{2007, 2008, 2009, 2012, 2015, 2025, 2052, 2053, 2054, 2055, 2100}, target.Refused, target.NoAnswer},
+		{422, []int{2017, 2018, 2020, 2024, 2033, 2056, 2058, 2059, 2060, 2061, 2063, 2065, 2067, 2068, 2069, 2072, 2074}, target.Refused, target.NoAnswer},
+		{404, []int{3000}, target.Refused, target.NoAnswer},
+		{422, []int{2002, 2051, 2066, 2076, 2077}, target.NotTaken, target.NoAnswer},
 		{400, []int{400}, target.NotTaken, target.NoAnswer},
 		{422, []int{2000, 2075, 2078, 2032, 2064, 2073}, target.NotTaken, target.NoAnswer},
-		{404, []int{3000, 3001, 3002, 3009, 3010, 3011, 3012}, target.NotTaken, target.NoAnswer},
+		{404, []int{3001, 3002, 3009, 3010, 3011, 3012}, target.NotTaken, target.NoAnswer},
 		{403, []int{0, 2015, 3006}, target.NotTaken, target.NoAnswer},
 		{413, []int{0}, target.Refused, target.NoAnswer},
 		{422, []int{1000, 2004, 2005, 2011, 0, 2999, 3006}, target.NoAnswer, target.NoAnswer},
@@ -182,4 +185,25 @@ func expectVerdict(t *testing.T, err error, want string) {
 	t.Helper()
 	Contains(t, fmt.Sprint(err), want)
 	Equal(t, "the secret is quoted", strings.Contains(fmt.Sprint(err), "s3cret"), false)
+}
+
+func TestNilveraCancellationCodes(t *testing.T) {
+	w := atNilvera(t)
+	d := w.issue(sample(ubltr.EArchive, 1))
+	for code, want := range map[int]target.Outcome{2026: target.Stored, 2027: target.Refused, 2028: target.NotTaken, 2029: target.NotTaken} {
+		w.script(func(x exchange) {
+			x.reply.Body = bytes.NewBufferString(`{"CancelStatus": false}`)
+			if x.mentions("/Cancel") {
+				x.reply.Code, x.reply.Body = 422, bytes.NewBufferString(nilveraErrors(code))
+			}
+		})
+		expect(t, fmt.Sprint(code), w.Revoke(t.Context(), revocationOf(d)), want)
+	}
+}
+
+func TestXMLThatIsNotSignedYetIsNotPassedOffAsSigned(t *testing.T) {
+	w := atNilvera(t)
+	d := w.issue(sample(ubltr.EInvoice, 1))
+	w.replace("/xml", 200, string(d.Content))
+	Contains(t, answerOf(w.Fetch(t.Context(), byUUID(d), target.SignedXML)).Detail, "not signed yet")
 }

@@ -57,7 +57,7 @@ func TestNilveraCallsFollowItsOpenAPIFiles(t *testing.T) {
 		}
 		operations[identifiers.ReplaceAllString(x.request.URL.Path, "")] = true
 	}
-	Equal(t, fmt.Sprint("operations among ", slices.Sorted(maps.Keys(operations))), len(operations), 14)
+	Equal(t, fmt.Sprint("operations among ", slices.Sorted(maps.Keys(operations))), len(operations), 16)
 
 	for _, c := range []struct{ method, url, reply, want string }{
 		{"GET", "/einvoice/Sales", "{}", "no such operation"},

@@ -34,6 +34,9 @@ func TestEveryKindArrivesIntactAndIsFound(t *testing.T) {
 			pdf, answer := w.PDF(t.Context(), byUUID(d))
 			expect(t, "the PDF", answer, target.Stored)
 			Equal(t, "the PDF's ends", string(pdf[:5])+string(pdf[len(pdf)-6:]), "%PDF-%%EOF\n")
+			signed, answer := w.Fetch(t.Context(), byUUID(d), target.SignedXML)
+			expect(t, "the signed XML", answer, target.Stored)
+			Contains(t, string(signed), d.Number, "Işık &amp; Söğüt", "<ds:SignatureValue>")
 			expect(t, "an unknown document's PDF", answerOf(w.PDF(t.Context(), byUUID(sample(kind, 99)))), target.Absent)
 		}
 		Equal(t, "sends", w.sends(), len(kinds))
@@ -150,4 +153,13 @@ func TestDocumentsOutlastARestart(t *testing.T) {
 	path, d := filepath.Join(t.TempDir(), "a state?.db"), sample(ubltr.EInvoice, 1)
 	t.Run("before", func(t *testing.T) { openWorld(t, integrator.Nilvera, path, sandbox.Faults{}).issue(d) })
 	expect(t, "a second copy", openWorld(t, integrator.Nilvera, path, sandbox.Faults{}).Send(t.Context(), d), target.Duplicate)
+}
+
+func TestAnUnknownCodeIsToldFromAnOutage(t *testing.T) {
+	onBoth(t, sandbox.Faults{}, func(t *testing.T, w *world) {
+		answer := w.Send(t.Context(), draft{kind: ubltr.EInvoice, n: 1, extras: note("sandbox: code 2555")}.document())
+		Equal(t, "outcome and code", []any{answer.Outcome, answer.UnknownCode}, []any{target.NoAnswer, "2555"})
+		w.replace("", 500, "")
+		Equal(t, "the code of an outage", w.Send(t.Context(), sample(ubltr.EInvoice, 1)).UnknownCode, "")
+	})
 }

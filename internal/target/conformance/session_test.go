@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gapless/gapless/internal/sandbox/integrator"
 	"github.com/gapless/gapless/internal/target"
 	. "github.com/gapless/gapless/internal/testenv"
 	"github.com/gapless/gapless/internal/ubltr"
@@ -60,4 +61,13 @@ func TestAFailedLoginSendsNothing(t *testing.T) {
 	Equal(t, "sends", w.sends(), 0)
 	w.script(nil)
 	Eventually(t, "a login works again", func() bool { return w.Send(t.Context(), d).Outcome == target.Stored })
+}
+
+func TestAWrongPasswordIsNotTriedAgainAtOnce(t *testing.T) {
+	w := atIzibiz(t)
+	stranger := w.connect(integrator.WrongSecret)
+	for n := range 5 {
+		Contains(t, stranger.Send(t.Context(), sample(ubltr.EInvoice, n+1)).Detail, "refuses the username or the password")
+	}
+	Equal(t, "logins", w.simulator.Logins.Load(), 1)
 }

@@ -29,10 +29,12 @@ func (w *world) tour() []exchange {
 	} {
 		d.n = i + 1
 		document := d.document()
+		document.Route.Email = "ayse@example.com"
 		look := func() {
 			w.Lookup(ctx, byUUID(document))
 			w.Lookup(ctx, byNumber(document))
 			w.PDF(ctx, byUUID(document))
+			w.Fetch(ctx, byUUID(document), target.SignedXML)
 			w.Revoke(ctx, revocationOf(document))
 		}
 		look()
@@ -40,6 +42,9 @@ func (w *world) tour() []exchange {
 		expect(w.t, "a second copy", w.Send(ctx, document), target.Duplicate)
 		for range 4 {
 			w.Track(ctx, byUUID(document))
+			if tracker, batches := w.client.(target.BatchTracker); batches {
+				tracker.TrackAll(ctx, d.kind, []string{document.UUID, uuidOf(99)})
+			}
 			w.wait(integrator.Step)
 		}
 		look()

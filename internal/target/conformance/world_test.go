@@ -3,6 +3,7 @@ package conformance_test
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -175,7 +176,9 @@ func (d draft) document() target.Document {
 	case ubltr.Despatch:
 		root, party, profile = "DespatchAdvice", "DeliveryCustomerParty", "TEMELIRSALIYE"
 	case ubltr.Internet:
-		d.extras += "<cac:AdditionalDocumentReference><cbc:DocumentType>INTERNET</cbc:DocumentType></cac:AdditionalDocumentReference>"
+		for _, detail := range [][2]string{{"IS_INTERNET", "true"}, {"SEND_TYPE", "ELEKTRONIK"}, {"INT_WEBSITE", "shop.example"}, {"INT_PAYMENT_METHOD", "DIGER"}} {
+			d.extras += tags("cac:AdditionalDocumentReference", tags("cbc:ID", detail[1]), tags("cbc:DocumentTypeCode", detail[0]))
+		}
 		fallthrough
 	case ubltr.EArchive:
 		profile, buyer = "EARSIVFATURA", person
@@ -210,4 +213,8 @@ func byNumber(d target.Document) target.Query {
 
 func revocationOf(d target.Document) target.Revocation {
 	return target.Revocation{UUID: d.UUID, Number: d.Number, Kind: d.Route.Kind, Reason: "<iade> & iptal"}
+}
+
+func (w *world) PDF(ctx context.Context, query target.Query) ([]byte, target.Answer) {
+	return w.Fetch(ctx, query, target.PDF)
 }

@@ -19,7 +19,7 @@ import (
 )
 
 var schemaFolders = map[string]string{
-	"/AuthenticationWS": "serviceAuth", "/EFaturaOIB": "serviceOib",
+	"/AuthenticationWS": "serviceAuth", "/EInvoiceWS": "serviceOib",
 	"/EIArchiveWS/EFaturaArchive": "serviceArchive", "/EIrsaliyeWS/EIrsaliye": "serviceDespatch",
 }
 
@@ -32,11 +32,11 @@ func TestIzibizCallsFollowItsSchemas(t *testing.T) {
 			messages[x.request.URL.Path] = append(messages[x.request.URL.Path], Must(etree.NewDocumentWithRoot(message).WriteToString())(t))
 		}
 	}
-	Equal(t, fmt.Sprint("a request and a response for each operation, and the fault, among ", roots), len(roots), 2*14+1)
+	Equal(t, fmt.Sprint("a request and a response for each operation, and the fault, among ", roots), len(roots), 2*15+1)
 	for path, service := range schemaFolders {
 		schema := offlineSchema(t, filepath.Join(folder, service))
 		wsdl := Must(filepath.Glob(filepath.Join(folder, service, "*.wsdl")))(t)[0]
-		Contains(t, string(Must(os.ReadFile(wsdl))(t)), path+`"`)
+		Contains(t, string(Must(os.ReadFile(wsdl))(t)), strings.Replace(path, "/EInvoiceWS", "/EFaturaOIB", 1)+`"`) // the WSDL has the service's older path
 		if report, err := xmllint(t, schema, messages[path]...); err != nil {
 			t.Errorf("%s: %v\n%s", service, err, report)
 		}

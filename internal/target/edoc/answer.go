@@ -2,9 +2,11 @@
 package edoc
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gapless/gapless/internal/target"
@@ -20,12 +22,24 @@ func Mailbox(route ubltr.Route) (taxID, alias string) {
 	return route.RecipientTaxID, route.Alias
 }
 
-// Service names the integrator's service for a kind: internet sales have none of their own.
+// Service names the integrator's service for a kind: internet sales and exports have none of their own.
 func Service(kind ubltr.Kind) ubltr.Kind {
-	if kind == ubltr.Internet {
+	switch kind {
+	case ubltr.Internet:
 		return ubltr.EArchive
+	case ubltr.Export:
+		return ubltr.EInvoice
 	}
 	return kind
+}
+
+// Preferred puts a buyer's default mailbox first, since its others are often for one department.
+func Preferred(aliases []string) ubltr.Registration {
+	isDefault := func(alias string) bool { return strings.Contains(strings.ToLower(alias), "defaultpk") }
+	if i := slices.IndexFunc(aliases, isDefault); i > 0 {
+		aliases = slices.Concat(aliases[i:i+1], aliases[:i], aliases[i+1:])
+	}
+	return ubltr.Registration{Aliases: aliases}
 }
 
 // Table maps a vendor's error codes to outcomes.
@@ -35,14 +49,15 @@ type Table []struct {
 	Meaning string
 }
 
-// Explain gives the outcome of a code, and our words for it.
-func (t Table) Explain(code int) (target.Outcome, string) {
+// Explain sets the outcome that a code means, and our words for it.
+func (t Table) Explain(code int, answer *target.Answer) {
 	for _, row := range t {
 		if slices.Contains(row.Codes, code) {
-			return row.Outcome, fmt.Sprintf("%s (the integrator's code %d)", row.Meaning, code)
+			answer.Outcome, answer.Detail, answer.UnknownCode = row.Outcome, fmt.Sprintf("%s (the integrator's code %d)", row.Meaning, code), ""
+			return
 		}
 	}
-	return target.NoAnswer, fmt.Sprintf("the integrator answered with the unknown code %d", code)
+	answer.Outcome, answer.Detail, answer.UnknownCode = target.NoAnswer, fmt.Sprintf("the integrator answered with the unknown code %d", code), strconv.Itoa(code)
 }
 
 // ByStatus judges a failed call whose reply has no code of the vendor's, and so may be a proxy's.
@@ -96,15 +111,21 @@ func Sent(document target.Document, number, reference string) target.Answer {
 	}}
 }
 
+// Revocations is a target.RevocationLimiter by GİB's rules.
+type Revocations struct{}
+
+// WhyIrrevocable is empty for an e-Arşiv invoice, and for a kind that is not known.
+func (Revocations) WhyIrrevocable(kind ubltr.Kind) string {
+	switch Service(kind) {
+	case ubltr.EInvoice:
+		return "an e-Fatura cannot be revoked through the integrator: have the buyer reject it or issue a return invoice, or agree on a cancellation in GİB's portal"
+	case ubltr.Despatch:
+		return "an e-İrsaliye cannot be revoked through the integrator: have the recipient refuse it with a receipt advice"
+	}
+	return ""
+}
+
 // Irrevocable refuses the revocation of anything but an e-Arşiv invoice.
 func Irrevocable(kind ubltr.Kind) target.Answer {
-	switch kind {
-	case ubltr.EInvoice:
-		return target.Answer{Outcome: target.Refused, Detail: "an e-Fatura cannot be revoked through the integrator: " +
-			"have the buyer reject it or issue a return invoice, or agree on a cancellation in GİB's portal"}
-	case ubltr.Despatch:
-		return target.Answer{Outcome: target.Refused, Detail: "an e-İrsaliye cannot be revoked through the integrator: " +
-			"have the recipient refuse it with a receipt advice"}
-	}
-	return target.Answer{Outcome: target.Refused, Detail: UnknownKind(kind).Detail}
+	return target.Answer{Outcome: target.Refused, Detail: cmp.Or(Revocations{}.WhyIrrevocable(kind), UnknownKind(kind).Detail)}
 }

@@ -84,7 +84,7 @@ var wrapped = [][]byte{
 func TestPDF(t *testing.T) {
 	t.Parallel()
 	for _, content := range wrapped {
-		got, answer := PDF(content)
+		got, answer := pdfIn(content)
 		Equal(t, string(content), []any{string(got), answer.Outcome}, []any{pdf, target.Stored})
 	}
 	nested := pdf
@@ -93,9 +93,9 @@ func TestPDF(t *testing.T) {
 	}
 	for name, content := range map[string][]byte{
 		"empty": nil, "HTML": []byte("<html>"), "XML": zipOf("a.xml", "<a/>"), "cut": zipOf("a", pdf)[:40],
-		"nested": []byte(nested), "bomb": zipOf("a.pdf", pdf+string(make([]byte, maxPDFBytes))),
+		"nested": []byte(nested), "bomb": zipOf("a.pdf", pdf+string(make([]byte, maxFileBytes))),
 	} {
-		got, answer := PDF(content)
+		got, answer := pdfIn(content)
 		Equal(t, name, []any{len(got), answer.Outcome}, []any{0, target.NoAnswer})
 	}
 }
@@ -105,7 +105,9 @@ func FuzzPDF(f *testing.F) {
 		f.Add(content)
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
-		got, answer := PDF(content)
+		got, answer := pdfIn(content)
 		Equal(t, "it is a PDF", bytes.HasPrefix(got, []byte("%PDF-")), answer.Outcome == target.Stored)
 	})
 }
+
+func pdfIn(content []byte) ([]byte, target.Answer) { return Unwrap(content, target.PDF, "") }

@@ -39,14 +39,17 @@ var archiveStages = map[string]target.Stage{
 	"130": target.Reported, "150": target.CancelledOutside,
 }
 
-const awaitingAnswer = "111"
+const (
+	signingFailed  = "106"
+	awaitingAnswer = "111"
+)
 
 // envelopeStages has the statuses of an outgoing e-Fatura or e-İrsaliye. İzibiz itself retries after 105 and 134.
 var envelopeStages = map[string]target.Stage{
 	"100": target.AtIntegrator, "101": target.AtIntegrator, "102": target.AtIntegrator, "103": target.AtIntegrator,
-	"104": target.AtIntegrator, "105": target.AtIntegrator, "106": target.AtIntegrator, "107": target.AtIntegrator,
+	"104": target.AtIntegrator, "105": target.AtIntegrator, "107": target.AtIntegrator,
 	"134": target.AtIntegrator, "135": target.AtIntegrator, "140": target.AtIntegrator, "141": target.AtIntegrator,
 	"109": target.AtAuthority, "110": target.AtAuthority, "137": target.AtAuthority,
 	awaitingAnswer: target.AtBuyer, "112": target.AcceptedByBuyer, "117": target.RejectedByBuyer, "120": target.RejectedByBuyer,
-	"136": target.Undelivered, "139": target.Undelivered,
+	signingFailed: target.Undelivered, "136": target.Undelivered, "139": target.Undelivered,
 }

@@ -11,6 +11,8 @@ import (
 	"unicode"
 
 	"github.com/gapless/gapless/internal/target"
+	"github.com/gapless/gapless/internal/target/edoc"
+	"github.com/gapless/gapless/internal/target/session"
 	"github.com/gapless/gapless/internal/target/wire"
 	"github.com/gapless/gapless/internal/ubltr"
 )
@@ -62,14 +64,18 @@ type service struct{ url, namespace string }
 
 // Target is one account at İzibiz.
 type Target struct {
+	edoc.Revocations
 	options  Options
 	auth     service
 	services map[ubltr.Kind]service
 	client   wire.Client
-	session  session
+	session  session.Shared
 }
 
-var _ target.Integrator = (*Target)(nil)
+var _ interface {
+	target.Integrator
+	target.BatchTracker
+} = (*Target)(nil)
 
 // New returns a target that calls through client. It logs in when it is first used.
 func New(baseURL string, options Options, client wire.Client) *Target {
@@ -79,7 +85,7 @@ func New(baseURL string, options Options, client wire.Client) *Target {
 		options: options, client: client,
 		auth: service{cmp.Or(options.AuthURL, base+"/AuthenticationWS"), namespace},
 		services: map[ubltr.Kind]service{
-			ubltr.EInvoice: {cmp.Or(options.EInvoiceURL, base+"/EFaturaOIB"), namespace},
+			ubltr.EInvoice: {cmp.Or(options.EInvoiceURL, base+"/EInvoiceWS"), namespace},
 			ubltr.EArchive: {cmp.Or(options.EArchiveURL, base+"/EIArchiveWS/EFaturaArchive"), namespace + "/archive"},
 			ubltr.Despatch: {cmp.Or(options.DespatchURL, base+"/EIrsaliyeWS/EIrsaliye"), namespace},
 		},

@@ -36,18 +36,16 @@ func (t *Target) Lookup(ctx context.Context, query target.Query) target.Answer {
 
 // status asks for an outgoing document by its UUID.
 func (t *Target) status(ctx context.Context, kind ubltr.Kind, uuid string) (entry, target.Answer) {
-	op, name := operation{service: t.services[kind], fields: []element{field("UUID", uuid)}}, ""
-	switch kind {
-	case ubltr.EInvoice:
-		op.name, op.fields, name = "GetInvoiceStatus", []element{group("INVOICE").with("UUID", uuid)}, "INVOICE_STATUS"
-	case ubltr.EArchive:
-		op.name, name = "GetEArchiveInvoiceStatus", "INVOICE"
-	case ubltr.Despatch:
-		op.name, name = "GetDespatchAdviceStatus", "DESPATCHADVICE_STATUS"
-	default:
+	call, known := statusCalls[kind]
+	if !known {
 		return entry{}, edoc.UnknownKind(kind)
 	}
-	elements, answer := t.call(ctx, op).entries(name)
+	op := operation{service: t.services[kind], name: call.operation, fields: []element{field("UUID", uuid)}}
+	if kind == ubltr.EInvoice {
+		// Only the call for one invoice is known to tell of an unknown UUID.
+		op.name, op.fields = "GetInvoiceStatus", []element{group("INVOICE").with("UUID", uuid)}
+	}
+	elements, answer := t.call(ctx, op).entries(call.element)
 	if answer.Outcome != target.Stored {
 		return entry{}, answer
 	}
@@ -121,7 +119,7 @@ func (t *Target) listing(kind ubltr.Kind, query target.Query) operation {
 		op.name, op.fields = "GetDespatchAdvice", []element{outgoing("SEARCH_KEY", key), headerOnly}
 	default:
 		op.name, op.fields = "GetEArchiveInvoiceList", key
-		op.fields = append(op.fields, field("REPORT_INCLUDED", "true"), headerOnly, field("READ_INCLUDED", "Y"))
+		op.fields = append(op.fields, field("REPORT_INCLUDED", "true"), headerOnly, field("READ_INCLUDED", "true"))
 	}
 	return op
 }

@@ -28,14 +28,14 @@ func (t *Target) Send(ctx context.Context, document target.Document) target.Answ
 
 	op := operation{service: t.services[edoc.Service(kind)], trace: document.Trace}
 	switch kind {
-	case ubltr.EInvoice:
+	case ubltr.EInvoice, ubltr.Export:
 		op.name, op.fields = "SendInvoice", []element{sender, receiver, stylesheet, group("INVOICE", field("CONTENT", content))}
 	case ubltr.Despatch:
 		op.name, op.fields = "SendDespatchAdvice", []element{sender, receiver, stylesheet, group("DESPATCHADVICE", field("CONTENT", content))}
 	case ubltr.EArchive:
-		op.name, op.fields = "ArchiveInvoiceExtended", archiveContent("NORMAL", stylesheet, content)
+		op.name, op.fields = "ArchiveInvoiceExtended", archiveContent("NORMAL", document.Route.Email, stylesheet, content)
 	case ubltr.Internet:
-		op.name, op.fields = "ArchiveInvoiceExtended", archiveContent("INTERNET", stylesheet, content)
+		op.name, op.fields = "ArchiveInvoiceExtended", archiveContent("INTERNET", document.Route.Email, stylesheet, content)
 	default:
 		return edoc.UnknownKind(kind)
 	}
@@ -55,10 +55,14 @@ func party(name, taxID, alias string) element {
 	return group(name).with("vkn", taxID).with("alias", alias)
 }
 
-func archiveContent(saleType string, stylesheet element, content string) []element {
+func archiveContent(saleType, email string, stylesheet element, content string) []element {
+	var mail element
+	if email != "" {
+		mail = field("EARSIV_EMAIL_FLAG", "Y")
+	}
 	return []element{group("ArchiveInvoiceExtendedContent", group("INVOICE_PROPERTIES",
 		field("EARSIV_FLAG", "Y"),
-		group("EARSIV_PROPERTIES", field("EARSIV_TYPE", saleType), field("SUB_STATUS", "NEW"), stylesheet),
+		group("EARSIV_PROPERTIES", field("EARSIV_TYPE", saleType), mail, field("EARSIV_EMAIL", email), field("SUB_STATUS", "NEW"), stylesheet),
 		field("INVOICE_CONTENT", content),
 	))}
 }

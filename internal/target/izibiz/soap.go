@@ -92,7 +92,7 @@ func open(reply wire.Reply) (element, map[string][]byte) {
 
 func (r response) failed(problem element) response {
 	r.code, _ = strconv.Atoi(problem.text("ERROR_CODE")) // an unreadable code is unknown, like 0
-	r.Outcome, r.Detail = codes.Explain(r.code)
+	codes.Explain(r.code, &r.Answer)
 	short := cmp.Or(problem.text("ERROR_SHORT_DES"), problem.text("ERROR_SHORT_DESC"))
 	r.Reason = wire.Text(strings.TrimSpace(short + " " + problem.text("ERROR_LONG_DES")))
 	if r.confirmed() && r.Outcome != target.Absent {

@@ -59,6 +59,7 @@ func (s service) document(uuid, part string) string {
 
 // Target is one account at Nilvera.
 type Target struct {
+	edoc.Revocations
 	base     string
 	template string
 	header   http.Header
@@ -88,7 +89,8 @@ func (t *Target) request(method, path string, query url.Values) wire.Request {
 func (t *Target) do(ctx context.Context, request wire.Request) ([]byte, target.Answer) {
 	reply := t.client.Do(ctx, request)
 	if reply.Status != http.StatusOK {
-		return nil, failure(reply)
+		answer, _ := failure(reply)
+		return nil, answer
 	}
 	return reply.Body, target.Answer{Outcome: target.Stored}
 }

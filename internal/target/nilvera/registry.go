@@ -36,7 +36,7 @@ func (t *Target) Recipient(ctx context.Context, taxID string, kind ubltr.Kind) (
 			registration.Aliases = append(registration.Aliases, alias)
 		}
 	}
-	return registration, answer
+	return edoc.Preferred(registration.Aliases), answer
 }
 
 // Prefixes implements target.Integrator. It leaves out inactive series, which take no documents.

@@ -55,15 +55,20 @@ func upload(document target.Document) (body []byte, contentType string) {
 	return buffer.Bytes(), form.FormDataContentType()
 }
 
-// Revoke implements target.Target. The invoice's status decides, because the reply to a cancellation is free text,
-// and no code is documented for a repeated one.
+// Revoke implements target.Target. The invoice's status decides, because the reply to a cancellation is free text.
 func (t *Target) Revoke(ctx context.Context, revocation target.Revocation) target.Answer {
 	if edoc.Service(revocation.Kind) != ubltr.EArchive {
 		return edoc.Irrevocable(revocation.Kind)
 	}
 	archive := services[ubltr.EArchive]
-	_, answer := t.do(ctx, t.request(http.MethodPut, archive.document(revocation.UUID, "Cancel"), nil))
-	if answer.Outcome == target.NotTaken {
+	reply := t.client.Do(ctx, t.request(http.MethodPut, archive.document(revocation.UUID, "Cancel"), nil))
+	answer, code := failure(reply)
+	switch {
+	case code == codeCancelled:
+		return target.Answer{Outcome: target.Stored}
+	case reply.Status == http.StatusOK:
+		answer = target.Answer{Outcome: target.Stored}
+	case answer.Outcome == target.NotTaken:
 		return answer
 	}
 	var state status

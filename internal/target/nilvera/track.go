@@ -88,17 +88,19 @@ func (s status) archived() target.Delivery {
 	return delivery
 }
 
-// PDF implements target.Integrator.
-func (t *Target) PDF(ctx context.Context, query target.Query) ([]byte, target.Answer) {
+var fileParts = map[target.File]string{target.PDF: "pdf", target.SignedXML: "xml"}
+
+// Fetch implements target.Integrator.
+func (t *Target) Fetch(ctx context.Context, query target.Query, file target.File) ([]byte, target.Answer) {
 	service, known := services[edoc.OnlyService(query)]
 	if !known {
 		return nil, edoc.UnknownKind(edoc.OnlyService(query))
 	}
-	request := t.request(http.MethodGet, service.document(query.UUID, "pdf"), nil)
+	request := t.request(http.MethodGet, service.document(query.UUID, fileParts[file]), nil)
 	request.Expects = wire.File
 	body, answer := t.do(ctx, request)
 	if answer.Outcome != target.Stored {
 		return nil, edoc.Only(answer, target.Absent, target.NotTaken)
 	}
-	return edoc.PDF(body)
+	return edoc.Unwrap(body, file, query.UUID)
 }

@@ -78,7 +78,7 @@ func callEverything(ctx context.Context, client target.Target) []target.Answer {
 	}
 	if integrator, is := client.(target.Integrator); is {
 		answers = append(answers, second(integrator.Recipient(ctx, "1234567890", kind)), second(integrator.Track(ctx, query)),
-			second(integrator.PDF(ctx, query)), second(integrator.Prefixes(ctx, kind)))
+			second(integrator.Fetch(ctx, query, target.PDF)), second(integrator.Prefixes(ctx, kind)))
 	}
 	return answers
 }

@@ -1,8 +1,9 @@
-package ubltr
+package xmldoc
 
 import (
 	"encoding/xml"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -10,47 +11,10 @@ import (
 )
 
 const (
-	maxXMLDepth      = 64
-	maxXMLAttributes = 100
-	byteOrderMark    = "\uFEFF"
-	xmlSpace         = " \t\r\n"
+	maxDepth      = 64
+	maxAttributes = 100
+	byteOrderMark = "\uFEFF"
 )
-
-// element is a part of ready XML, with its place in the source.
-type element struct {
-	name     xml.Name
-	scheme   string
-	content  []byte
-	children []*element
-	// The start tag is source[start:inside], and the content source[inside:end].
-	start, inside, end int
-}
-
-// all returns the elements at a path such as "cac:Party/cbc:Name", whichever prefixes the source itself uses.
-func (e *element) all(path string) (found []*element) {
-	step, rest, more := strings.Cut(path, "/")
-	prefix, local, _ := strings.Cut(step, ":")
-	name := xml.Name{Space: cbcNamespace, Local: local}
-	if prefix == "cac" {
-		name.Space = cacNamespace
-	}
-	for _, child := range e.children {
-		if child.name == name && more {
-			found = append(found, child.all(rest)...)
-		} else if child.name == name {
-			found = append(found, child)
-		}
-	}
-	return found
-}
-
-// text is that of the first element at the path, without the white space around it.
-func (e *element) text(path string) string {
-	if found := e.all(path); len(found) > 0 {
-		return strings.Trim(string(found[0].content), xmlSpace)
-	}
-	return ""
-}
 
 // These close the gaps that encoding/xml leaves in well-formedness.
 var (
@@ -62,13 +26,14 @@ var (
 
 type treeBuilder struct {
 	source     string
-	root       *element
-	unclosed   []*element
+	root       *Element
+	unclosed   []*Element
 	namespaces map[string]bool
 }
 
-// readTree reads XML without a DTD. The decoder knows no entities but XML's five, and fetches nothing.
-func readTree(source string) (*element, *refusal) {
+// Read takes unsigned XML without a DTD. It knows no entities but XML's five, and fetches nothing. An error continues a
+// sentence about the XML, and quotes none of it.
+func Read(source string) (*Document, error) {
 	b := treeBuilder{source: source, namespaces: map[string]bool{"": true, "xmlns": true, "http://www.w3.org/XML/1998/namespace": true}}
 	if at := surrogateReference.FindStringIndex(source); at != nil {
 		return nil, b.malformed(at[0])
@@ -82,30 +47,30 @@ func readTree(source string) (*element, *refusal) {
 		to := int(decoder.InputOffset())
 		switch {
 		case errors.Is(err, io.EOF) && b.root != nil:
-			return b.root, nil
+			return &Document{Root: b.root, source: source}, nil
 		case err != nil:
 			return nil, b.malformed(to)
 		}
-		if bad := b.take(token, from, to); bad != nil {
-			return nil, bad
+		if err := b.take(token, from, to); err != nil {
+			return nil, err
 		}
 	}
 }
 
 // malformed stands in for the decoder's messages, which quote the source.
-func (b *treeBuilder) malformed(offset int) *refusal {
-	return refuse("", "is not well-formed XML 1.0, or uses an entity other than XML's five, near line %d", 1+strings.Count(b.source[:offset], "\n"))
+func (b *treeBuilder) malformed(offset int) error {
+	return fmt.Errorf("is not well-formed XML 1.0, or uses an entity other than XML's five, near line %d", 1+strings.Count(b.source[:offset], "\n"))
 }
 
-func (b *treeBuilder) take(token xml.Token, from, to int) *refusal {
+func (b *treeBuilder) take(token xml.Token, from, to int) error {
 	last := len(b.unclosed) - 1
 	switch t := token.(type) {
 	case xml.Directive:
-		return refuse("", "must not have a DTD (<!DOCTYPE) or declare entities")
+		return errors.New("must not have a DTD (<!DOCTYPE) or declare entities")
 	case xml.ProcInst:
 		atStart := from == 0 || b.source[:from] == byteOrderMark
 		if strings.EqualFold(t.Target, "xml") && (!atStart || !declarationPattern.MatchString(b.source[from:to])) {
-			return refuse("", "may have an XML declaration only at its very start, for version 1.0 and the encoding UTF-8")
+			return errors.New("may have an XML declaration only at its very start, for version 1.0 and the encoding UTF-8")
 		}
 	case xml.StartElement:
 		return b.open(t, from, to)
@@ -115,35 +80,30 @@ func (b *treeBuilder) take(token xml.Token, from, to int) *refusal {
 	case xml.CharData:
 		if last >= 0 {
 			b.unclosed[last].content = append(b.unclosed[last].content, t...)
-		} else if stray := strings.TrimRight(b.source[from:to], xmlSpace); stray != "" && (from > 0 || stray != byteOrderMark) {
+		} else if stray := strings.TrimRight(b.source[from:to], Space); stray != "" && (from > 0 || stray != byteOrderMark) {
 			return b.malformed(from)
 		}
 	}
 	return nil
 }
 
-func (b *treeBuilder) open(tag xml.StartElement, from, to int) *refusal {
+func (b *treeBuilder) open(tag xml.StartElement, from, to int) error {
 	switch {
-	case len(b.unclosed) == maxXMLDepth:
-		return refuse("", "is nested deeper than the limit of %d levels", maxXMLDepth)
-	case len(tag.Attr) > maxXMLAttributes:
-		return refuse("", "has an element with more than the limit of %d attributes", maxXMLAttributes)
+	case len(b.unclosed) == maxDepth:
+		return fmt.Errorf("is nested deeper than the limit of %d levels", maxDepth)
+	case len(tag.Attr) > maxAttributes:
+		return fmt.Errorf("has an element with more than the limit of %d attributes", maxAttributes)
 	case tag.Name == xml.Name{Space: "http://www.w3.org/2000/09/xmldsig#", Local: "Signature"}:
-		return refuse("", "is already signed, and a new number would break the signature; send it without ds:Signature")
+		return errors.New("is already signed, and a new number would break the signature; send it without ds:Signature")
 	case len(b.unclosed) == 0 && b.root != nil, !b.soundNames(tag), len(tag.Attr) > 1 && !spacedAttributes.MatchString(b.source[from:to]):
 		return b.malformed(from)
 	}
-	e := &element{name: tag.Name, start: from, inside: to}
-	for _, attribute := range tag.Attr {
-		if attribute.Name == (xml.Name{Local: "schemeID"}) {
-			e.scheme = attribute.Value
-		}
-	}
+	e := &Element{Name: tag.Name, Attrs: tag.Attr, start: from, inside: to}
 	if b.root == nil {
 		b.root = e
 	} else {
 		parent := b.unclosed[len(b.unclosed)-1]
-		parent.children = append(parent.children, e)
+		parent.Children = append(parent.Children, e)
 	}
 	b.unclosed = append(b.unclosed, e)
 	return nil
