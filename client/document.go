@@ -55,33 +55,34 @@ type Submission struct {
 
 // Document is one thing to issue. A field without a value is null in JSON, and zero here.
 type Document struct {
-	Series        string           `json:"series"`
-	Key           string           `json:"key"`
-	UUID          string           `json:"uuid"`
-	Status        Status           `json:"status" enum:"queued,sending,uncertain,pending,held,issued,revoking,revoked,voided,cancelled,failed"`
-	Priority      Priority         `json:"priority" enum:"interactive,normal,bulk"`
-	Number        string           `json:"number" nullable:"true" doc:"The document's for good only once it is issued."`
-	Prefix        string           `json:"prefix" nullable:"true"`
-	Period        string           `json:"period" nullable:"true"`
-	Ordinal       int64            `json:"ordinal" nullable:"true"`
-	IssueDate     string           `json:"issue_date" nullable:"true"`
-	Reference     string           `json:"reference" nullable:"true" doc:"The target's id."`
-	Error         *DocumentError   `json:"error"`
-	BlockedBy     string           `json:"blocked_by" nullable:"true" doc:"What a waiting document waits for, other than its turn."`
-	BlockedCode   string           `json:"blocked_code" nullable:"true" doc:"A stable code beside blocked_by."`
-	Actions       Actions          `json:"actions" doc:"Those that its state allows now. Voiding or releasing an undecidable document takes force."`
-	Attempts      int              `json:"attempts" doc:"Sends, not lookups."`
-	Version       int              `json:"version" doc:"Rises with every change."`
-	CorrelationID string           `json:"correlation_id" nullable:"true"`
-	CreatedAt     time.Time        `json:"created_at"`
-	UpdatedAt     time.Time        `json:"updated_at"`
-	Erased        bool             `json:"erased" doc:"No payload is stored any more, or for an imported document ever was."`
-	Kind          string           `json:"kind" nullable:"true" doc:"In a ubl-tr series, once it is known: efatura, earsiv, earsiv_internet, ihracat or irsaliye."`
-	Type          string           `json:"type,omitempty" doc:"In a ubl-tr series, GİB's type, such as SATIS or IADE."`
-	Currency      string           `json:"currency" nullable:"true" doc:"That of totals."`
-	Totals        *Totals          `json:"totals"`
-	Delivery      *Delivery        `json:"delivery"`
-	Warnings      Value[[]Warning] `json:"warnings,omitzero" required:"false" doc:"What is allowed, but likely a mistake. Left out if there are none."`
+	Series        string                   `json:"series"`
+	Key           string                   `json:"key"`
+	UUID          string                   `json:"uuid"`
+	Status        Status                   `json:"status" enum:"queued,sending,uncertain,pending,held,issued,revoking,revoked,voided,cancelled,failed"`
+	Priority      Priority                 `json:"priority" enum:"interactive,normal,bulk"`
+	Number        string                   `json:"number" nullable:"true" doc:"The document's for good only once it is issued."`
+	Prefix        string                   `json:"prefix" nullable:"true"`
+	Period        string                   `json:"period" nullable:"true"`
+	Ordinal       int64                    `json:"ordinal" nullable:"true"`
+	IssueDate     string                   `json:"issue_date" nullable:"true"`
+	Reference     string                   `json:"reference" nullable:"true" doc:"The target's id."`
+	Error         *DocumentError           `json:"error"`
+	BlockedBy     string                   `json:"blocked_by" nullable:"true" doc:"What a waiting document waits for, other than its turn."`
+	BlockedCode   string                   `json:"blocked_code" nullable:"true" doc:"A stable code beside blocked_by."`
+	Actions       Actions                  `json:"actions" doc:"Those that its state allows now. Voiding or releasing an undecidable document takes force."`
+	Attempts      int                      `json:"attempts" doc:"Sends, not lookups."`
+	Version       int                      `json:"version" doc:"Rises with every change."`
+	CorrelationID string                   `json:"correlation_id" nullable:"true"`
+	CreatedAt     time.Time                `json:"created_at"`
+	UpdatedAt     time.Time                `json:"updated_at"`
+	Erased        bool                     `json:"erased" doc:"No payload is stored any more, or for an imported document ever was."`
+	Kind          string                   `json:"kind" nullable:"true" doc:"In a ubl-tr series, once it is known: efatura, earsiv, earsiv_internet, ihracat or irsaliye."`
+	Type          string                   `json:"type,omitempty" doc:"In a ubl-tr series, GİB's type, such as SATIS or IADE."`
+	Currency      string                   `json:"currency" nullable:"true" doc:"That of totals."`
+	Totals        *Totals                  `json:"totals"`
+	Delivery      *Delivery                `json:"delivery"`
+	Details       Value[map[string]string] `json:"details,omitzero" required:"false" doc:"What else the target has told, such as an authority's code. Left out if there is nothing."`
+	Warnings      Value[[]Warning]         `json:"warnings,omitzero" required:"false" doc:"What is allowed, but likely a mistake. Left out if there are none."`
 }
 
 // Warning is about a document that was taken.

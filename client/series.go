@@ -20,11 +20,20 @@ type Settings struct {
 	Ordered        bool            `json:"ordered" required:"false"`
 	OnReject       string          `json:"on_reject" required:"false" doc:"hold or reuse."`
 	Schema         json.RawMessage `json:"schema" required:"false" doc:"A JSON Schema for payloads."`
-	Searchable     []string        `json:"searchable" required:"false" doc:"JSON pointers into the payload."`
+	Searchable     []string        `json:"searchable" required:"false" doc:"JSON pointers into the payload, or paths in its XML."`
 	RetainPayloads int             `json:"retain_payloads" required:"false" doc:"Days after a final status; 0 is for ever."`
-	Encoding       string          `json:"encoding" required:"false" doc:"json or ubl-tr."`
+	Encoding       string          `json:"encoding" required:"false" doc:"json, xml or ubl-tr."`
 	MaxQueued      int             `json:"max_queued,omitempty" doc:"How many documents may wait for a number; 0 is no limit."`
 	UBLTR          *UBLTR          `json:"ubl_tr,omitempty"`
+	XML            *XMLPaths       `json:"xml,omitempty"`
+	Rules          string          `json:"rules,omitempty" doc:"The name of XSD and Schematron files in the nodes' configuration."`
+}
+
+// XMLPaths say where in a document its number, date and UUID go, as in /Invoice/ID or /Invoice/@number.
+type XMLPaths struct {
+	Number    string `json:"number"`
+	IssueDate string `json:"issue_date"`
+	UUID      string `json:"uuid" required:"false"`
 }
 
 // Start is where a former system left a counter.

@@ -10,9 +10,20 @@ import (
 // TargetSettings say how to reach a target; see docs/configuration.md. Durations are written as in 10s. A secret that is left
 // out stays as it is stored, unless the host changes.
 type TargetSettings struct {
-	Kind    string            `json:"kind,omitempty" doc:"http, nilvera or izibiz."`
+	Kind    string            `json:"kind,omitempty" doc:"http, mapped, nilvera or izibiz."`
 	URL     string            `json:"url"`
-	Headers map[string]string `json:"headers,omitzero" doc:"A secret, for http."`
+	Headers map[string]string `json:"headers,omitzero" doc:"A secret, for http and mapped."`
+	TLS     *ClientTLS        `json:"tls,omitempty" doc:"A secret."`
+
+	// These are for the kind mapped; docs/mapped.md describes each. Values is the setting secrets.
+	Values         map[string]string `json:"secrets,omitzero" doc:"A secret, for mapped."`
+	Basic          map[string]any    `json:"basic,omitzero" doc:"A secret, for mapped. {} removes it."`
+	OAuth2         map[string]any    `json:"oauth2,omitzero" doc:"A secret, for mapped. {} removes it."`
+	Login          map[string]any    `json:"login,omitzero"`
+	Send           map[string]any    `json:"send,omitzero"`
+	Lookup         map[string]any    `json:"lookup,omitzero"`
+	LookupByNumber map[string]any    `json:"lookup_by_number,omitzero"`
+	Revoke         map[string]any    `json:"revoke,omitzero"`
 
 	APIKey       string `json:"api_key,omitempty" doc:"A secret, for nilvera."`
 	TemplateUUID string `json:"template_uuid,omitempty"`
@@ -32,6 +43,13 @@ type TargetSettings struct {
 	Retry       RetryPolicy `json:"retry,omitzero"`
 	Poll        string      `json:"poll,omitempty"`
 	Settle      string      `json:"settle,omitempty"`
+}
+
+// ClientTLS is a client certificate with its key, and the authorities to trust in place of the system's. Each is PEM.
+type ClientTLS struct {
+	Cert string `json:"cert,omitempty"`
+	Key  string `json:"key,omitempty"`
+	CA   string `json:"ca,omitempty"`
 }
 
 // RetryPolicy bounds the waits between a target's calls, and how often one document may fail.

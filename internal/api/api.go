@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gapless/gapless/internal/attention"
+	"github.com/gapless/gapless/internal/conform"
 	"github.com/gapless/gapless/internal/definitions"
 	"github.com/gapless/gapless/internal/store"
 
@@ -51,6 +52,7 @@ type Services struct {
 	Inbox     *inbox.Service
 	Query     *query.Service
 	Audit     *audit.Service
+	Conform   *conform.Service
 	Attention *attention.Service
 	// Store is only asked whether it takes writes.
 	Store *store.Store
@@ -91,6 +93,7 @@ func New(services Services) *Handler {
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[client.Actions](), reflect.TypeFor[[]string]())
 	aliasValue[[]client.Warning](config.Components.Schemas)
+	aliasValue[map[string]string](config.Components.Schemas)
 	aliasValue[[]client.Tax](config.Components.Schemas)
 	h.api = humago.New(h.mux, config)
 

@@ -24,6 +24,14 @@ func (h *Handler) addTargetRoutes() {
 	}, func(ctx context.Context, in *ByName) (*struct{}, error) {
 		return nil, h.Definitions.DeleteTarget(ctx, in.Name, visitOf(ctx).Rights)
 	})
+	add(h, route{
+		method: http.MethodPost, path: targetPath + "/preview", id: "preview-target", scope: access.Admin, forTenants: true,
+		summary: "Show what a mapped target would send, and what a reply would mean",
+	}, h.previewTarget)
+	add(h, route{
+		method: http.MethodPost, path: targetPath + "/conformance", id: "conform-target", scope: access.Admin, forTenants: true,
+		summary: "Test a target with documents of its own",
+	}, h.conformTarget)
 }
 
 func wireTarget(view definitions.TargetView) client.TargetDefinition {

@@ -24,10 +24,11 @@ type Options struct {
 	Targets   *outbound.Targets
 	Retention *retention.Service
 	// Follow brings Targets up to date, and IsInFile tells which of them the database need not have.
-	Follow   func(context.Context) error
-	IsInFile func(target string) bool
-	Env      worker.Env
-	Log      *slog.Logger
+	Follow     func(context.Context) error
+	IsInFile   func(target string) bool
+	HasRuleSet func(name string) bool
+	Env        worker.Env
+	Log        *slog.Logger
 }
 
 // Service is safe for concurrent use.
@@ -65,6 +66,9 @@ func (s *Service) followFor(ctx context.Context, target string) error {
 
 // Put creates a series or changes its settings, and reports whether it is new. It also replaces settings that cannot be read.
 func (s *Service) Put(ctx context.Context, rules *series.Rules, actor string) (created bool, err error) {
+	if rules.RuleSet != "" && !s.HasRuleSet(rules.RuleSet) {
+		return false, fault.New(fault.Invalid, "series %s: rules %.100q is not among the rules in the node's configuration", rules.Name, rules.RuleSet)
+	}
 	if err := s.followFor(ctx, rules.Target); err != nil {
 		return false, err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -132,8 +133,12 @@ func (a *app) readPayload(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer done()
+	buffered := bufio.NewReader(text)
+	if isXML(buffered) {
+		return wrapXML(buffered)
+	}
 	var payload jsontext.Value
-	content, err := io.ReadAll(io.LimitReader(text, client.MaxBatchBytes))
+	content, err := io.ReadAll(io.LimitReader(buffered, client.MaxBatchBytes))
 	if err == nil {
 		err = strictjson.Decode(content, &payload)
 	}

@@ -145,7 +145,7 @@ Exit status: 0 all is well; 1 something was refused, held or failed a check;
 		{"Audit:", []*cobra.Command{a.verifyCommand(), a.exportCommand()}},
 		{"Claims:", []*cobra.Command{a.claimCommand(), a.resourcesCommand()}},
 		{"Running:", []*cobra.Command{
-			a.serveCommand(), a.relayCommand(), a.seriesCommand(), a.targetsCommand(), a.checkCommand(), a.tokenCommand(), a.keysCommand(), a.sinksCommand(),
+			a.serveCommand(), a.relayCommand(), a.seriesCommand(), a.targetsCommand(), a.checkCommand(), a.conformCommand(), a.rulesCommand(), a.tokenCommand(), a.keysCommand(), a.sinksCommand(),
 			a.backupCommand(), a.sandboxCommand(), a.versionCommand(),
 		}},
 	} {
@@ -164,7 +164,7 @@ func onlyLooks(command *cobra.Command) bool {
 	}
 	// A move must be possible where the file names the new target already.
 	return slices.Contains([]string{
-		"get", "list", "show", "search", "render", "check", "verify", "export", "move",
+		"get", "list", "show", "search", "render", "check", "verify", "export", "move", "conform", "preview",
 		"series", "targets", "token", "keys", "sinks", "resources", "dead-letters",
 	}, command.Name())
 }

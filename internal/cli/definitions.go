@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -25,6 +26,26 @@ func (a *app) readSettings(path string, asInFile, into any) error {
 	content, err = strictyaml.ToJSON(content, asInFile)
 	if err := cmp.Or(err, compatjson.Unmarshal(content, into)); err != nil {
 		return wrongCallf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// readTarget reads the files of a client certificate here, since a server does not.
+func (a *app) readTarget(path string, into *client.TargetSettings) error {
+	content, err := a.readAll(path)
+	if err != nil {
+		return err
+	}
+	var asInFile targets.Settings
+	encoded, err := strictyaml.ToJSON(content, &asInFile)
+	if err == nil {
+		err = cmp.Or(compatjson.Unmarshal(encoded, into), strictyaml.Decode(content, &asInFile), asInFile.TLS.ReadFiles(filepath.Dir(path)))
+	}
+	if err != nil {
+		return wrongCallf("%s: %w", path, err)
+	}
+	if into.TLS != nil {
+		into.TLS = &client.ClientTLS{Cert: asInFile.TLS.Cert, Key: asInFile.TLS.Key, CA: asInFile.TLS.CA}
 	}
 	return nil
 }
@@ -53,14 +74,14 @@ command expands ${NAME} in it. A secret that is left out stays, unless the host 
 		Example: "  gapless targets put acme-nilvera nilvera.yaml",
 		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
 			var settings client.TargetSettings
-			if err := a.readSettings(args[1], new(targets.Settings), &settings); err != nil {
+			if err := a.readTarget(args[1], &settings); err != nil {
 				return err
 			}
 			return invalidIsWrongCall(a.showTarget(s.PutTarget(ctx, args[0], settings, sameSystem)))
 		}),
 	}
 	put.Flags().BoolVar(&sameSystem, "same-system", false, "attest that a new address or account has the documents that were sent so far")
-	return a.byPrefix(a.listing("targets", "List, make, change and delete targets", a.listTargets, put, &cobra.Command{
+	return a.byPrefix(a.listing("targets", "List, make, change and delete targets", a.listTargets, put, a.previewCommand(), &cobra.Command{
 		Use: "show NAME", Short: "Show a target's settings, without its secret", Example: "  gapless targets show acme-nilvera", Args: cobra.ExactArgs(1),
 		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
 			return a.showTarget(s.Target(ctx, args[0]))

@@ -10,7 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
@@ -31,7 +34,7 @@ type fileOptions struct {
 
 func (o *fileOptions) addFlags(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&o.Key, "key", "key", "the `column` that holds the keys")
+	flags.StringVar(&o.Key, "key", defaultKeyColumn, "the `column` that holds the keys, or the key of an XML file")
 	flags.StringVar(&o.Sheet, "sheet", "", "the `name` of a workbook's sheet (default: the one with the column of keys)")
 	flags.StringVar(&o.DateOrder, "date-order", "", "the `order` in a date such as 01/02/2026: dmy or mdy (default: as the file shows)")
 	flags.StringVar(&o.encoding, "encoding", "", "the `name` of a text file's encoding, such as windows-1254 (default: UTF-8)")
@@ -99,6 +102,9 @@ func (f *inputFile) read(content io.Reader, textEncoding encoding.Encoding, opti
 		return wrongCallf("--sheet is for an XLSX workbook, which this is not")
 	}
 	text := bufio.NewReader(transform.NewReader(raw, unicode.BOMOverride(textEncoding.NewDecoder())))
+	if isXML(text) {
+		return f.readXML(text, options.Key)
+	}
 	if !isJSON(f.path, text) {
 		f.table, err = sheet.ReadCSV(text, options)
 		return err
@@ -108,6 +114,40 @@ func (f *inputFile) read(content io.Reader, textEncoding encoding.Encoding, opti
 	f.text = text
 	return nil
 }
+
+func isXML(text *bufio.Reader) bool {
+	start, _ := text.Peek(text.Size()) // a failure to read comes again later
+	return bytes.HasPrefix(bytes.TrimSpace(start), []byte("<"))
+}
+
+func wrapXML(text io.Reader) ([]byte, error) {
+	content, err := io.ReadAll(io.LimitReader(text, client.MaxBatchBytes))
+	if err != nil {
+		return nil, err
+	}
+	if !utf8.Valid(content) {
+		return nil, errors.New("the XML is not in UTF-8")
+	}
+	return json.Marshal(map[string]string{"xml": string(content)})
+}
+
+// readXML makes one submission of a file. Its key is the one given, or else the file's name without the extension.
+func (f *inputFile) readXML(text io.Reader, key string) error {
+	if key == defaultKeyColumn && f.path == "-" {
+		return wrongCallf("give the key of XML from standard input with --key")
+	} else if key == defaultKeyColumn {
+		key = strings.TrimSuffix(filepath.Base(f.path), filepath.Ext(f.path))
+	}
+	payload, err := wrapXML(text)
+	if err != nil {
+		return err
+	}
+	submission, err := json.Marshal(map[string]any{"key": key, "payload": jsontext.Value(payload)})
+	f.text = bytes.NewReader(submission)
+	return err
+}
+
+const defaultKeyColumn = "key"
 
 // maxPipedWorkbook bounds a workbook that is not a file, and so has to be held in memory.
 const maxPipedWorkbook = 64 << 20

@@ -32,6 +32,8 @@ FILE is CSV, XLSX, JSON Lines or a JSON array of submissions, or - for standard 
 In a spreadsheet, one column is the key and the other cells are the payload. For a ubl-tr
 series the rows of one key are one document's lines; start from examples/invoices.csv.
 
+FILE may also be one XML document. Its key is --key, or else its name without the extension.
+
 A bad document is reported and stops no other. Running a file again issues nothing twice,
 so that is how to resume. With --json, each document of the file gets a line of output,
 in order: the document, or {"line", "column", "key", "error"}.`,

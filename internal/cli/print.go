@@ -3,7 +3,9 @@ package cli
 import (
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -109,6 +111,10 @@ func (a *app) printDocument(d *client.Document) {
 		t.field("series", d.Series)
 		t.field("uuid", d.UUID)
 		t.field("reference", d.Reference)
+		details := d.Details.Get()
+		for _, name := range slices.Sorted(maps.Keys(details)) {
+			t.field(printable(name), details[name])
+		}
 		t.field("attempts", d.Attempts)
 		t.field("created", d.CreatedAt)
 		t.field("updated", d.UpdatedAt)

@@ -21,6 +21,7 @@ import (
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/strictyaml"
 	"github.com/gapless/gapless/internal/target/targets"
+	"github.com/gapless/gapless/internal/xmlrules"
 )
 
 // DefaultFile is read if it exists and no other is named.
@@ -37,6 +38,7 @@ type Config struct {
 	MaxMetricLabels  int                         `yaml:"max_metric_labels"`
 	Targets          map[string]targets.Settings `yaml:"targets"`
 	Series           map[string]Series           `yaml:"series"`
+	RuleSets         map[string][]string         `yaml:"rules"`
 	RabbitMQ         broker.Settings             `yaml:"rabbitmq"`
 	Events           []events.Settings           `yaml:"events"`
 	FieldKeys        []FieldKey                  `yaml:"field_keys"`
@@ -48,7 +50,8 @@ type Config struct {
 	// Allowed are the parsed OutboundAllow.
 	Allowed []netip.Prefix `yaml:"-"`
 	// Rules are the compiled Series, in order of name.
-	Rules []*series.Rules `yaml:"-"`
+	Rules            []*series.Rules          `yaml:"-"`
+	CompiledRuleSets map[string]*xmlrules.Set `yaml:"-"`
 	// Implicit means that there was no file.
 	Implicit bool `yaml:"-"`
 }
@@ -134,8 +137,16 @@ func (c *Config) Complete(folder string) error {
 		return fmt.Errorf("rabbitmq: %w", err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Targets)) {
-		if err := c.Targets[name].Check(name); err != nil {
+		settings := c.Targets[name]
+		if err := cmp.Or(settings.TLS.ReadFiles(folder), settings.Check(name)); err != nil {
 			return fmt.Errorf("targets.%s: %w", name, err)
+		}
+		c.Targets[name] = settings
+	}
+	c.CompiledRuleSets = map[string]*xmlrules.Set{}
+	for _, name := range slices.Sorted(maps.Keys(c.RuleSets)) {
+		if err := c.compileRuleSet(name, folder); err != nil {
+			return fmt.Errorf("rules.%s: %w", name, err)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Series)) {
@@ -144,6 +155,15 @@ func (c *Config) Complete(folder string) error {
 		}
 	}
 	return cmp.Or(c.TLS.complete(folder), c.decodeFieldKeys(), c.checkSinks(), c.parseAllowed())
+}
+
+func (c *Config) compileRuleSet(name, folder string) (err error) {
+	var paths []string
+	for _, path := range c.RuleSets[name] {
+		paths = append(paths, within(folder, path))
+	}
+	c.CompiledRuleSets[name], err = xmlrules.Compile(paths)
+	return err
 }
 
 func (c *Config) parseAllowed() error {
@@ -168,6 +188,9 @@ func (c *Config) addRules(name, folder string) error {
 	}
 	if _, known := c.Targets[rules.Target]; !known && !rules.Local() {
 		return fmt.Errorf("series %s: target %q is not among targets", name, rules.Target)
+	}
+	if _, known := c.RuleSets[rules.RuleSet]; !known && rules.RuleSet != "" {
+		return fmt.Errorf("series %s: rules %q is not among rules", name, rules.RuleSet)
 	}
 	// Found here, a clash leaves nothing half applied.
 	var siblings []series.Space

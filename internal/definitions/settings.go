@@ -17,7 +17,7 @@ import (
 )
 
 // maxSettingsBytes keeps every node's memory for thousands of them small.
-const maxSettingsBytes = 16 << 10
+const maxSettingsBytes = 64 << 10
 
 var errShadowed = errors.New("this node's file has one of the same name")
 
@@ -46,6 +46,16 @@ func (m members) encode() []byte {
 
 func (m members) decode(into any) error {
 	return invalid(strictyaml.DecodeJSON(m.encode(), into))
+}
+
+// dropEmpty lets {} stand for the removal of a secret setting, which would stay if it were only left out.
+func (m members) dropEmpty(keys ...string) {
+	for _, key := range keys {
+		var inside members
+		if json.Unmarshal(m[key], &inside) == nil && len(inside) == 0 {
+			delete(m, key)
+		}
+	}
 }
 
 func invalid(err error) error {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +19,9 @@ import (
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/strictyaml"
 	"github.com/gapless/gapless/internal/target"
+	"github.com/gapless/gapless/internal/target/mapped"
 	"github.com/gapless/gapless/internal/target/targets"
+	"github.com/gapless/gapless/internal/target/wire"
 	"github.com/gapless/gapless/internal/txn"
 )
 
@@ -88,14 +91,24 @@ func (s *Service) targetIsInFile(tx *store.Tx, name string) bool {
 
 // checkTarget returns the settings to store.
 func checkTarget(tx *store.Tx, change TargetChange, stored store.Definition) ([]byte, error) {
-	given, err := readMembers(change.Settings, "name", "in_file", "secrets", "error")
+	given, err := readMembers(change.Settings, "name", "in_file", "error")
+	// In an answer, secrets lists names. In a mapped target's settings it is an object.
+	if given["secrets"].Kind() == '[' {
+		delete(given, "secrets")
+	}
 	var next targets.Settings
 	if err := cmp.Or(err, given.decode(&next)); err != nil {
 		return nil, err
 	}
 	before, _ := storedTarget(stored)
-	if before != nil && before.SecretKey() == next.SecretKey() {
-		if err := cmp.Or(given.keepSecret(next.SecretKey(), stored.Settings, before.URLs(), next.URLs()), given.decode(&next)); err != nil {
+	if before != nil && before.Kind == next.Kind {
+		for _, key := range targets.SecretKeys() {
+			if err := given.keepSecret(key, stored.Settings, before.URLs(), next.URLs()); err != nil {
+				return nil, err
+			}
+		}
+		given.dropEmpty("basic", "oauth2")
+		if err := given.decode(&next); err != nil {
 			return nil, err
 		}
 	}
@@ -250,10 +263,18 @@ func describeTarget(name string, settings targets.Settings, inFile bool) TargetV
 	var node yaml.Node
 	_ = node.Encode(settings) // texts and numbers always encode
 	_ = node.Decode(&view.Settings)
-	if len(settings.Secrets()) > 0 {
-		view.Secrets = []string{settings.SecretKey()}
+	for _, key := range targets.SecretKeys() {
+		if value := view.Settings[key]; value != nil && reflect.ValueOf(value).Len() > 0 {
+			view.Secrets = append(view.Secrets, key)
+		}
+		delete(view.Settings, key)
 	}
-	delete(view.Settings, settings.SecretKey())
+	if inFile {
+		// A file's calls may have had a secret put in from the environment.
+		for _, key := range []string{"login", "send", "lookup", "lookup_by_number", "revoke"} {
+			delete(view.Settings, key)
+		}
+	}
 	for key, value := range view.Settings {
 		// A file's URL may hold a secret.
 		if text, isText := value.(string); isText && inFile && strings.HasSuffix(key, "url") {
@@ -261,4 +282,30 @@ func describeTarget(name string, settings targets.Settings, inFile bool) TargetV
 		}
 	}
 	return view
+}
+
+// Preview shows a call of a mapped target that is within some rights, and makes none.
+func (s *Service) Preview(ctx context.Context, name string, by access.Rights, call string, d target.Document, reply *wire.Reply) (mapped.Preview, error) {
+	if _, err := s.Target(ctx, name, by); err != nil {
+		return mapped.Preview{}, err
+	}
+	settings, inFile := s.FileTargets[name]
+	if !inFile {
+		err := s.Runner.Show(ctx, "", func(tx *store.Tx) error {
+			if stored, _ := storedTarget(tx.Definitions().Get(store.TargetDefinition, name)); stored != nil {
+				settings = *stored
+			}
+			return nil
+		})
+		if err != nil {
+			return mapped.Preview{}, err
+		}
+	}
+	switch {
+	case settings.Kind != targets.Mapped:
+		return mapped.Preview{}, fault.New(fault.Invalid, "target %s is not of the kind mapped, or its settings cannot be used", name)
+	case inFile && by.Limited():
+		return mapped.Preview{}, fault.New(fault.Forbidden, "only an admin of all series can see the calls of a target in the file")
+	}
+	return mapped.Show(ctx, settings.URL, settings.Headers, settings.Mapped, call, d, reply)
 }

@@ -41,6 +41,7 @@ const (
 	SumsDiffer     WarningCode = "sums_differ"
 	DueDatePassed  WarningCode = "due_date_passed"
 	ForeignPlate   WarningCode = "foreign_plate"
+	RuleWarning    WarningCode = "rule"
 	DateReplaced   WarningCode = "date_replaced"
 )
 

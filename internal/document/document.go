@@ -106,6 +106,8 @@ type Document struct {
 	// IssueTime is the time of day of the reservation, if the format shows one.
 	IssueTime string
 	Reference string
+	// Details are what else the target has told of it.
+	Details map[string]string
 	// CallID is the random id of the call under way, or 0. Every other change resets it, which fences off that call's result.
 	CallID int64
 	// Due is the deadline of the call under way, or else the time of the next one; zero if there is none.
@@ -239,7 +241,7 @@ func (d *Document) KindIn(rules *series.Rules) series.Kind {
 
 // Query asks the target for a numbered document by its UUID.
 func (d *Document) Query(rules *series.Rules) target.Query {
-	query := target.Query{Issuer: rules.Issuer, UUID: d.UUID, Kinds: rules.Kinds()}
+	query := target.Query{Issuer: rules.Issuer, UUID: d.UUID, OurNumber: d.Number, Kinds: rules.Kinds()}
 	if kind := d.KindIn(rules); kind != "" {
 		query.Kinds = []series.Kind{kind}
 	}

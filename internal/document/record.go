@@ -1,8 +1,10 @@
 package document
 
 import (
+	"cmp"
 	"encoding/hex"
 	"fmt"
+	"maps"
 
 	"github.com/gapless/gapless/internal/target"
 )
@@ -20,6 +22,18 @@ func (d *Document) Disagreement(record target.Record) string {
 		return fmt.Sprintf("the target has number %s under this UUID with other content", d.Number)
 	}
 	return ""
+}
+
+// Keep takes what a record tells beside its verdict. What it leaves out stays as an earlier one told it.
+func (d *Document) Keep(record target.Record) {
+	d.Reference = cmp.Or(record.Reference, d.Reference)
+	if len(record.Details) > 0 && !d.Erased {
+		details := maps.Clone(record.Details)
+		for name, value := range d.Details {
+			details[name] = cmp.Or(details[name], value)
+		}
+		d.Details = details
+	}
 }
 
 // Agrees reports whether the record is of this document, with its number, date and content.

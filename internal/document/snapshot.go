@@ -9,32 +9,33 @@ import (
 
 // Snapshot is what users see of a document at one moment. Undelivered events store it, so its JSON only grows.
 type Snapshot struct {
-	Key           string          `json:"key"`
-	UUID          string          `json:"uuid"`
-	Status        Status          `json:"status"`
-	Priority      Priority        `json:"priority"`
-	Number        string          `json:"number,omitempty"`
-	Prefix        string          `json:"prefix,omitempty"`
-	Period        string          `json:"period,omitempty"`
-	Ordinal       int64           `json:"ordinal,omitzero"`
-	IssueDate     string          `json:"date,omitempty"`
-	Reference     string          `json:"reference,omitempty"`
-	Cause         Cause           `json:"cause,omitempty"`
-	Message       string          `json:"message,omitempty"`
-	NumberUsed    bool            `json:"number_used,omitzero"`
-	Attempts      int             `json:"attempts"`
-	Version       int             `json:"version"`
-	CorrelationID string          `json:"correlation_id,omitempty"`
-	CreatedAt     time.Time       `json:"created_at"`
-	UpdatedAt     time.Time       `json:"updated_at"`
-	Erased        bool            `json:"erased,omitzero"`
-	Kind          series.Kind     `json:"kind,omitempty"`
-	Currency      string          `json:"currency,omitempty"`
-	Totals        *Totals         `json:"totals,omitempty"`
-	Delivery      target.Delivery `json:"delivery,omitzero"`
-	Actions       []Action        `json:"actions,omitempty"`
-	Type          string          `json:"type,omitempty"`
-	Warnings      []Warning       `json:"warnings,omitempty"`
+	Key           string            `json:"key"`
+	UUID          string            `json:"uuid"`
+	Status        Status            `json:"status"`
+	Priority      Priority          `json:"priority"`
+	Number        string            `json:"number,omitempty"`
+	Prefix        string            `json:"prefix,omitempty"`
+	Period        string            `json:"period,omitempty"`
+	Ordinal       int64             `json:"ordinal,omitzero"`
+	IssueDate     string            `json:"date,omitempty"`
+	Reference     string            `json:"reference,omitempty"`
+	Cause         Cause             `json:"cause,omitempty"`
+	Message       string            `json:"message,omitempty"`
+	NumberUsed    bool              `json:"number_used,omitzero"`
+	Attempts      int               `json:"attempts"`
+	Version       int               `json:"version"`
+	CorrelationID string            `json:"correlation_id,omitempty"`
+	CreatedAt     time.Time         `json:"created_at"`
+	UpdatedAt     time.Time         `json:"updated_at"`
+	Erased        bool              `json:"erased,omitzero"`
+	Kind          series.Kind       `json:"kind,omitempty"`
+	Currency      string            `json:"currency,omitempty"`
+	Totals        *Totals           `json:"totals,omitempty"`
+	Delivery      target.Delivery   `json:"delivery,omitzero"`
+	Actions       []Action          `json:"actions,omitempty"`
+	Type          string            `json:"type,omitempty"`
+	Warnings      []Warning         `json:"warnings,omitempty"`
+	Details       map[string]string `json:"details,omitempty"`
 }
 
 // Snapshot shows what a document without a number asks for in the place of what it has.
@@ -43,7 +44,7 @@ func (d *Document) Snapshot() Snapshot {
 		Key: d.Key, UUID: d.UUID, Status: d.Status, Priority: d.Priority, Number: d.Number, Prefix: d.Prefix, Period: d.Period,
 		Ordinal: d.Ordinal, IssueDate: d.Date, Reference: d.Reference, Cause: d.Cause, Message: d.Message, NumberUsed: d.NumberUsed,
 		Attempts: d.Attempts, Version: d.Version, CorrelationID: d.CorrelationID, CreatedAt: d.CreatedAt, UpdatedAt: d.UpdatedAt,
-		Erased: d.Erased, Delivery: d.Delivery,
+		Erased: d.Erased, Delivery: d.Delivery, Details: d.Details,
 	}
 	if d.Damage != "" {
 		s.Cause = Damaged

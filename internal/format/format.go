@@ -24,6 +24,8 @@ type File interface {
 	Stamp(frozen []byte, number, date, timeOfDay string) ([]byte, target.Route, error)
 	// CheckNumber refuses a number that a document of that date cannot have.
 	CheckNumber(number, date string) error
+	// RuleParameters are what the authority's Schematron must be told of a finished file.
+	RuleParameters(file []byte) map[string]string
 }
 
 // Directory is a Format whose documents depend on the authority's list of recipients.
@@ -40,6 +42,12 @@ type Directory interface {
 type Printer interface {
 	// Print returns a page of HTML, which says so if the document is not issued.
 	Print(file []byte, status document.Status) ([]byte, error)
+}
+
+// Sampler is a Format that has a payload to try a target with.
+type Sampler interface {
+	// Sample is nil if there is none for the series.
+	Sample(rules *series.Rules) []byte
 }
 
 // Payload is one that has passed Parse.

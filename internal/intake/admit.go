@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"slices"
 
@@ -68,9 +69,20 @@ func eachChecked(requests []*pending) iter.Seq[*Checked] {
 	}
 }
 
+// errSettingsChanged has a request checked again outside the transaction, since an authority's rules take too long for one.
+var errSettingsChanged = errors.New("the series' settings have changed since the check")
+
+func settingsChanged(receipts []Receipt) bool {
+	return len(receipts) > 0 && errors.Is(receipts[0].Err, errSettingsChanged)
+}
+
 // recheck follows settings that have changed since the check.
 func (s *Service) recheck(tx *store.Tx, c *Checked) {
-	if c.Rules != tx.Series.Rules {
+	switch {
+	case c.Rules == tx.Series.Rules:
+	case tx.Series.RuleSet != "":
+		c.Malformed = errSettingsChanged
+	default:
 		*c = s.checker.Check(context.Background(), tx.Series.Rules, c.submitted)
 	}
 	// Without the lock, a reservation that has not seen a backdated document could move the date past it.

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"runtime"
-	"time"
+	"slices"
 
 	"github.com/gapless/gapless/internal/panics"
 	"github.com/gapless/gapless/internal/target"
@@ -23,16 +23,17 @@ type Checker struct {
 	identifier document.Identifier
 	targets    *outbound.Targets
 	openField  func(sealed string) ([]byte, error)
-	now        func() time.Time
-	log        *slog.Logger
+	// RuleSets are applied outside the queues below, since they take far longer than the rest.
+	RuleSets *RuleSets
+	log      *slog.Logger
 	// These hold a token for each submission that is being checked.
 	small, large chan struct{}
 }
 
 // NewChecker takes a function that decrypts a personal field which a producer has sealed. Its errors must not quote the field.
-func NewChecker(identifier document.Identifier, targets *outbound.Targets, openField func(sealed string) ([]byte, error), now func() time.Time, log *slog.Logger) *Checker {
+func NewChecker(identifier document.Identifier, targets *outbound.Targets, openField func(sealed string) ([]byte, error), ruleSets *RuleSets, log *slog.Logger) *Checker {
 	cores := runtime.GOMAXPROCS(0)
-	return &Checker{identifier, targets, openField, now, log, make(chan struct{}, cores), make(chan struct{}, (cores+1)/2)}
+	return &Checker{identifier, targets, openField, ruleSets, log, make(chan struct{}, cores), make(chan struct{}, (cores+1)/2)}
 }
 
 // Checked is a submission after those checks.
@@ -53,9 +54,52 @@ var errGone = fault.New(fault.Unavailable, "the request ended before it was chec
 // largePayload is where checking one starts to take milliseconds.
 const largePayload = 16 << 10
 
-// Check works on few submissions at once, since each takes many times its size. Large ones have a queue of their own, so
-// that an ordinary one never waits behind them.
+// Check makes all of the checks.
 func (c *Checker) Check(ctx context.Context, rules *series.Rules, submission document.Submission) Checked {
+	checked := c.checkContent(ctx, rules, submission)
+	if rules.RuleSet != "" && checked.Malformed == nil && checked.Refusal == nil {
+		if panics.Contain(c.log, "the rules' check of a submission", func() { c.ApplyRules(ctx, &checked) }) {
+			checked.Malformed = errPanicked
+		}
+	}
+	return checked
+}
+
+var errPanicked = fault.New(fault.Internal, "the server failed to check it; its log has the cause")
+
+// ApplyRules sets the refusal, or adds the warnings. A document whose recipient is yet to be checked passes if it would as
+// either kind, and is checked again when its kind is known.
+func (c *Checker) ApplyRules(ctx context.Context, checked *Checked) {
+	verdict := c.verdictOn(ctx, checked)
+	checked.Refusal = verdict.Refusal
+	checked.findings.Warnings = slices.DeleteFunc(checked.findings.Warnings, func(w document.Warning) bool { return w.Code == document.RuleWarning })
+	checked.warn(verdict.Warnings...)
+	if checked.Summary != nil {
+		checked.Summary.Findings = checked.findings
+	}
+}
+
+func (c *Checker) verdictOn(ctx context.Context, checked *Checked) (verdict Verdict) {
+	if checked.Request.Kind != series.Undecided {
+		return c.RuleSets.Apply(ctx, checked.Rules, checked.Request, checked.Frozen)
+	}
+	// The first suits a payload that names its kind.
+	for _, registration := range []*target.Registration{nil, {Aliases: []string{"any"}}, {}} {
+		kind, form, err := checked.Parsed.Prepare(checked.UUID, registration)
+		if err != nil {
+			continue
+		}
+		verdict = c.RuleSets.Apply(ctx, checked.Rules, series.NumberRequest{Date: checked.Request.Date, Kind: kind}, form.Frozen)
+		if verdict.Refusal == nil || registration == nil {
+			break
+		}
+	}
+	return verdict
+}
+
+// checkContent works on few submissions at once, since each takes many times its size. Large ones have a queue of their own, so
+// that an ordinary one never waits behind them.
+func (c *Checker) checkContent(ctx context.Context, rules *series.Rules, submission document.Submission) Checked {
 	queue := c.small
 	if len(submission.Payload) > largePayload {
 		queue = c.large
@@ -69,7 +113,7 @@ func (c *Checker) Check(ctx context.Context, rules *series.Rules, submission doc
 		return checked
 	}
 	if panics.Contain(c.log, "the check of a submission", func() { c.check(&checked) }) {
-		checked.Malformed = fault.New(fault.Internal, "the server failed to check it; its log has the cause")
+		checked.Malformed = errPanicked
 	}
 	return checked
 }
@@ -100,7 +144,7 @@ func (c *Checker) parse(checked *Checked) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := checked.examineDate(checked.Rules.Today(c.now())); err != nil {
+	if err := checked.examineDate(checked.Rules.Today(c.RuleSets.now())); err != nil {
 		return err
 	}
 	_, hasRecipient := checked.Parsed.Recipient()

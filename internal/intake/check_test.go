@@ -17,7 +17,7 @@ func TestAPanicInACheckFailsThatSubmissionAlone(t *testing.T) {
 	t.Parallel()
 	var log bytes.Buffer
 	withoutKeyring := document.Identifier{MaxPayloadBytes: 100}
-	checker := intake.NewChecker(withoutKeyring, nil, nil, time.Now, slog.New(slog.NewTextHandler(&log, nil)))
+	checker := intake.NewChecker(withoutKeyring, nil, nil, intake.NewRuleSets(nil, time.Now), slog.New(slog.NewTextHandler(&log, nil)))
 	rules := Must(series.Compile("s", series.Settings{}, nil))(t)
 	for range 100 { // more than may be checked at once
 		checked := checker.Check(t.Context(), rules, document.Submission{Key: "k", Payload: []byte(`{}`)})

@@ -38,7 +38,7 @@ func FuzzAnySchemaAndPayloadAreTakenOrRefused(f *testing.F) {
 		f.Fatal(err)
 	}
 	identifier, log := document.Identifier{Keyring: keyring, MaxPayloadBytes: document.DefaultMaxPayloadBytes}, slog.New(slog.DiscardHandler)
-	checker := intake.NewChecker(identifier, outbound.NewTargets(nil, worker.System(), log), func(string) ([]byte, error) { return []byte(`"x"`), nil }, time.Now, log)
+	checker := intake.NewChecker(identifier, outbound.NewTargets(nil, worker.System(), log), func(string) ([]byte, error) { return []byte(`"x"`), nil }, intake.NewRuleSets(nil, time.Now), log)
 	f.Fuzz(func(t *testing.T, schema, payload string) {
 		InProportion(t, len(schema)+len(payload), func() {
 			var settings formats.Settings

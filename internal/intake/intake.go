@@ -136,6 +136,9 @@ func (s *Service) DryRun(ctx context.Context, seriesName string, submissions []d
 		s.admitAlone(tx, new(*change), []*pending{p})
 		return nil
 	})
+	if err == nil && settingsChanged(p.receipts) {
+		return s.DryRun(ctx, seriesName, submissions)
+	}
 	return p.receipts, err
 }
 
@@ -174,6 +177,10 @@ func (s *Service) SubmitAll(ctx context.Context, requests []*Request) {
 		if all[i] != nil {
 			request.Receipts, request.Err = s.await(ctx, all[i])
 		}
+		if settingsChanged(request.Receipts) {
+			request.Receipts = nil
+			s.SubmitAll(ctx, []*Request{request})
+		}
 	}
 }
 
@@ -192,6 +199,9 @@ func (s *Service) await(ctx context.Context, p *pending) ([]Receipt, error) {
 	}
 	if p.err != nil {
 		return nil, p.err
+	}
+	if settingsChanged(p.receipts) {
+		return p.receipts, nil
 	}
 	label := s.metrics.SeriesLabels.Of(p.series)
 	for _, receipt := range p.receipts {

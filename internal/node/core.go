@@ -8,6 +8,7 @@ import (
 	"github.com/gapless/gapless/internal/audit"
 	"github.com/gapless/gapless/internal/catalog"
 	"github.com/gapless/gapless/internal/config"
+	"github.com/gapless/gapless/internal/conform"
 	"github.com/gapless/gapless/internal/definitions"
 	"github.com/gapless/gapless/internal/dispatch"
 	"github.com/gapless/gapless/internal/document"
@@ -41,13 +42,14 @@ func newCore(c *config.Config, s *store.Store, machine *Machine, sinks *events.S
 	env, log := machine.Env, services.Log
 	targets := outbound.NewTargets(s, env, log)
 	for name, settings := range c.Targets {
-		targets.Add(name, settings.Open(machine.Network), settings.Policy, settings.Encoding())
+		targets.Replace(&outbound.Target{Name: name, Client: settings.Open(machine.Network), Policy: settings.Policy, Encoding: settings.Encoding()}, settings.Secrets())
 	}
 	runner := txn.New(txn.Options{Store: s, Targets: targets, Env: env, Log: log, LosslessFailover: c.LosslessFailover})
 	waiters := query.NewWaiters(runner)
 	identifier := document.Identifier{Installation: s.Installation, Keyring: s.Keyring, MaxPayloadBytes: c.MaxPayloadBytes}
-	checker := intake.NewChecker(identifier, targets, func(sealed string) ([]byte, error) { return client.OpenField(c.Keys, sealed) }, env.Now, log)
-	preparer := prepare.New(s, runner, targets, env, log)
+	ruleSets := intake.NewRuleSets(c.CompiledRuleSets, env.Now)
+	checker := intake.NewChecker(identifier, targets, func(sealed string) ([]byte, error) { return client.OpenField(c.Keys, sealed) }, ruleSets, log)
+	preparer := prepare.New(s, runner, targets, checker, env, log)
 	retainer := &retention.Service{Runner: runner, Identifier: identifier, Env: env, Log: log}
 
 	services.Intake = intake.New(runner, checker, env, services.Metrics)
@@ -61,10 +63,11 @@ func newCore(c *config.Config, s *store.Store, machine *Machine, sinks *events.S
 	})
 	services.Catalog = catalog.New(catalog.Options{
 		Store: s, Runner: runner, Targets: targets, Retention: retainer, Env: env, Log: log,
-		Follow: services.Definitions.Follow, IsInFile: func(name string) bool { return c.Targets[name].URL != "" },
+		HasRuleSet: ruleSets.Has, Follow: services.Definitions.Follow, IsInFile: func(name string) bool { return c.Targets[name].URL != "" },
 	})
 	services.Audit = &audit.Service{Runner: runner, Targets: targets, Identifier: identifier, Env: env}
 
+	services.Conform = &conform.Service{Runner: runner, Targets: targets, Checker: checker, Preparer: preparer}
 	dispatcher := dispatch.New(dispatch.Options{
 		Store: s, Runner: runner, Targets: targets, Env: env, Start: machine.StartCall, Metrics: services.Metrics, Tracer: services.Tracer, Log: log,
 		Found: func(work *store.Work) {

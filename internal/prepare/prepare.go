@@ -29,6 +29,7 @@ type Service struct {
 	store      *store.Store
 	runner     *txn.Runner
 	targets    *outbound.Targets
+	checker    *intake.Checker
 	recipients *recipients
 	turns      *worker.PerSeries
 	env        worker.Env
@@ -36,8 +37,8 @@ type Service struct {
 }
 
 // New returns the service that prepares documents.
-func New(s *store.Store, runner *txn.Runner, targets *outbound.Targets, env worker.Env, log *slog.Logger) *Service {
-	service := &Service{store: s, runner: runner, targets: targets, recipients: newRecipients(env.Now), env: env, log: log}
+func New(s *store.Store, runner *txn.Runner, targets *outbound.Targets, checker *intake.Checker, env worker.Env, log *slog.Logger) *Service {
+	service := &Service{store: s, runner: runner, targets: targets, checker: checker, recipients: newRecipients(env.Now), env: env, log: log}
 	service.turns = worker.NewPerSeries(env, log, service.turn)
 	runner.Observe(service.observe)
 	return service
@@ -176,6 +177,13 @@ func (s *Service) judge(ctx context.Context, t *outbound.Target, rules *series.R
 		if v.unanswered == "" {
 			v.kind, v.form, v.refusal = parsed[i].Prepare(d.UUID, answers[recipient].registration)
 		}
+		// Intake could only tell that it passes as one of its kinds.
+		if v.unanswered == "" && v.refusal == nil && len(parsed[i].Kinds()) > 1 {
+			v.refusal = s.checker.RuleSets.Apply(ctx, rules, series.NumberRequest{Date: d.Request.Date, Kind: v.kind}, v.form.Frozen).PlainRefusal
+		}
+		if v.refusal != nil && fault.CodeOf(v.refusal) == fault.Unavailable {
+			v.unanswered = v.refusal.Error()
+		}
 	}
 	return verdicts, ctx.Err()
 }
@@ -194,7 +202,7 @@ func (s *Service) payloadOf(ctx context.Context, seriesName string, d *document.
 // Now completes content that cannot wait in the queue, such as a numbered document's. A stale registration may be why that
 // was rejected, so it passes over the cache. It fails only if the recipient cannot be looked up, and otherwise sets the refusal.
 func (s *Service) Now(ctx context.Context, c *intake.Checked) error {
-	if c.Request.Kind != series.Undecided {
+	if c.Request.Kind != series.Undecided || c.Refusal != nil {
 		return nil
 	}
 	t, err := s.targets.Of(c.Rules)
@@ -208,6 +216,9 @@ func (s *Service) Now(ctx context.Context, c *intake.Checked) error {
 		return fault.New(fault.Unavailable, "the recipient cannot be checked now: %s", answer.failure)
 	}
 	c.Refusal = c.Prepare(answer.registration)
+	if c.Refusal == nil && len(c.Parsed.Kinds()) > 1 {
+		s.checker.ApplyRules(ctx, c)
+	}
 	return nil
 }
 

@@ -220,6 +220,7 @@ func (c *Change) Erase(d *document.Document, stored []document.Note, act documen
 	d.Erased = true
 	d.ErasedRevision = d.Revision
 	d.Summary = nil
+	d.Details = nil
 	d.Delivery.Message = ""
 	d.LookupError = ""
 	d.Version++

@@ -55,7 +55,8 @@ func (c *Change) Restore(d *document.Document, slot series.Slot, answer target.A
 		d.TargetHash = answer.Record.ContentHash
 		d.UnresolvedDeadline = c.Now
 	case answer.Record.Verdict == target.Accepted:
-		d.Reference = answer.Record.Reference
+		d.Reference, d.Details = "", nil
+		d.Keep(answer.Record)
 		c.issue(d, act)
 	default:
 		c.adopt(d, answer)

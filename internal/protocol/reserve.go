@@ -74,6 +74,7 @@ func (c *Change) release(d *document.Document, status document.Status, act docum
 	d.Slot = series.Slot{}
 	d.IssueTime = ""
 	d.Reference = ""
+	d.Details = nil
 	d.Recovery = document.Recovery{Cause: d.Cause, Message: d.Message}
 }
 

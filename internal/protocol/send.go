@@ -158,9 +158,7 @@ func (c *Change) resend(d *document.Document) {
 
 // adopt takes over the status of a record that agrees with the document.
 func (c *Change) adopt(d *document.Document, answer target.Answer) {
-	if answer.Record.Reference != "" {
-		d.Reference = answer.Record.Reference
-	}
+	d.Keep(answer.Record)
 	switch answer.Record.Verdict {
 	case target.Accepted:
 		c.issue(d, document.Act{})

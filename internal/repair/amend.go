@@ -78,7 +78,7 @@ func (s *Service) makeDraft(ctx context.Context, r Request, amendment Amendment)
 
 func (made *draft) apply(tx *store.Tx, c *protocol.Change, d *document.Document, act document.Act) error {
 	content := &made.content
-	unprepared := d.Status == document.Held && content.Request.Kind == series.Undecided
+	unprepared := d.Status == document.Held && content.Request.Kind == series.Undecided && content.Refusal == nil
 	if unprepared || d.Revision != made.basis.Revision || d.Erased != made.basis.Erased || !tx.Series.Equal(content.Rules) {
 		return errStaleDraft
 	}

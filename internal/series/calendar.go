@@ -33,6 +33,9 @@ func Days(first, last string) iter.Seq[string] {
 	}
 }
 
+// In is a moment in the series' zone.
+func (r *Rules) In(now time.Time) time.Time { return now.In(r.location) }
+
 // Today is the date in the series' zone.
 func (r *Rules) Today(now time.Time) string { return now.In(r.location).Format(time.DateOnly) }
 

@@ -62,6 +62,7 @@ type Settings struct {
 	RetainPayloads int            `json:"retain_payloads" yaml:"retain_payloads"`
 	Encoding       string         `json:"encoding" yaml:"encoding"`
 	MaxQueued      int            `json:"max_queued,omitempty" yaml:"max_queued"`
+	RuleSet        string         `json:"rules,omitempty" yaml:"rules"`
 }
 
 // Start is where a former system left a counter.

@@ -6,6 +6,7 @@ import (
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/protocol"
 	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/target"
 )
 
 const liveColumns = stateColumns + `, series_id, lane, call_id, due_at, numbered_at`
@@ -195,8 +196,8 @@ func (w *writes) addStates(tx *Tx, change *protocol.Change) {
 
 func (tx *Tx) stateRow(d *document.Document) []any {
 	var sealed []byte
-	if state := (sealedState{d.Recovery, d.Delivery, d.ErasedRevision}); state != (sealedState{}) {
-		sealed = tx.seal(state, "trouble", d.ID)
+	if d.Recovery != (document.Recovery{}) || d.Delivery != (target.Delivery{}) || d.ErasedRevision != 0 || len(d.Details) > 0 {
+		sealed = tx.seal(sealedState{d.Recovery, d.Delivery, d.ErasedRevision, d.Details}, "trouble", d.ID)
 	}
 	const liveColumnCount = 22
 	return append(make([]any, 0, liveColumnCount), d.ID, string(d.Status), int64(d.Revision), d.Prefix, d.Period, d.Ordinal, d.Number, d.Date,

@@ -50,8 +50,9 @@ func joined(states, payload string) string {
 // sealedState is the part of a state that may quote the target.
 type sealedState struct {
 	document.Recovery
-	Delivery       target.Delivery `json:"delivery,omitzero"`
-	ErasedRevision int             `json:"erased_revision,omitempty"`
+	Delivery       target.Delivery   `json:"delivery,omitzero"`
+	ErasedRevision int               `json:"erased_revision,omitempty"`
+	Details        map[string]string `json:"details,omitempty"`
 }
 
 func (s *session) scanDocument(r row) (*document.Document, error) {
@@ -113,6 +114,7 @@ func (s *session) unsealInto(d *document.Document, recovery, summary []byte) err
 	d.Recovery = state.Recovery
 	d.Delivery = state.Delivery
 	d.ErasedRevision = state.ErasedRevision
+	d.Details = state.Details
 	return err
 }
 

@@ -147,7 +147,7 @@ func keysOf(structure reflect.Type) map[string]reflect.Type {
 	keys := map[string]reflect.Type{}
 	defer knownKeys.Store(structure, keys)
 	for _, field := range reflect.VisibleFields(structure) {
-		if key := field.Tag.Get("yaml"); key == ",inline" {
+		if key, option, _ := strings.Cut(field.Tag.Get("yaml"), ","); option == "inline" {
 			maps.Copy(keys, keysOf(field.Type))
 		} else if key != "-" {
 			keys[key] = field.Type

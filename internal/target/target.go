@@ -46,6 +46,8 @@ type Query struct {
 	Issuer string
 	UUID   string
 	Number string
+	// OurNumber is what we have sent the UUID under, if we know.
+	OurNumber string
 	// Kinds are those that the document may be of, if its format has kinds. It is absent only if it is absent from all.
 	Kinds []series.Kind
 }
@@ -96,6 +98,8 @@ type Record struct {
 	IssueDate    string
 	ContentHash  string
 	Reference    string
+	// Details are what else the target tells of the document, such as an authority's code.
+	Details map[string]string
 	// MovesAgo is set by a reconcile that has found the record at a former target of the series.
 	MovesAgo int
 }

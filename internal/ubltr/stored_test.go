@@ -40,7 +40,7 @@ func TestStoredFormIsPinned(t *testing.T) {
 
 func TestDamagedStoredFormsAreErrors(t *testing.T) {
 	whole := stored(t, version1)
-	damaged := [][]byte{nil, append([]byte{3}, whole[1:]...), whole[:40], stored(t, version1+"x"), stored(t, strings.Replace(version1, "|\x01", "|\x04", 1))}
+	damaged := [][]byte{nil, append([]byte{3}, whole[1:]...), whole[:40], stored(t, version1+"x"), stored(t, strings.Replace(version1, "|\x01", "|\x7f", 1))}
 	for length := range len(version1) {
 		damaged = append(damaged, stored(t, version1[:length]))
 	}

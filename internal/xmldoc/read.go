@@ -38,6 +38,9 @@ func Read(source string) (*Document, error) {
 	if at := surrogateReference.FindStringIndex(source); at != nil {
 		return nil, b.malformed(at[0])
 	}
+	if at := strings.IndexFunc(source, isForbidden); at >= 0 {
+		return nil, b.malformed(at)
+	}
 	decoder := xml.NewDecoder(strings.NewReader(source))
 	// take refuses other encodings, with a better message than the decoder's.
 	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
@@ -55,6 +58,10 @@ func Read(source string) (*Document, error) {
 			return nil, err
 		}
 	}
+}
+
+func isForbidden(c rune) bool {
+	return c < ' ' && c != '\t' && c != '\n' && c != '\r' || c == 0xFFFE || c == 0xFFFF
 }
 
 // malformed stands in for the decoder's messages, which quote the source.

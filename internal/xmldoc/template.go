@@ -29,6 +29,8 @@ const (
 	Time
 	// DottedDate is the date written as 25.12.2026.
 	DottedDate
+	// CompactDate is the date written as 20261225.
+	CompactDate
 	fillerCount
 )
 
@@ -39,7 +41,7 @@ func (t *Template) Leave(f Filler) { t.blanks = append(t.blanks, blank{len(t.Byt
 func (t *Template) Fill(number, date, timeOfDay string) []byte {
 	parts := strings.Split(date, "-")
 	slices.Reverse(parts)
-	values := [fillerCount]string{Number: number, Date: date, Time: timeOfDay, DottedDate: strings.Join(parts, ".")}
+	values := [fillerCount]string{Number: number, Date: date, Time: timeOfDay, DottedDate: strings.Join(parts, "."), CompactDate: strings.ReplaceAll(date, "-", "")}
 	filled := bytes.NewBuffer(make([]byte, 0, len(t.Bytes)+len(t.blanks)*len(number)))
 	from := 0
 	for _, b := range t.blanks {

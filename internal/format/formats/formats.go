@@ -12,6 +12,7 @@ import (
 	"github.com/gapless/gapless/internal/format"
 	"github.com/gapless/gapless/internal/format/jsonformat"
 	"github.com/gapless/gapless/internal/format/ubltrformat"
+	"github.com/gapless/gapless/internal/format/xmlformat"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/ubltr"
 )
@@ -19,7 +20,8 @@ import (
 // Settings are a series' own, and those of its format.
 type Settings struct {
 	series.Settings `yaml:",inline"`
-	UBLTR           *ubltr.Settings `json:"ubl_tr,omitempty" yaml:"ubl_tr"`
+	UBLTR           *ubltr.Settings     `json:"ubl_tr,omitempty" yaml:"ubl_tr"`
+	XML             *xmlformat.Settings `json:"xml,omitempty" yaml:"xml"`
 }
 
 type entry struct {
@@ -34,6 +36,7 @@ type entry struct {
 var table = []entry{
 	{series.DefaultEncoding, "", func(*Settings) bool { return false }, func(*Settings) (format.Format, error) { return jsonformat.Format{}, nil }},
 	{"ubl-tr", "ubl_tr", func(s *Settings) bool { return s.UBLTR != nil }, func(s *Settings) (format.Format, error) { return ubltrformat.New(s.UBLTR) }},
+	{"xml", "xml", func(s *Settings) bool { return s.XML != nil }, func(s *Settings) (format.Format, error) { return xmlformat.New(s.XML) }},
 }
 
 // Compile checks a series' settings, and completes them with defaults.
@@ -41,6 +44,9 @@ func Compile(name string, settings Settings) (*series.Rules, error) {
 	payloads, err := settings.open()
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "series %s: %v", name, err)
+	}
+	if _, isFile := payloads.(format.File); settings.RuleSet != "" && !isFile {
+		return nil, fault.New(fault.Invalid, "series %s: rules are for XML, so encoding must be xml or ubl-tr; for JSON, use schema", name)
 	}
 	rules, err := series.Compile(name, settings.Settings, payloads)
 	if err != nil {

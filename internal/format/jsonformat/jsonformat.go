@@ -20,6 +20,9 @@ func (Format) CheckNumbering(*series.Rules) error { return nil }
 // Searchable implements format.Format.
 func (Format) Searchable([]byte) func(string) []string { return nil }
 
+// Sample implements format.Sampler.
+func (Format) Sample(*series.Rules) []byte { return []byte(`{"note":"a test document"}`) }
+
 // Parse implements format.Format.
 func (Format) Parse([]byte) (format.Payload, error) { return payload{}, nil }
 

@@ -3,6 +3,7 @@ package ubltrformat
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -78,6 +79,25 @@ func (Format) Stamp(stored []byte, number, date, timeOfDay string) ([]byte, targ
 		return nil, target.Route{}, err
 	}
 	return frozen.Fill(number, date, timeOfDay), frozen.Route, nil
+}
+
+// RuleParameters implements format.File.
+func (Format) RuleParameters(xml []byte) map[string]string { return ubltr.RuleParameters(xml) }
+
+// Sample implements format.Sampler. It is an e-Arşiv invoice, which reaches no one, or else a document to the seller itself.
+func (f Format) Sample(rules *series.Rules) []byte {
+	line := map[string]any{"name": "Deneme", "quantity": 1}
+	sample := map[string]any{"customer": f.settings.Supplier, "lines": []any{line}}
+	if f.despatch() {
+		sample["carrier"], sample["delivery_address"] = f.settings.Supplier, ubltr.Address{District: "Çankaya", City: "Ankara", PostalCode: "06100"}
+	} else {
+		line["unit_price"], line["vat_percent"], sample["profile"] = 1, 20, "TEMELFATURA"
+	}
+	if slices.Contains(rules.Kinds(), ubltr.EArchive) {
+		sample["customer"], sample["profile"] = map[string]string{"tax_id": "11111111111"}, "EARSIVFATURA"
+	}
+	encoded, _ := json.Marshal(sample, json.Deterministic(true)) // the supplier has been through JSON before
+	return encoded
 }
 
 // Print implements format.Printer.

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/gapless/gapless/internal/compatjson"
@@ -67,6 +68,7 @@ type record struct {
 	ContentHash string         `json:"content_hash"`
 	Reference   looseText      `json:"reference"`
 	Reason      looseText      `json:"reason"`
+	Details     looseDetails   `json:"details"`
 }
 
 // looseText is a member that only people read, so that its type never makes a verdict unreadable.
@@ -78,6 +80,19 @@ func (l *looseText) UnmarshalJSON(raw []byte) error {
 		text = string(raw)
 	}
 	*l = looseText(wire.Text(text))
+	return nil
+}
+
+// looseDetails are empty unless the member is an object.
+type looseDetails map[string]string
+
+func (l *looseDetails) UnmarshalJSON(raw []byte) error {
+	var members map[string]jsontext.Value
+	_ = compatjson.Unmarshal(raw, &members)
+	*l = looseDetails{}
+	for name, value := range members {
+		(*l)[name], _ = series.TermText(value)
+	}
 	return nil
 }
 
@@ -110,7 +125,7 @@ func (r record) into(answer target.Answer) target.Answer {
 	answer.Outcome, answer.Detail, answer.Reason = target.Stored, "", string(r.Reason)
 	answer.Record = target.Record{
 		UUID: strings.ToLower(r.UUID), Number: r.Number, Verdict: r.Status, IssueDate: r.IssueDate,
-		ContentHash: strings.ToLower(r.ContentHash), Reference: string(r.Reference),
+		ContentHash: strings.ToLower(r.ContentHash), Reference: string(r.Reference), Details: wire.Details(r.Details),
 	}
 	return answer
 }

@@ -1,8 +1,6 @@
 package izibiz
 
 import (
-	"archive/zip"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
@@ -10,6 +8,7 @@ import (
 
 	"github.com/gapless/gapless/internal/target"
 	"github.com/gapless/gapless/internal/target/edoc"
+	"github.com/gapless/gapless/internal/target/wire"
 	"github.com/gapless/gapless/internal/ubltr"
 )
 
@@ -17,7 +16,7 @@ var ownStylesheet = regexp.MustCompile(`DocumentType>\s*(XSLT|xslt)\s*</`)
 
 // Send implements target.Target. It names no series and sets no flag that would have İzibiz assign a number.
 func (t *Target) Send(ctx context.Context, document target.Document) target.Answer {
-	kind, content := document.Route.Kind, zipped(document)
+	kind, content := document.Route.Kind, base64.StdEncoding.EncodeToString(wire.Zip(document.Number+".xml", document.Content))
 	var stylesheet element
 	if !ownStylesheet.Match(document.Content) {
 		stylesheet = field("XSLT_NAME", cmp.Or(t.options.XSLTName, "DEFAULT"))
@@ -65,16 +64,6 @@ func archiveContent(saleType, email string, stylesheet element, content string) 
 		group("EARSIV_PROPERTIES", field("EARSIV_TYPE", saleType), mail, field("EARSIV_EMAIL", email), field("SUB_STATUS", "NEW"), stylesheet),
 		field("INVOICE_CONTENT", content),
 	))}
-}
-
-// zipped has no time stamp, so that every attempt carries the same bytes. It ignores errors, since it writes to memory.
-func zipped(document target.Document) string {
-	var buffer bytes.Buffer
-	archive := zip.NewWriter(&buffer)
-	file, _ := archive.Create(document.Number + ".xml")
-	_, _ = file.Write(document.Content)
-	_ = archive.Close()
-	return base64.StdEncoding.EncodeToString(buffer.Bytes())
 }
 
 // Revoke implements target.Target. It never sets DELETE_FLAG, which would erase the invoice and leave a gap.

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/gapless/gapless/internal/target"
 	"github.com/gapless/gapless/internal/target/httptarget"
 	"github.com/gapless/gapless/internal/target/izibiz"
+	"github.com/gapless/gapless/internal/target/mapped"
 	"github.com/gapless/gapless/internal/target/nilvera"
 	"github.com/gapless/gapless/internal/target/wire"
 )
@@ -24,6 +24,7 @@ import (
 // The kinds.
 const (
 	HTTP    = "http"
+	Mapped  = "mapped"
 	Nilvera = "nilvera"
 	Izibiz  = "izibiz"
 )
@@ -33,6 +34,8 @@ type Settings struct {
 	Kind          string            `yaml:"kind"`
 	URL           string            `yaml:"url"`
 	Headers       map[string]string `yaml:"headers"`
+	TLS           wire.TLS          `yaml:"tls,omitempty"`
+	Mapped        mapped.Options    `yaml:",inline"`
 	Nilvera       nilvera.Options   `yaml:",inline"`
 	Izibiz        izibiz.Options    `yaml:",inline"`
 	target.Policy `yaml:",inline"`
@@ -48,34 +51,40 @@ type kind struct {
 	given func(Settings) bool
 	check func(Settings) error
 	open  func(Settings, wire.Client) target.Target
-	// secretKey is the one whose value is never shown, and secrets are the texts in that.
-	secretKey string
-	secrets   func(Settings) []string
+	// takesHeaders means that it sends the setting headers.
+	takesHeaders bool
 	// account, unless it is nil, returns what else than url decides whose documents it reaches, and moreURLs where else it calls.
 	account  func(Settings) string
 	moreURLs func(Settings) []string
 }
 
 var table = []kind{{
-	name: HTTP, keys: "headers",
-	given:     func(s Settings) bool { return len(s.Headers) > 0 },
-	check:     func(s Settings) error { return httptarget.CheckHeaders(s.Headers) },
-	open:      func(s Settings, c wire.Client) target.Target { return httptarget.New(s.URL, s.Headers, c) },
-	secretKey: "headers", secrets: func(s Settings) []string {
-		return strings.Fields(strings.Join(slices.Collect(maps.Values(s.Headers)), " "))
+	name: HTTP, takesHeaders: true,
+	given: func(Settings) bool { return false },
+	check: func(Settings) error { return nil },
+	open:  func(s Settings, c wire.Client) target.Target { return httptarget.New(s.URL, s.Headers, c) },
+}, {
+	name: Mapped, keys: "send, lookup, secrets and the other calls", takesHeaders: true,
+	given: func(s Settings) bool { return s.Mapped.Given() },
+	check: func(s Settings) error {
+		_, err := mapped.New(s.URL, s.Headers, s.Mapped, wire.Client{})
+		return err
 	},
+	open: func(s Settings, c wire.Client) target.Target {
+		opened, _ := mapped.New(s.URL, s.Headers, s.Mapped, c) // it has passed check
+		return opened
+	},
+	moreURLs: func(s Settings) []string { return s.Mapped.URLs() },
 }, {
 	name: Nilvera, keys: "api_key and template_uuid", encoding: "ubl-tr", poll: nilvera.DefaultPoll,
-	given:     func(s Settings) bool { return s.Nilvera != nilvera.Options{} },
-	check:     func(s Settings) error { return s.Nilvera.Check() },
-	open:      func(s Settings, c wire.Client) target.Target { return nilvera.New(s.URL, s.Nilvera, c) },
-	secretKey: "api_key", secrets: func(s Settings) []string { return []string{s.Nilvera.APIKey} },
+	given: func(s Settings) bool { return s.Nilvera != nilvera.Options{} },
+	check: func(s Settings) error { return s.Nilvera.Check() },
+	open:  func(s Settings, c wire.Client) target.Target { return nilvera.New(s.URL, s.Nilvera, c) },
 }, {
 	name: Izibiz, keys: "username, password and the account's other keys", encoding: "ubl-tr", poll: izibiz.DefaultPoll,
-	given:     func(s Settings) bool { return s.Izibiz != izibiz.Options{} },
-	check:     func(s Settings) error { return s.Izibiz.Check() },
-	open:      func(s Settings, c wire.Client) target.Target { return izibiz.New(s.URL, s.Izibiz, c) },
-	secretKey: "password", secrets: func(s Settings) []string { return []string{s.Izibiz.Password} },
+	given:   func(s Settings) bool { return s.Izibiz != izibiz.Options{} },
+	check:   func(s Settings) error { return s.Izibiz.Check() },
+	open:    func(s Settings, c wire.Client) target.Target { return izibiz.New(s.URL, s.Izibiz, c) },
 	account: func(s Settings) string { return s.Izibiz.Username },
 	moreURLs: func(s Settings) []string {
 		return []string{s.Izibiz.AuthURL, s.Izibiz.EInvoiceURL, s.Izibiz.EArchiveURL, s.Izibiz.DespatchURL}
@@ -106,16 +115,27 @@ func (s Settings) URLs() []string {
 // SameSystem reports whether both reach the same documents, as far as settings can tell.
 func (s Settings) SameSystem(other Settings) bool {
 	account := s.kind().account
-	sameURL := func(a, b string) bool { return strings.TrimRight(a, "/") == strings.TrimRight(b, "/") }
-	return s.kind().name == other.kind().name && slices.EqualFunc(s.URLs(), other.URLs(), sameURL) && (account == nil || account(s) == account(other))
+	distinct := func(urls []string) []string {
+		for i := range urls {
+			urls[i] = strings.TrimRight(urls[i], "/")
+		}
+		return slices.Compact(slices.Sorted(slices.Values(urls)))
+	}
+	return s.kind().name == other.kind().name && slices.Equal(distinct(s.URLs()), distinct(other.URLs())) && (account == nil || account(s) == account(other))
 }
 
-// SecretKey names the setting that is never shown.
-func (s Settings) SecretKey() string { return s.kind().secretKey }
+// SecretKeys name the settings that are never shown, of every kind.
+func SecretKeys() []string {
+	return []string{"headers", "api_key", "password", "secrets", "basic", "oauth2", "tls"}
+}
 
-// Secrets are the texts in that setting, without the names of schemes such as Bearer.
+// Secrets are the texts in those that a reply could quote, without the names of schemes such as Bearer.
 func (s Settings) Secrets() []string {
-	return slices.DeleteFunc(s.kind().secrets(s), func(text string) bool { return strings.EqualFold(text, "Bearer") })
+	texts := append(s.Mapped.SecretTexts(), s.Nilvera.APIKey, s.Izibiz.Password)
+	for _, value := range s.Headers {
+		texts = append(texts, strings.Fields(value)...)
+	}
+	return slices.DeleteFunc(texts, func(text string) bool { return text == "" || strings.EqualFold(text, "Bearer") })
 }
 
 // UnmarshalYAML starts from the defaults of the target's kind.
@@ -134,7 +154,7 @@ func (s *Settings) UnmarshalYAML(node *yaml.Node) error {
 func (s Settings) Encoding() string { return s.kind().encoding }
 
 // Open takes settings that have passed Check. It makes no call yet.
-func (s Settings) Open(client wire.Client) target.Target { return s.kind().open(s, client) }
+func (s Settings) Open(client wire.Client) target.Target { return s.kind().open(s, client.With(s.TLS)) }
 
 // Check reports a setting that cannot work.
 func (s Settings) Check(name string) error {
@@ -148,7 +168,7 @@ func (s Settings) Check(name string) error {
 	case err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" || address.RawQuery+address.Fragment != "":
 		return errors.New("url must start with http:// or https://, and have no query")
 	}
-	return cmp.Or(s.checkKind(), s.Policy.Check())
+	return cmp.Or(httptarget.CheckHeaders(s.Headers), s.checkKind(), s.TLS.Check(), s.Policy.Check())
 }
 
 func (s Settings) checkKind() error {
@@ -163,6 +183,9 @@ func (s Settings) checkKind() error {
 	if own.name == "" {
 		last := len(names) - 1
 		return fmt.Errorf("kind is %q; use %s or %s", s.Kind, strings.Join(names[:last], ", "), names[last])
+	}
+	if len(s.Headers) > 0 && !own.takesHeaders {
+		return fmt.Errorf("kind is %s, and a key belongs to another: headers to %s", own.name, HTTP)
 	}
 	return own.check(s)
 }

@@ -5,13 +5,16 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/sync/semaphore"
 
@@ -56,6 +59,9 @@ func ClientOver(transport http.RoundTripper) Client {
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}, semaphore.NewWeighted(replyRoom)}
 }
+
+// HTTP is for a library that makes calls of its own, which are then bound by the same rules.
+func (c Client) HTTP() *http.Client { return c.http }
 
 // Close drops idle connections.
 func (c Client) Close() { c.http.CloseIdleConnections() }
@@ -140,6 +146,25 @@ func failed(outcome target.Outcome, err error) Reply {
 // Text cuts a target's own words down to what can be stored.
 func Text(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text[:min(len(text), maxReasonBytes)], ""), "\x00", "")
+}
+
+// Limits of a record's details.
+const (
+	MaxDetails     = 16
+	maxDetailBytes = 16 << 10
+)
+
+// Details leaves out what cannot be stored. A value is never cut, since half of a code is a wrong one.
+func Details(given map[string]string) (kept map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if value := given[name]; value != "" && len(name)+len(value) <= maxDetailBytes && utf8.ValidString(name+value) && len(kept) < MaxDetails {
+			if kept == nil {
+				kept = map[string]string{}
+			}
+			kept[name] = value
+		}
+	}
+	return kept
 }
 
 // RetryAfter reads that header, in either of its forms.
