@@ -1,6 +1,6 @@
 module github.com/gapless/gapless/bench
 
-go 1.26.0
+go 1.26.2
 
 require (
 	github.com/dbos-inc/dbos-transact-golang v1.9.0

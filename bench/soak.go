@@ -10,7 +10,7 @@ import (
 
 // soak submits at half the rate at which a node can take and issue documents at once, with a webhook.
 func (b *bench) soak(ctx context.Context) {
-	const windows, tick = 5, 20 * time.Millisecond
+	const windows, tick = 6, 20 * time.Millisecond
 	s := setup{concurrency: 1024, webhook: true}
 	b.target.reset()
 	top := float64(b.size(50_000)) / b.timed(s, func(c cluster, ctx context.Context, documents int) time.Duration {
@@ -19,7 +19,7 @@ func (b *bench) soak(ctx context.Context) {
 		until("every event has arrived", func() bool { return b.target.events.Load() >= int64(documents) })
 		return time.Since(began)
 	})(ctx, b.size(50_000)).Seconds()
-	perTick, ticks := max(1, int(top/2*tick.Seconds())), b.size(int(15*time.Minute/windows/tick))
+	perTick, ticks := max(1, int(top/2*tick.Seconds())), b.size(int(time.Hour/windows/tick))
 
 	var seen waits
 	b.target.reset()

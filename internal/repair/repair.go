@@ -124,7 +124,7 @@ func (s *Service) CancelIn(tx *store.Tx, c *protocol.Change, r Request, ahead bo
 		return nil, document.CheckKey(key)
 	}
 	uuid := s.Identifier.DerivedUUID(tx.Series.Name, key)
-	existing := tx.Documents().Existing(nil, []string{uuid})
+	existing := tx.Documents().Existing([]string{key}, []string{uuid})
 	if existing.UUIDs[uuid] != nil {
 		return nil, fault.New(fault.Invalid, "key %q cannot be cancelled ahead, since the UUID that it would get belongs to another document", key)
 	}

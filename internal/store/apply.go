@@ -114,11 +114,7 @@ func (w *writes) addArrivals(tx *Tx, change *protocol.Change) {
 		if d.StoredStatus != "" {
 			continue
 		}
-		uuid := d.UUID
-		if d.SharesUUID {
-			uuid = secondUse(uuid, tx.Series.ID)
-		}
-		w.documents = append(w.documents, []any{d.ID, tx.Series.ID, d.Key, uuid, string(d.Priority), d.CorrelationID, d.Traceparent, micros(d.CreatedAt)})
+		w.documents = append(w.documents, []any{d.ID, tx.Series.ID, d.Key, tx.storedUUID(d), string(d.Priority), d.CorrelationID, d.Traceparent, micros(d.CreatedAt)})
 	}
 	if len(w.documents) > before {
 		w.arrivals = append(w.arrivals, []any{tx.Series.ID, tx.lastID})

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gapless/gapless/internal/document"
@@ -46,11 +47,16 @@ func (b Batch) Existing(keys [][]string, uuids []string) []Existing {
 	places := byID(b, found)
 	revisions, users := map[int64][]document.Revision{}, UUIDUsers{}
 	var ids []int64
+	derived := make(map[string]bool, len(uuids))
 	for i, tx := range b {
+		for _, key := range keys[i] {
+			derived[tx.derivedUUID(key)] = true
+		}
 		found[i] = Existing{map[string]*document.Document{}, map[string]series.Number{}, revisions, users}
 		collect(tx, &ids, scanOne[int64], selectByKeys, keys[i], tx.Series.ID)
 	}
 	shared := b[0]
+	shared.queueUUIDGroups()
 	shared.queueUUIDUsers(users, `uuid = ANY($1)`, uuids)
 	shared.queue(`SELECT series_id, `+numberColumns+`, target_index FROM numbers WHERE external_uuid <> '' AND external_uuid = ANY($1)`, func(r row) error {
 		var id int64
@@ -63,11 +69,24 @@ func (b Batch) Existing(keys [][]string, uuids []string) []Existing {
 		return err
 	}, uuids)
 	shared.flush()
+	// A derived UUID is in a group only if its key is known, so only a given one is looked for in every group.
+	given := slices.DeleteFunc(slices.Clone(uuids), func(uuid string) bool { return derived[uuid] })
+	if forms := shared.inEveryGroup(given...); len(forms) > 0 {
+		shared.queueUUIDUsers(users, `uuid = ANY($1)`, forms)
+		shared.flush()
+	}
 	repeats := map[string]int{}
 	for _, d := range shared.documents(ids) {
 		repeats[d.UUID]++
 		if own := places[d.ID>>arrivalBits]; own != nil {
 			own.ByKey[d.Key] = d
+		}
+	}
+	for i, tx := range b {
+		for _, d := range found[i].ByKey {
+			if derived[d.UUID] {
+				users.Add(d.UUID, tx.Series.Rules)
+			}
 		}
 	}
 	for _, uuid := range uuids {

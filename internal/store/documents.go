@@ -171,8 +171,10 @@ func (tx *Documents) ByKey(key string) (*document.Document, error) {
 
 // ByUUID returns the series' document with the UUID, or nil.
 func (tx *Documents) ByUUID(uuid string) *document.Document {
+	tx.queueUUIDGroups()
+	tx.flush()
 	d, _ := first(tx.documents(query(tx, scanOne[int64], `SELECT id FROM documents WHERE uuid = ANY($1) AND series_id + 0 = $2`,
-		[]string{uuid, secondUse(uuid, tx.Series.ID)}, tx.Series.ID)))
+		append(tx.inEveryGroup(uuid), uuid, secondUse(uuid, tx.Series.ID)), tx.Series.ID)))
 	return d
 }
 

@@ -51,6 +51,7 @@ type session struct {
 	published    []string
 	sinksVersion int64
 	knownSinks   *subscribers
+	groups       uuidGroups
 }
 
 func (s *Store) transact(ctx context.Context, mode mode, work func(*session) error) (err error) {

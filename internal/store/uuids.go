@@ -1,23 +1,81 @@
 package store
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/series"
 )
 
-// A UUID is unique in the table documents. But refusing one would tell a tenant what another has, so a second series may
-// take it where that harms nobody. It is then stored with a slash and the series' id after it.
+// The table documents has a UUID in one of three forms.
+//
+// One that a producer gave is stored as it is, and is unique. But refusing one would tell a tenant what another has, so
+// a second series may take it where that harms nobody. It then has a slash and the series' id after it.
+//
+// A derived one is unique because its key is. It is also random, so it would write to any page of the index, and each
+// document would cost more as the index outgrew the cache. So it has the number of a group before it, as in "~00002a:",
+// and only the newest group is written to.
 
 func secondUse(uuid string, seriesID int64) string {
 	return uuid + "/" + strconv.FormatInt(seriesID, 10)
 }
 
+func grouped(uuid string, group int64) string { return fmt.Sprintf("~%06x:%s", group, uuid) }
+
 func plainUUID(stored string) string {
-	uuid, _, _ := strings.Cut(stored, "/")
+	uuid, _, _ := strings.Cut(stored[strings.IndexByte(stored, ':')+1:], "/")
 	return uuid
+}
+
+// opensGroup is true of one UUID in 131,072, so nodes agree on the size of a group without counting.
+func opensGroup(uuid string) bool { return uuid < "00008" }
+
+// couldBeDerived reports whether a UUID is of version 5.
+func couldBeDerived(uuid string) bool { return len(uuid) > 14 && uuid[14] == '5' }
+
+func (tx *Tx) derivedUUID(key string) string {
+	return document.Identifier{Installation: tx.store.Installation}.DerivedUUID(tx.Series.Name, key)
+}
+
+// uuidGroups are the oldest and the newest group in use.
+type uuidGroups struct{ oldest, newest int64 }
+
+func (s *session) queueUUIDGroups() {
+	const ofGroups = `(uuid) FROM documents WHERE uuid > '~'), '~000000')`
+	s.queue(`SELECT coalesce((SELECT min`+ofGroups+`, coalesce((SELECT max`+ofGroups, func(r row) error {
+		var oldest, newest string
+		err := r.Scan(&oldest, &newest)
+		// One damaged row must not stop every series' intake. The audit of its own series finds it.
+		_, _ = fmt.Sscanf(oldest, "~%6x", &s.groups.oldest)
+		_, _ = fmt.Sscanf(newest, "~%6x", &s.groups.newest)
+		return err
+	})
+}
+
+// inEveryGroup lists the forms that UUIDs have if they were derived. It needs queueUUIDGroups.
+func (s *session) inEveryGroup(uuids ...string) (forms []string) {
+	for _, uuid := range uuids {
+		for group := s.groups.oldest; couldBeDerived(uuid) && group <= s.groups.newest; group++ {
+			forms = append(forms, grouped(uuid, group))
+		}
+	}
+	return forms
+}
+
+// storedUUID is the form for a new row. It needs queueUUIDGroups.
+func (tx *Tx) storedUUID(d *document.Document) string {
+	switch {
+	case d.SharesUUID:
+		return secondUse(d.UUID, tx.Series.ID)
+	case d.UUID != tx.derivedUUID(d.Key):
+		return d.UUID
+	case opensGroup(d.UUID):
+		tx.groups.newest++
+	}
+	return grouped(d.UUID, tx.groups.newest)
 }
 
 // UUIDUsers holds, by UUID, the series that have a document with it.
