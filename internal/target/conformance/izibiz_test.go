@@ -45,32 +45,38 @@ func (w *world) respond(operation string, content ...any) {
 }
 
 func TestIzibizCodes(t *testing.T) {
-	w, d := atIzibiz(t), sample(ubltr.EInvoice, 1)
-	for _, row := range []struct {
-		codes        []int
-		send, lookup target.Outcome
-	}{
-		{[]int{10009, 10011, 10017}, target.Duplicate, target.NoAnswer},
-		{[]int{10008}, target.NoAnswer, target.Absent},
-		{[]int{10003, 10010}, target.Refused, target.NoAnswer},
-		{[]int{2005, 10002, 10004, 10005, 10006, 10007, 10012, 10013, 10014, 10015, 10016, 10018}, target.NotTaken, target.NoAnswer},
-		{[]int{-1, 10001, 0, 10099}, target.NoAnswer, target.NoAnswer},
-	} {
-		for _, code := range row.codes {
-			w.respond("SendInvoice", tags("ERROR_TYPE", izibizError(code)))
-			expect(t, fmt.Sprint("a send's ", code), w.Send(t.Context(), d), row.send)
-			for _, path := range []string{"s:Fault/detail/RequestFault", "s:Fault/detail/RequestFault/RequestFaultResponse"} {
-				w.replace("", 500, envelope(tags(path, izibizError(code))))
-				sent := w.Send(t.Context(), d)
-				Equal(t, fmt.Sprint("a send's fault ", code), []any{sent.Outcome, sent.Reason}, []any{row.send, "Açıklama"})
-				expect(t, fmt.Sprint("a lookup's fault ", code), w.Lookup(t.Context(), byUUID(d)), row.lookup)
+	t.Parallel()
+	withEachClient(t, integrator.Izibiz, sandbox.Faults{}, func(t *testing.T, w *world) {
+		d := sample(ubltr.EInvoice, 1)
+		for _, row := range []struct {
+			codes        []int
+			send, lookup target.Outcome
+		}{
+			{[]int{10009, 10011, 10017}, target.Duplicate, target.NoAnswer},
+			{[]int{10008}, target.NoAnswer, target.Absent},
+			{[]int{10003, 10010}, target.Refused, target.NoAnswer},
+			{[]int{2005, 10002, 10004, 10005, 10006, 10007, 10012, 10013, 10014, 10015, 10016, 10018}, target.NotTaken, target.NoAnswer},
+			{[]int{-1, 10001, 0, 10099}, target.NoAnswer, target.NoAnswer},
+		} {
+			for _, code := range row.codes {
+				w.respond("SendInvoice", tags("ERROR_TYPE", izibizError(code)))
+				expect(t, fmt.Sprint("a send's ", code), w.Send(t.Context(), d), row.send)
+				for _, path := range []string{"s:Fault/detail/RequestFault", "s:Fault/detail/RequestFault/RequestFaultResponse"} {
+					w.replace("", 500, envelope(tags(path, izibizError(code))))
+					sent := w.Send(t.Context(), d)
+					expect(t, fmt.Sprint("a send's fault ", code), sent, row.send)
+					if !w.mapped || row.send == target.Refused {
+						Equal(t, "the reason", sent.Reason, "Açıklama")
+					}
+					expect(t, fmt.Sprint("a lookup's fault ", code), w.Lookup(t.Context(), byUUID(d)), row.lookup)
+				}
 			}
 		}
-	}
-	for _, content := range []string{"", tags("REQUEST_RETURN/RETURN_CODE", 1), tags("REQUEST_RETURN/RETURN_CODE", 0) + tags("ERROR_TYPE", izibizError(10003))} {
-		w.respond("SendInvoice", content)
-		expect(t, "a send's "+content, w.Send(t.Context(), d), target.NoAnswer)
-	}
+		for _, content := range []string{"", tags("REQUEST_RETURN/RETURN_CODE", 1), tags("REQUEST_RETURN/RETURN_CODE", 0) + tags("ERROR_TYPE", izibizError(10003))} {
+			w.respond("SendInvoice", content)
+			expect(t, "a send's "+content, w.Send(t.Context(), d), target.NoAnswer)
+		}
+	})
 }
 
 func TestIzibizCancellationCodes(t *testing.T) {

@@ -16,14 +16,16 @@ import (
 var onePerService = []ubltr.Kind{ubltr.EInvoice, ubltr.EArchive, ubltr.Despatch}
 
 func TestAForeignNumberIsFoundOnAnyDayOfItsYear(t *testing.T) {
-	onBoth(t, sandbox.Faults{}, func(t *testing.T, w *world) {
+	onAll(t, sandbox.Faults{}, func(t *testing.T, w *world) {
 		for i, date := range []string{"2026-01-01", "2026-04-30", "2026-05-01", "2026-08-31", "2026-09-02", "2026-12-31"} {
-			d := sample(kinds[i%len(kinds)], i+1)
+			d := sample(w.own(kinds)[i%len(w.own(kinds))], i+1)
 			Check(t, w.simulator.Add(t.Context(), integrator.Document{Number: d.Number, UUID: uuidOf(100 + i), IssueDate: date, Kind: d.Route.Kind}))
 			found := w.Lookup(t.Context(), byNumber(d)).Record
 			Equal(t, "the record", []string{found.UUID, found.IssueDate}, []string{uuidOf(100 + i), date})
 		}
-		expect(t, "a number of another form", w.Lookup(t.Context(), target.Query{Number: "INV-1"}), target.Unsupported)
+		if !w.mapped {
+			expect(t, "a number of another form", w.Lookup(t.Context(), target.Query{Number: "INV-1"}), target.Unsupported)
+		}
 	})
 }
 
@@ -39,17 +41,23 @@ func TestAbsenceNeedsEveryKindsWord(t *testing.T) {
 }
 
 func TestOddRepliesDecideNothing(t *testing.T) {
-	onBoth(t, sandbox.Faults{}, func(t *testing.T, w *world) {
+	onAll(t, sandbox.Faults{}, func(t *testing.T, w *world) {
 		for _, status := range []int{200, 202, 302, 400, 404, 409, 422, 500} {
 			for _, body := range []string{"", "null", "{}", `{"Errors":[]}`, "<html>Not Found</html>", envelope(""), envelope("<Other/>"), envelope("<s:Fault/>")} {
 				w.replace("", status, body)
-				for _, kind := range onePerService {
+				for _, kind := range w.own(onePerService) {
 					d, what := sample(kind, 1), http.StatusText(status)+" "+body+" to "
 					expect(t, what+"a send", w.Send(t.Context(), d), target.NoAnswer)
 					expect(t, what+"a lookup", w.Lookup(t.Context(), byUUID(d)), target.NoAnswer)
 					expect(t, what+"a search", w.Lookup(t.Context(), byNumber(d)), target.NoAnswer)
+					if w.mapped {
+						continue
+					}
 					expect(t, what+"Track", answerOf(w.Track(t.Context(), byUUID(d))), target.NoAnswer)
 					expect(t, what+"PDF", answerOf(w.PDF(t.Context(), byUUID(d))), target.NoAnswer)
+				}
+				if w.mapped {
+					continue
 				}
 				expect(t, body+" to Recipient", answerOf(w.Recipient(t.Context(), company, ubltr.EInvoice)), target.NoAnswer)
 				expect(t, body+" to Revoke", w.Revoke(t.Context(), revocationOf(sample(ubltr.EArchive, 1))), target.NoAnswer)
@@ -66,8 +74,8 @@ func (w *world) rewrite(old, replacement string) {
 }
 
 func TestRepliesAboutSomethingElseAreNotOurs(t *testing.T) {
-	onBoth(t, sandbox.Faults{}, func(t *testing.T, w *world) {
-		for i, kind := range onePerService {
+	onAll(t, sandbox.Faults{}, func(t *testing.T, w *world) {
+		for i, kind := range w.own(onePerService) {
 			d := sample(kind, i+1)
 			w.rewrite(d.Number, "XYZ2026000000009")
 			expect(t, "a send that was renumbered", w.Send(t.Context(), d), target.NoAnswer)

@@ -29,41 +29,49 @@ func nilveraErrors(codes ...int) string {
 }
 
 func TestNilveraCodes(t *testing.T) {
-	w, d := atNilvera(t), sample(ubltr.EInvoice, 1)
-	for _, row := range []struct {
-		status       int
-		codes        []int
-		send, lookup target.Outcome
-	}{
-		{409, []int{1001, 1004, 1005, 1009, 1010, 1012}, target.Duplicate, target.NoAnswer},
-		{404, []int{3003, 3004, 3006}, target.NoAnswer, target.Absent},
-		{422, []int{2007, 2008, 2009, 2012, 2015, 2025, 2052, 2053, 2054, 2055, 2100}, target.Refused, target.NoAnswer},
-		{422, []int{2017, 2018, 2020, 2024, 2033, 2056, 2058, 2059, 2060, 2061, 2063, 2065, 2067, 2068, 2069, 2072, 2074}, target.Refused, target.NoAnswer},
-		{404, []int{3000}, target.Refused, target.NoAnswer},
-		{422, []int{2002, 2051, 2066, 2076, 2077}, target.NotTaken, target.NoAnswer},
-		{400, []int{400}, target.NotTaken, target.NoAnswer},
-		{422, []int{2000, 2075, 2078, 2032, 2064, 2073}, target.NotTaken, target.NoAnswer},
-		{404, []int{3001, 3002, 3009, 3010, 3011, 3012}, target.NotTaken, target.NoAnswer},
-		{403, []int{0, 2015, 3006}, target.NotTaken, target.NoAnswer},
-		{413, []int{0}, target.Refused, target.NoAnswer},
-		{422, []int{1000, 2004, 2005, 2011, 0, 2999, 3006}, target.NoAnswer, target.NoAnswer},
-		{500, []int{2015, 2000, 3006}, target.NoAnswer, target.NoAnswer},
-	} {
-		for _, code := range row.codes {
-			w.replace("", row.status, nilveraErrors(code))
-			sent := w.Send(t.Context(), d)
-			expect(t, fmt.Sprint("a send's ", code), sent, row.send)
-			Equal(t, "the reason", sent.Reason, "HATA; Açıklama; "+company)
-			expect(t, fmt.Sprint("a lookup's ", code), w.Lookup(t.Context(), byUUID(d)), row.lookup)
-			expect(t, fmt.Sprint("a list's ", code), w.Lookup(t.Context(), byNumber(d)), target.NoAnswer)
+	t.Parallel()
+	withEachClient(t, integrator.Nilvera, sandbox.Faults{}, func(t *testing.T, w *world) {
+		d := sample(ubltr.EInvoice, 1)
+		for _, row := range []struct {
+			status       int
+			codes        []int
+			send, lookup target.Outcome
+		}{
+			{409, []int{1001, 1004, 1005, 1009, 1010, 1012}, target.Duplicate, target.NoAnswer},
+			{404, []int{3003, 3004, 3006}, target.NoAnswer, target.Absent},
+			{422, []int{2007, 2008, 2009, 2012, 2015, 2025, 2052, 2053, 2054, 2055, 2100}, target.Refused, target.NoAnswer},
+			{422, []int{2017, 2018, 2020, 2024, 2033, 2056, 2058, 2059, 2060, 2061, 2063, 2065, 2067, 2068, 2069, 2072, 2074}, target.Refused, target.NoAnswer},
+			{404, []int{3000}, target.Refused, target.NoAnswer},
+			{422, []int{2002, 2051, 2066, 2076, 2077}, target.NotTaken, target.NoAnswer},
+			{400, []int{400}, target.NotTaken, target.NoAnswer},
+			{422, []int{2000, 2075, 2078, 2032, 2064, 2073}, target.NotTaken, target.NoAnswer},
+			{404, []int{3001, 3002, 3009, 3010, 3011, 3012}, target.NotTaken, target.NoAnswer},
+			{403, []int{0, 2015, 3006}, target.NotTaken, target.NoAnswer},
+			{413, []int{0}, target.Refused, target.NoAnswer},
+			{422, []int{1000, 2004, 2005, 2011, 0, 2999, 3006}, target.NoAnswer, target.NoAnswer},
+			{500, []int{2015, 2000, 3006}, target.NoAnswer, target.NoAnswer},
+		} {
+			for _, code := range row.codes {
+				w.replace("", row.status, nilveraErrors(code))
+				sent := w.Send(t.Context(), d)
+				expect(t, fmt.Sprint("a send's ", code), sent, row.send)
+				if !w.mapped {
+					Equal(t, "the reason", sent.Reason, "HATA; Açıklama; "+company)
+				}
+				expect(t, fmt.Sprint("a lookup's ", code), w.Lookup(t.Context(), byUUID(d)), row.lookup)
+				expect(t, fmt.Sprint("a list's ", code), w.Lookup(t.Context(), byNumber(d)), target.NoAnswer)
+			}
 		}
-	}
-	for other, want := range map[int]target.Outcome{2025: target.Refused, 2000: target.NotTaken, 1001: target.Duplicate, 7: target.NoAnswer} {
-		for _, body := range []string{nilveraErrors(2015, other), nilveraErrors(other, 2015)} {
-			w.replace("", 422, body)
-			expect(t, body, w.Send(t.Context(), d), want)
+		for other, want := range map[int]target.Outcome{2025: target.Refused, 2000: target.NotTaken, 1001: target.Duplicate, 7: target.NoAnswer} {
+			if w.mapped && want == target.NotTaken {
+				want = target.NoAnswer // the example has no rule for this mixture
+			}
+			for _, body := range []string{nilveraErrors(2015, other), nilveraErrors(other, 2015)} {
+				w.replace("", 422, body)
+				expect(t, body, w.Send(t.Context(), d), want)
+			}
 		}
-	}
+	})
 }
 
 func TestNilveraReceipts(t *testing.T) {

@@ -2,6 +2,7 @@ package conformance_test
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,8 +15,8 @@ import (
 )
 
 func TestEveryKindArrivesIntactAndIsFound(t *testing.T) {
-	onBoth(t, sandbox.Faults{}, func(t *testing.T, w *world) {
-		for i, kind := range kinds {
+	onAll(t, sandbox.Faults{}, func(t *testing.T, w *world) {
+		for i, kind := range w.own(kinds) {
 			d := sample(kind, i+1)
 			queries := []target.Query{byUUID(d), byNumber(d), {UUID: d.UUID, Kinds: kinds}, {Number: d.Number}}
 			for _, query := range queries {
@@ -31,6 +32,9 @@ func TestEveryKindArrivesIntactAndIsFound(t *testing.T) {
 			}
 			got := w.ledger()[i]
 			Equal(t, "the ledger", []any{got.Kind, got.Alias, string(got.XML)}, []any{kind, d.Route.Alias, string(d.Content)})
+			if w.mapped {
+				continue
+			}
 			pdf, answer := w.PDF(t.Context(), byUUID(d))
 			expect(t, "the PDF", answer, target.Stored)
 			Equal(t, "the PDF's ends", string(pdf[:5])+string(pdf[len(pdf)-6:]), "%PDF-%%EOF\n")
@@ -39,13 +43,13 @@ func TestEveryKindArrivesIntactAndIsFound(t *testing.T) {
 			Contains(t, string(signed), d.Number, "Işık &amp; Söğüt", "<ds:SignatureValue>")
 			expect(t, "an unknown document's PDF", answerOf(w.PDF(t.Context(), byUUID(sample(kind, 99)))), target.Absent)
 		}
-		Equal(t, "sends", w.sends(), len(kinds))
+		Equal(t, "sends", w.sends(), len(w.own(kinds)))
 	})
 }
 
 func TestASecondCopyIsADuplicate(t *testing.T) {
-	onBoth(t, sandbox.Faults{}, func(t *testing.T, w *world) {
-		for i, kind := range kinds {
+	onAll(t, sandbox.Faults{}, func(t *testing.T, w *world) {
+		for i, kind := range w.own(kinds) {
 			d := w.issue(sample(kind, i+1))
 			sameNumber, sameUUID := draft{kind: kind, n: i + 1, uuid: uuidOf(77)}.document(), draft{kind: kind, n: 88, uuid: d.UUID}.document()
 			for _, again := range []target.Document{d, sameNumber, sameUUID} {
@@ -54,18 +58,18 @@ func TestASecondCopyIsADuplicate(t *testing.T) {
 			Equal(t, "the number's owner", w.Lookup(t.Context(), byNumber(sameNumber)).Record.UUID, d.UUID)
 			Equal(t, "the UUID's number", w.Lookup(t.Context(), target.Query{UUID: d.UUID, Number: sameUUID.Number}).Record.Number, d.Number)
 		}
-		Equal(t, "documents", len(w.ledger()), len(kinds))
+		Equal(t, "documents", len(w.ledger()), len(w.own(kinds)))
 	})
 }
 
 func TestALostReplyIsUncertainAndSentOnce(t *testing.T) {
-	onBoth(t, sandbox.Faults{LostReplies: 1}, func(t *testing.T, w *world) {
-		for i, kind := range kinds {
+	onAll(t, sandbox.Faults{LostReplies: 1}, func(t *testing.T, w *world) {
+		for i, kind := range w.own(kinds) {
 			d := sample(kind, i+1)
 			expect(t, "the send", w.Send(t.Context(), d), target.NoAnswer)
 			expect(t, "the lookup", w.Lookup(t.Context(), byUUID(d)), target.Stored)
 		}
-		Equal(t, "sends and lost replies", []any{w.sends(), w.simulator.LostReplies.Load()}, []any{4, 4})
+		Equal(t, "sends and lost replies", []any{w.sends(), w.simulator.LostReplies.Load()}, []any{len(w.own(kinds)), len(w.own(kinds))})
 	})
 }
 
@@ -79,7 +83,7 @@ func TestFaultsStoreNothing(t *testing.T) {
 		"rejections": {sandbox.Faults{Rejections: 1}, []any{target.Refused, "0s", 0, 0}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onBoth(t, c.faults, func(t *testing.T, w *world) {
+			onAll(t, c.faults, func(t *testing.T, w *world) {
 				answer := w.Send(t.Context(), sample(ubltr.EInvoice, 1))
 				Equal(t, "outcome, wait and counts", []any{answer.Outcome, answer.RetryAfter, w.simulator.Errors.Load(), w.simulator.Throttled.Load()}, c.want)
 				Equal(t, "sends and documents", []int{w.sends(), len(w.ledger())}, []int{1, 0})
@@ -89,7 +93,7 @@ func TestFaultsStoreNothing(t *testing.T) {
 }
 
 func TestAFaultOfTheDocumentIsRefused(t *testing.T) {
-	onBoth(t, sandbox.Faults{}, func(t *testing.T, w *world) {
+	onAll(t, sandbox.Faults{}, func(t *testing.T, w *world) {
 		unreadable := sample(ubltr.EInvoice, 1)
 		unreadable.Content = []byte("<Invoice")
 		for name, d := range map[string]target.Document{
@@ -100,6 +104,9 @@ func TestAFaultOfTheDocumentIsRefused(t *testing.T) {
 			"e-Arşiv to a user":    draft{kind: ubltr.EArchive, n: 1, buyer: company}.document(),
 			"e-Fatura to a person": draft{kind: ubltr.EInvoice, n: 1, buyer: person}.document(),
 		} {
+			if !slices.Contains(w.own(kinds), d.Route.Kind) {
+				continue
+			}
 			answer := w.Send(t.Context(), d)
 			expect(t, name, answer, target.Refused)
 			Equal(t, name+": a reason, and a tax id in the detail", []bool{answer.Reason != "", strings.Contains(answer.Detail, d.Route.RecipientTaxID)}, []bool{true, false})
@@ -109,19 +116,21 @@ func TestAFaultOfTheDocumentIsRefused(t *testing.T) {
 }
 
 func TestAFaultOfTheAccountIsNotTaken(t *testing.T) {
-	onBoth(t, sandbox.Faults{}, func(t *testing.T, w *world) {
-		d := sample(ubltr.EArchive, 1)
+	onAll(t, sandbox.Faults{}, func(t *testing.T, w *world) {
+		d := sample(w.own(kinds[1:])[0], 1)
 		w.simulator.SetCreditSpent(true)
 		expect(t, "without credit", w.Send(t.Context(), d), target.NotTaken)
 		w.simulator.SetCreditSpent(false)
-		expect(t, "without a kind", w.Send(t.Context(), target.Document{Content: d.Content}), target.NotTaken)
 
 		stranger := w.connect(integrator.WrongSecret)
 		answer := stranger.Send(t.Context(), d)
 		expect(t, "with a wrong secret", answer, target.NotTaken)
 		Equal(t, "the secret is in "+answer.Detail, strings.Contains(answer.Detail, integrator.WrongSecret), false)
 		expect(t, "its lookup", stranger.Lookup(t.Context(), byUUID(d)), target.NoAnswer)
-		expect(t, "its revocation", stranger.Revoke(t.Context(), revocationOf(d)), target.NotTaken)
+		if !w.mapped {
+			expect(t, "its revocation", stranger.Revoke(t.Context(), revocationOf(d)), target.NotTaken)
+			expect(t, "without a kind", w.Send(t.Context(), target.Document{Content: d.Content}), target.NotTaken)
+		}
 		w.simulator.RequireSecret("another")
 		expect(t, "with an outdated secret", w.connect("secret").Send(t.Context(), d), target.NotTaken)
 		w.simulator.RequireSecret("")
@@ -130,12 +139,15 @@ func TestAFaultOfTheAccountIsNotTaken(t *testing.T) {
 }
 
 func TestAVendorThatIsDownTakesNothingAndTellsNothing(t *testing.T) {
-	onBoth(t, sandbox.Faults{}, func(t *testing.T, w *world) {
+	onAll(t, sandbox.Faults{}, func(t *testing.T, w *world) {
 		w.server.Close()
 		d := sample(ubltr.EInvoice, 1)
 		expect(t, "the send", w.Send(t.Context(), d), target.NotTaken)
 		expect(t, "by UUID", w.Lookup(t.Context(), byUUID(d)), target.NoAnswer)
 		expect(t, "by number", w.Lookup(t.Context(), byNumber(d)), target.NoAnswer)
+		if w.mapped {
+			return
+		}
 		answer := answerOf(w.Recipient(t.Context(), company, ubltr.EInvoice))
 		Equal(t, answer.Detail, []any{answer.Outcome, strings.Contains(answer.Detail, company)}, []any{target.NotTaken, false})
 	})

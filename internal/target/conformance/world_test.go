@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gapless/gapless/internal/config"
 	"github.com/gapless/gapless/internal/sandbox"
 	"github.com/gapless/gapless/internal/sandbox/integrator"
 	"github.com/gapless/gapless/internal/target"
@@ -48,6 +50,8 @@ type interception func(x exchange)
 
 type world struct {
 	client
+	// mapped means that the client is the vendor's file in examples/mapped. It has only e-Fatura, and the methods of a target.Target.
+	mapped    bool
 	t         *testing.T
 	vendor    string
 	simulator *integrator.Simulator
@@ -67,6 +71,53 @@ func onBoth(t *testing.T, faults sandbox.Faults, test func(t *testing.T, w *worl
 			test(t, newWorld(t, vendor, faults))
 		})
 	}
+}
+
+// onAll is onBoth, and again with the mapped examples.
+func onAll(t *testing.T, faults sandbox.Faults, test func(t *testing.T, w *world)) {
+	t.Parallel()
+	for _, vendor := range []string{integrator.Nilvera, integrator.Izibiz} {
+		withEachClient(t, vendor, faults, test)
+	}
+}
+
+func withEachClient(t *testing.T, vendor string, faults sandbox.Faults, test func(t *testing.T, w *world)) {
+	for name, mapped := range map[string]bool{vendor: false, vendor + " mapped": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, vendor, faults)
+			w.mapped = mapped
+			w.client = w.connect("secret")
+			test(t, w)
+		})
+	}
+}
+
+// own leaves out the kinds that the client does not send.
+func (w *world) own(all []ubltr.Kind) []ubltr.Kind {
+	if w.mapped {
+		return []ubltr.Kind{ubltr.EInvoice}
+	}
+	return all
+}
+
+// onlyTarget panics in an integrator's other methods.
+type onlyTarget struct {
+	target.Target
+	lacking
+}
+
+type lacking struct{ target.Integrator }
+
+func (w *world) openExample(secret string, connections wire.Client) client {
+	file := string(Must(os.ReadFile("../../../examples/mapped/" + w.vendor + ".yaml"))(w.t))
+	file = os.Expand(file, func(name string) string {
+		if strings.HasSuffix(name, "_URL") {
+			return w.server.URL
+		}
+		return secret
+	})
+	return onlyTarget{Target: Must(config.Parse([]byte(file), w.t.TempDir()))(w.t).Targets[w.vendor].Open(connections)}
 }
 
 func newWorld(t *testing.T, vendor string, faults sandbox.Faults) *world {
@@ -90,6 +141,9 @@ func (w *world) connect(secret string) client {
 	var c client = nilvera.New(w.server.URL, nilvera.Options{APIKey: secret, TemplateUUID: uuidOf(0)}, connections)
 	if w.vendor == integrator.Izibiz {
 		c = izibiz.New(w.server.URL, izibiz.Options{Username: "user", Password: secret, SenderAlias: "urn:mail:gb@seller.example"}, connections)
+	}
+	if w.mapped {
+		c = w.openExample(secret, connections)
 	}
 	w.t.Cleanup(connections.Close)
 	return c

@@ -129,7 +129,7 @@ func (s source) compile() (cel.Program, error) {
 	if err := checkXPaths(checked); err != nil {
 		return nil, err
 	}
-	program, err := environment.Program(checked, cel.CostTracking(bySize{}), cel.CostLimit(costLimit), cel.InterruptCheckFrequency(100))
+	program, err := environment.Program(checked, cel.CustomDecorator(withExactOperands), cel.CostTracking(bySize{}), cel.CostLimit(costLimit), cel.InterruptCheckFrequency(100))
 	if err == nil {
 		programs.Add(s, program)
 	}
