@@ -82,6 +82,7 @@ func (b *bench) timed(s setup, work func(c cluster, ctx context.Context, size in
 // load is documents to submit in batches, with the keys stem-1 and so on.
 type load struct {
 	series, stem string
+	date         string
 	count        int
 	payload      []byte
 	priority     client.Priority
@@ -92,7 +93,7 @@ func (c cluster) submit(ctx context.Context, l load) {
 	inParallel(ctx, 2, (l.count+size-1)/size, func(ctx context.Context, n int64) error {
 		body := []byte(`{"documents":[`)
 		for i := (int(n) - 1) * size; i < min(int(n)*size, l.count); i++ {
-			body = fmt.Appendf(body, `{"key":"%s-%d","priority":%q,"payload":%s},`, cmp.Or(l.stem, "order"), i+1, cmp.Or(l.priority, client.Normal), l.payload)
+			body = fmt.Appendf(body, `{"key":"%s-%d","priority":%q,"issue_date":%q,"payload":%s},`, cmp.Or(l.stem, "order"), i+1, cmp.Or(l.priority, client.Normal), l.date, l.payload)
 		}
 		_, err := c.target.post(ctx, c.URL+"/v1/series/"+l.series+"/batches", append(body[:len(body)-1], "]}"...))
 		return err

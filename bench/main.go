@@ -40,7 +40,8 @@ var parts = []part{
 	{"many", (*bench).manySeries}, {"sick", (*bench).sickSeries},
 	{"idle", (*bench).idleLatency}, {"priority", (*bench).priority}, {"queue", (*bench).queueIntake}, {"claims", (*bench).claims},
 	{"costs", (*bench).costs}, {"tenants", (*bench).tenants},
-	{"memory", (*bench).memory}, {"overload", (*bench).overload}, {"million", (*bench).million}, {"history", (*bench).history}, {"soak", (*bench).soak},
+	{"memory", (*bench).memory}, {"overload", (*bench).overload}, {"million", (*bench).million}, {"history", (*bench).history},
+	{"archive", (*bench).archive}, {"soak", (*bench).soak},
 }
 
 func main() {

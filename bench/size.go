@@ -69,8 +69,7 @@ func (b *bench) million(ctx context.Context) {
 			c.fill(ctx, "past", documents)
 			c.consolePages(ctx, databaseName(sqlite), documents)
 			for _, task := range []string{"audit", "jsonl", "csv", "xlsx"} {
-				check(c.Stop(syscall.SIGTERM))
-				check(c.Start())
+				c.restart()
 				began := time.Now()
 				if task == "audit" {
 					c.requireSoundRegister(ctx, "past", documents)

@@ -76,6 +76,7 @@ type Document struct {
 	CreatedAt     time.Time                `json:"created_at"`
 	UpdatedAt     time.Time                `json:"updated_at"`
 	Erased        bool                     `json:"erased" doc:"No payload is stored any more, or for an imported document ever was."`
+	Archived      bool                     `json:"archived" required:"false" doc:"It has been moved to the archive, and allows no action but erase."`
 	Kind          string                   `json:"kind" nullable:"true" doc:"In a ubl-tr series, once it is known: efatura, earsiv, earsiv_internet, ihracat or irsaliye."`
 	Type          string                   `json:"type,omitempty" doc:"In a ubl-tr series, GİB's type, such as SATIS or IADE."`
 	Currency      string                   `json:"currency" nullable:"true" doc:"That of totals."`

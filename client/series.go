@@ -7,26 +7,27 @@ import (
 
 // Settings describe a series. What is left out takes its default; see docs/configuration.md.
 type Settings struct {
-	Target         string          `json:"target" required:"false"`
-	Issuer         string          `json:"issuer" required:"false"`
-	Format         string          `json:"format" required:"false"`
-	Prefixes       []string        `json:"prefixes" required:"false"`
-	Reset          string          `json:"reset" required:"false" doc:"never, yearly, monthly, weekly or daily."`
-	Timezone       string          `json:"timezone" required:"false"`
-	YearStarts     string          `json:"year_starts" required:"false"`
-	ContinueFrom   []Start         `json:"continue_from" required:"false"`
-	Max            int64           `json:"max" required:"false"`
-	BackdateDays   int             `json:"backdate_days" required:"false"`
-	Ordered        bool            `json:"ordered" required:"false"`
-	OnReject       string          `json:"on_reject" required:"false" doc:"hold or reuse."`
-	Schema         json.RawMessage `json:"schema" required:"false" doc:"A JSON Schema for payloads."`
-	Searchable     []string        `json:"searchable" required:"false" doc:"JSON pointers into the payload, or paths in its XML."`
-	RetainPayloads int             `json:"retain_payloads" required:"false" doc:"Days after a final status; 0 is for ever."`
-	Encoding       string          `json:"encoding" required:"false" doc:"json, xml or ubl-tr."`
-	MaxQueued      int             `json:"max_queued,omitempty" doc:"How many documents may wait for a number; 0 is no limit."`
-	UBLTR          *UBLTR          `json:"ubl_tr,omitempty"`
-	XML            *XMLPaths       `json:"xml,omitempty"`
-	Rules          string          `json:"rules,omitempty" doc:"The name of XSD and Schematron files in the nodes' configuration."`
+	Target           string          `json:"target" required:"false"`
+	Issuer           string          `json:"issuer" required:"false"`
+	Format           string          `json:"format" required:"false"`
+	Prefixes         []string        `json:"prefixes" required:"false"`
+	Reset            string          `json:"reset" required:"false" doc:"never, yearly, monthly, weekly or daily."`
+	Timezone         string          `json:"timezone" required:"false"`
+	YearStarts       string          `json:"year_starts" required:"false"`
+	ContinueFrom     []Start         `json:"continue_from" required:"false"`
+	Max              int64           `json:"max" required:"false"`
+	BackdateDays     int             `json:"backdate_days" required:"false"`
+	Ordered          bool            `json:"ordered" required:"false"`
+	OnReject         string          `json:"on_reject" required:"false" doc:"hold or reuse."`
+	Schema           json.RawMessage `json:"schema" required:"false" doc:"A JSON Schema for payloads."`
+	Searchable       []string        `json:"searchable" required:"false" doc:"JSON pointers into the payload, or paths in its XML."`
+	RetainPayloads   int             `json:"retain_payloads" required:"false" doc:"Days after a final status; 0 is for ever."`
+	Encoding         string          `json:"encoding" required:"false" doc:"json, xml or ubl-tr."`
+	MaxQueued        int             `json:"max_queued,omitempty" doc:"How many documents may wait for a number; 0 is no limit."`
+	ArchiveAfterDays int             `json:"archive_after_days,omitempty" doc:"Final documents older than this are archived; 0 is never."`
+	UBLTR            *UBLTR          `json:"ubl_tr,omitempty"`
+	XML              *XMLPaths       `json:"xml,omitempty"`
+	Rules            string          `json:"rules,omitempty" doc:"The name of XSD and Schematron files in the nodes' configuration."`
 }
 
 // XMLPaths say where in a document its number, date and UUID go, as in /Invoice/ID or /Invoice/@number.

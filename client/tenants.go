@@ -13,10 +13,10 @@ type TargetSettings struct {
 	Kind    string            `json:"kind,omitempty" doc:"http, mapped, nilvera or izibiz."`
 	URL     string            `json:"url"`
 	Headers map[string]string `json:"headers,omitzero" doc:"A secret, for http and mapped."`
-	TLS     *ClientTLS        `json:"tls,omitempty" doc:"A secret."`
+	TLS     *TargetTLS        `json:"tls,omitempty" doc:"A secret."`
 
-	// These are for the kind mapped; docs/mapped.md describes each. Values is the setting secrets.
-	Values         map[string]string `json:"secrets,omitzero" doc:"A secret, for mapped."`
+	// These are for the kind mapped; docs/mapped.md describes each.
+	Secrets        map[string]string `json:"secrets,omitzero" doc:"A secret, for mapped."`
 	Basic          map[string]any    `json:"basic,omitzero" doc:"A secret, for mapped. {} removes it."`
 	OAuth2         map[string]any    `json:"oauth2,omitzero" doc:"A secret, for mapped. {} removes it."`
 	Login          map[string]any    `json:"login,omitzero"`
@@ -45,8 +45,8 @@ type TargetSettings struct {
 	Settle      string      `json:"settle,omitempty"`
 }
 
-// ClientTLS is a client certificate with its key, and the authorities to trust in place of the system's. Each is PEM.
-type ClientTLS struct {
+// TargetTLS is a client certificate with its key, and the authorities to trust in place of the system's. Each is PEM.
+type TargetTLS struct {
 	Cert string `json:"cert,omitempty"`
 	Key  string `json:"key,omitempty"`
 	CA   string `json:"ca,omitempty"`

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gapless/gapless/internal/archive"
 	"github.com/gapless/gapless/internal/attention"
 	"github.com/gapless/gapless/internal/conform"
 	"github.com/gapless/gapless/internal/definitions"
@@ -52,6 +53,7 @@ type Services struct {
 	Inbox     *inbox.Service
 	Query     *query.Service
 	Audit     *audit.Service
+	Archive   *archive.Service
 	Conform   *conform.Service
 	Attention *attention.Service
 	// Store is only asked whether it takes writes.
@@ -109,6 +111,7 @@ func New(services Services) *Handler {
 	h.addLetterRoutes()
 	h.addOverviewRoutes()
 	h.addTargetRoutes()
+	h.addArchiveRoute()
 	h.addSinkRoutes()
 	h.addTokenRoutes()
 	h.addKeyRoutes()

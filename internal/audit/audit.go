@@ -4,6 +4,7 @@ package audit
 import (
 	"context"
 
+	"github.com/gapless/gapless/internal/archive"
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/outbound"
 	"github.com/gapless/gapless/internal/register"
@@ -19,6 +20,7 @@ const pageSize = 2000
 type Service struct {
 	Runner     *txn.Runner
 	Targets    *outbound.Targets
+	Archive    *archive.Service
 	Identifier document.Identifier
 	Env        worker.Env
 }
@@ -28,6 +30,11 @@ type Service struct {
 func (s *Service) Audit(ctx context.Context, seriesName string, earlierHead []byte) (report *register.Report, err error) {
 	if err := txn.CheckName(seriesName); err != nil {
 		return nil, err
+	}
+	// Without every segment the chain cannot be followed, and each archived number would be a finding.
+	report = &register.Report{}
+	if err := s.Archive.Check(ctx, seriesName, report); err != nil || report.ProblemCount > 0 {
+		return report, err
 	}
 	err = s.Runner.ShowAtLength(ctx, seriesName, func(tx *store.Tx) error {
 		auditor := register.NewAuditor(seriesName, earlierHead)

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/gapless/gapless/internal/document"
-	"github.com/gapless/gapless/internal/format"
 	"github.com/gapless/gapless/internal/register"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
@@ -96,7 +95,7 @@ func (c *payloadCheck) checkRevision(d *document.Document, stored store.StoredRe
 	switch {
 	case stored.Flaw != "":
 		c.problem(d, "in revision %d, %s", revision, stored.Flaw)
-	case !fingerprinted(c.identifier, c.tx.Series.Rules, stored.Revision, d.UUID):
+	case !fingerprinted(c.identifier, stored.Revision, d.UUID):
 		c.problem(d, "revision %d does not match its fingerprint", revision)
 	case len(stored.ContentHash) == 0: // it was imported, or cancelled before it arrived
 	case stored.Payload == nil && (stored.HasForm || stored.HasSummary || !c.wasErased(d, revision)):
@@ -132,11 +131,7 @@ func (c *payloadCheck) problem(d *document.Document, format string, args ...any)
 	c.report.Problem("%s: "+format, append([]any{nameOf(d.ID, d.Key, d.Number)}, args...)...)
 }
 
-// fingerprinted allows for a date that a file has asked for, and not its submission.
-func fingerprinted(identifier document.Identifier, rules *series.Rules, r document.Revision, uuid string) bool {
-	matches := func(request series.NumberRequest) bool {
-		return bytes.Equal(r.Fingerprint, identifier.Fingerprint(r.ContentHash, request, uuid))
-	}
-	_, isFile := format.FileOf(rules)
-	return matches(r.Request) || isFile && matches(series.NumberRequest{Prefix: r.Request.Prefix})
+func fingerprinted(identifier document.Identifier, r document.Revision, uuid string) bool {
+	return bytes.Equal(r.Fingerprint, identifier.Fingerprint(r.ContentHash, r.Request, uuid)) ||
+		bytes.Equal(r.Fingerprint, identifier.WithOwnDate(r.ContentHash, r.Request, uuid))
 }

@@ -118,7 +118,7 @@ func (c *comparison) takeEntry(e *register.Entry) {
 func (c *comparison) takeDocument(d *store.StoredDocument) {
 	c.documents++
 	slot, flaw := d.Slot, d.Flaw
-	if flaw == "" && !fingerprinted(c.identifier, c.tx.Series.Rules, document.Revision{Fingerprint: d.Fingerprint, ContentHash: d.ContentHash, Request: d.Request}, d.UUID) {
+	if flaw == "" && !fingerprinted(c.identifier, document.Revision{Fingerprint: d.Fingerprint, ContentHash: d.ContentHash, Request: d.Request}, d.UUID) {
 		flaw = "its fingerprint does not match its UUID, its content hash, and the date and prefix that it asked for"
 	}
 	numbered := d.Status.Open() || d.Status.WasIssued() || d.Status == document.Voided

@@ -100,7 +100,9 @@ func (s *Service) Put(ctx context.Context, rules *series.Rules, actor string) (c
 		// A small series is done at once, and package retention goes on with a large one.
 		tx.Series.Rules = rules
 		tx.Privacy().RestartIndexing()
-		s.Retention.IndexPage(tx)
+		if tx.Series.ArchivedBefore == "" {
+			s.Retention.IndexPage(tx)
+		}
 		return nil
 	})
 	if err != nil {

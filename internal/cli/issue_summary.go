@@ -69,8 +69,9 @@ func (r *issuing) countIssued(d *client.Document, before bool) {
 
 func (r *issuing) summarise(ctx context.Context) error {
 	elapsed := time.Since(r.began).Round(10 * time.Millisecond)
-	audit, err := patiently(ctx, r.session, func() (*client.Audit, error) { return r.session.Audit(ctx, r.session.series, client.AuditOptions{}) })
-	if err != nil {
+	// The documents are issued whether or not an audit can run, which also needs the archive.
+	audit, err := r.session.Audit(ctx, r.session.series, client.AuditOptions{})
+	if err != nil && !isAway(err) {
 		return err
 	}
 	t := r.newSummary()
@@ -93,9 +94,13 @@ func (r *issuing) summarise(ctx context.Context) error {
 	if r.waits > 0 {
 		t.field("Left waiting", r.stopped)
 	}
-	t.field("Register", verdict(audit))
+	if err == nil {
+		t.field("Register", verdict(audit))
+	} else {
+		t.field("Register", "not audited: "+err.Error())
+	}
 	t.end()
-	if r.refused+r.needsAttention+r.waits > 0 || !audit.OK {
+	if r.refused+r.needsAttention+r.waits > 0 || err == nil && !audit.OK {
 		return errFindings
 	}
 	return nil

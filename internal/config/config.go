@@ -18,6 +18,7 @@ import (
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/events"
 	"github.com/gapless/gapless/internal/format/formats"
+	"github.com/gapless/gapless/internal/objects"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/strictyaml"
 	"github.com/gapless/gapless/internal/target/targets"
@@ -44,6 +45,7 @@ type Config struct {
 	FieldKeys        []FieldKey                  `yaml:"field_keys"`
 	OutboundAllow    []string                    `yaml:"outbound_allow"`
 	TLS              TLS                         `yaml:"tls"`
+	Archive          objects.Settings            `yaml:"archive"`
 
 	// Keys are the decoded FieldKeys.
 	Keys []client.FieldKey `yaml:"-"`
@@ -52,6 +54,8 @@ type Config struct {
 	// Rules are the compiled Series, in order of name.
 	Rules            []*series.Rules          `yaml:"-"`
 	CompiledRuleSets map[string]*xmlrules.Set `yaml:"-"`
+	// ArchiveObjects is the opened Archive, or nil.
+	ArchiveObjects objects.Store `yaml:"-"`
 	// Implicit means that there was no file.
 	Implicit bool `yaml:"-"`
 }
@@ -154,7 +158,21 @@ func (c *Config) Complete(folder string) error {
 			return err
 		}
 	}
-	return cmp.Or(c.TLS.complete(folder), c.decodeFieldKeys(), c.checkSinks(), c.parseAllowed())
+	return cmp.Or(c.TLS.complete(folder), c.decodeFieldKeys(), c.checkSinks(), c.parseAllowed(), c.openArchive(folder))
+}
+
+// openArchive has no default with PostgreSQL, whose nodes share no folder.
+func (c *Config) openArchive(folder string) (err error) {
+	if c.Archive == (objects.Settings{}) {
+		if c.Database == "" {
+			c.ArchiveObjects = objects.Folder(filepath.Join(c.DataDir, "archive"))
+		}
+		return nil
+	}
+	if c.ArchiveObjects, err = c.Archive.Open(folder); err != nil {
+		return fmt.Errorf("archive: %w", err)
+	}
+	return nil
 }
 
 func (c *Config) compileRuleSet(name, folder string) (err error) {

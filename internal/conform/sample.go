@@ -52,7 +52,7 @@ func (s *Service) samplesFor(ctx context.Context, wanted Sample) (*samples, erro
 	}
 	// Near the end of the range, where the series' own numbers will not come.
 	last := min(rules.Limit(), 999_999_999)
-	made.first = max(0, last-numbersUsed-mathrand.Int64N(last/10+1)) //nolint:gosec // it need not be secret
+	made.first = max(0, last-numbersUsed-mathrand.Int64N(last/10+1))
 	return made, nil
 }
 

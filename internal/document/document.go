@@ -122,6 +122,11 @@ type Document struct {
 	Delivery target.Delivery
 	// Unacknowledged means that the delivery has failed, and awaits a person.
 	Unacknowledged bool
+	// Archived means that it allows no action but erase. InArchive means that its rows are in the archive too: an erased one
+	// waits in the database for the next run.
+	Archived, InArchive bool
+	// Partial means that only its key, status, number and date are loaded, since the rest is in the archive.
+	Partial bool
 	// Damage says which of its rows cannot be read. Only a transaction that shows documents loads such a one.
 	Damage string
 }

@@ -36,6 +36,7 @@ type Snapshot struct {
 	Type          string            `json:"type,omitempty"`
 	Warnings      []Warning         `json:"warnings,omitempty"`
 	Details       map[string]string `json:"details,omitempty"`
+	Archived      bool              `json:"archived,omitzero"`
 }
 
 // Snapshot shows what a document without a number asks for in the place of what it has.
@@ -44,7 +45,7 @@ func (d *Document) Snapshot() Snapshot {
 		Key: d.Key, UUID: d.UUID, Status: d.Status, Priority: d.Priority, Number: d.Number, Prefix: d.Prefix, Period: d.Period,
 		Ordinal: d.Ordinal, IssueDate: d.Date, Reference: d.Reference, Cause: d.Cause, Message: d.Message, NumberUsed: d.NumberUsed,
 		Attempts: d.Attempts, Version: d.Version, CorrelationID: d.CorrelationID, CreatedAt: d.CreatedAt, UpdatedAt: d.UpdatedAt,
-		Erased: d.Erased, Delivery: d.Delivery, Details: d.Details,
+		Erased: d.Erased, Delivery: d.Delivery, Details: d.Details, Archived: d.Archived,
 	}
 	if d.Damage != "" {
 		s.Cause = Damaged

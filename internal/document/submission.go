@@ -98,6 +98,18 @@ func (i Identifier) Fingerprint(contentHash []byte, request series.NumberRequest
 	return i.Keyring.Hash(contentHash, "fingerprint", request.Date, request.Prefix, uuid)
 }
 
+// WithOwnDate extends the fingerprint of a submission without a date, whose file has given it one. The first part stays
+// as it is, so that a repeat does not depend on the settings. The second lets the audit check the date.
+func (i Identifier) WithOwnDate(contentHash []byte, request series.NumberRequest, uuid string) []byte {
+	return append(i.Fingerprint(contentHash, series.NumberRequest{Prefix: request.Prefix}, uuid), i.Fingerprint(contentHash, request, uuid)...)
+}
+
+// IsRepeat compares as much of two fingerprints as both have. The archive keeps only the start of one. A key that was
+// imported or cancelled ahead has none, which stands for whatever arrives.
+func IsRepeat(stored, arriving []byte) bool {
+	return bytes.HasPrefix(arriving, stored) || bytes.HasPrefix(stored, arriving)
+}
+
 // Matches reports whether a payload has a content hash.
 func (i Identifier) Matches(contentHash []byte, seriesName, key string, payload []byte) bool {
 	canonical, err := canonicalPayload(payload)

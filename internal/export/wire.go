@@ -29,7 +29,7 @@ func Document(seriesName string, f document.Snapshot) client.Document {
 		Series: seriesName, Key: f.Key, UUID: f.UUID, Status: client.Status(f.Status), Priority: client.Priority(f.Priority),
 		Number: f.Number, Prefix: f.Prefix, Period: f.Period, Ordinal: f.Ordinal, IssueDate: f.IssueDate, Reference: f.Reference,
 		Attempts: f.Attempts, Version: f.Version, CorrelationID: f.CorrelationID, CreatedAt: f.CreatedAt, UpdatedAt: f.UpdatedAt,
-		Erased: f.Erased, Kind: string(f.Kind), Currency: f.Currency, Type: f.Type, Details: client.ValueOf(f.Details),
+		Erased: f.Erased, Archived: f.Archived, Kind: string(f.Kind), Currency: f.Currency, Type: f.Type, Details: client.ValueOf(f.Details),
 	}
 	actions := make([]string, len(f.Actions))
 	for i, action := range f.Actions {

@@ -133,6 +133,9 @@ func (in *importing) add(entry formerEntry) intake.Receipt {
 		in.refused = &entry
 		return intake.Receipt{View: view(d), Err: fault.New(fault.KeyTaken, "a duplicate: key %q is already %s", d.Key, strings.TrimSpace(string(d.Status)+" "+d.Number))}
 	}
+	if closed := in.tx.Series.ArchivedBefore; entry.Date < closed {
+		return intake.Receipt{Err: fault.New(fault.Invalid, "issue_date %s is before %s, up to which the series has been archived", entry.Date, closed)}
+	}
 	if in.existing.UUIDs.Taken(entry.UUID, in.tx.Series.Rules, in.by.Series) {
 		in.refused = &entry
 		return intake.Receipt{Err: fault.New(fault.Invalid, "a duplicate: uuid %s belongs to a document with another key", entry.UUID)}

@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -107,7 +106,11 @@ func (a *admission) admit(c *Checked) Receipt {
 		return Receipt{Err: c.Malformed}
 	}
 	if d := a.existing.ByKey[c.Key]; d != nil {
-		return Receipt{View: a.change.Situation().View(d), Err: a.checkRepeat(d, c)}
+		err := a.checkRepeat(d, c)
+		if d.Partial && err == nil && len(a.existing.Revisions[d.ID][0].Fingerprint) > 0 {
+			d.UUID = c.UUID
+		}
+		return Receipt{View: a.change.Situation().View(d), Err: err}
 	}
 	if err := a.change.Situation().RequireOpen(); err != nil {
 		return Receipt{Err: err}
@@ -137,10 +140,7 @@ func (a *admission) admit(c *Checked) Receipt {
 }
 
 func (a *admission) checkRepeat(d *document.Document, c *Checked) error {
-	// A key that was cancelled ahead has a revision without a fingerprint, which stands for whatever arrives.
-	same := func(r document.Revision) bool {
-		return len(r.Fingerprint) == 0 || bytes.Equal(r.Fingerprint, c.Fingerprint)
-	}
+	same := func(r document.Revision) bool { return document.IsRepeat(r.Fingerprint, c.Fingerprint) }
 	if slices.ContainsFunc(a.existing.Revisions[d.ID], same) {
 		return nil
 	}

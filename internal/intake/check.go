@@ -147,6 +147,9 @@ func (c *Checker) parse(checked *Checked) (err error) {
 	if err := checked.examineDate(checked.Rules.Today(c.RuleSets.now())); err != nil {
 		return err
 	}
+	if checked.findings.DateKept {
+		checked.Fingerprint = c.identifier.WithOwnDate(checked.ContentHash, checked.Request, checked.UUID)
+	}
 	_, hasRecipient := checked.Parsed.Recipient()
 	// A node that does not know the target leaves the document to one that does.
 	if t := c.targets.Get(checked.Rules.Target); hasRecipient && (t == nil || t.Integrator != nil) {
@@ -167,8 +170,7 @@ func (c *Checked) Prepare(registration *target.Registration) (err error) {
 	return err
 }
 
-// examineDate lets the payload's own date stand where the series keeps it, and collects the warnings. The fingerprint stays
-// that of the submission, so that a repeat does not depend on the settings.
+// examineDate lets the payload's own date stand where the series keeps it, and collects the warnings.
 func (c *Checked) examineDate(today string) error {
 	own, keep := c.Parsed.OwnDate()
 	switch valid := series.ValidDate(own); {

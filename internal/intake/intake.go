@@ -2,8 +2,10 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -203,6 +205,7 @@ func (s *Service) await(ctx context.Context, p *pending) ([]Receipt, error) {
 	if settingsChanged(p.receipts) {
 		return p.receipts, nil
 	}
+	s.completeArchived(ctx, p)
 	label := s.metrics.SeriesLabels.Of(p.series)
 	for _, receipt := range p.receipts {
 		result := "repeat"
@@ -214,6 +217,31 @@ func (s *Service) await(ctx context.Context, p *pending) ([]Receipt, error) {
 		s.metrics.Submissions.WithLabelValues(label, result).Inc()
 	}
 	return p.receipts, nil
+}
+
+// completeArchived reads the repeated documents that are archived. If it cannot, their status and number are the answer.
+func (s *Service) completeArchived(ctx context.Context, p *pending) {
+	var ids []int64
+	for _, receipt := range p.receipts {
+		if receipt.View != nil && receipt.Partial {
+			ids = append(ids, receipt.ID)
+		}
+	}
+	if len(ids) == 0 {
+		return
+	}
+	whole := map[int64]*protocol.View{}
+	_ = s.runner.Show(ctx, p.series, func(tx *store.Tx) error {
+		for _, d := range tx.Documents().ByIDs(slices.Compact(slices.Sorted(slices.Values(ids)))) {
+			whole[d.ID] = s.runner.Situation(tx).View(d)
+		}
+		return nil
+	})
+	for i, receipt := range p.receipts {
+		if receipt.View != nil {
+			p.receipts[i].View = cmp.Or(whole[receipt.ID], receipt.View)
+		}
+	}
 }
 
 func (s *Service) commit(queue string, requests []*pending) {

@@ -62,7 +62,7 @@ func (s *RuleSets) Apply(ctx context.Context, rules *series.Rules, request serie
 	for _, tokens := range []worker.Tokens{own, s.all} {
 		select {
 		case <-tokens:
-			defer tokens.Put(1) //nolint:gocritic // both are held until the check ends
+			defer tokens.Put(1) // both are held until the check ends
 		case <-ctx.Done():
 			return refusal(errGone)
 		}

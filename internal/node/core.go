@@ -5,6 +5,7 @@ import (
 
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/api"
+	"github.com/gapless/gapless/internal/archive"
 	"github.com/gapless/gapless/internal/audit"
 	"github.com/gapless/gapless/internal/catalog"
 	"github.com/gapless/gapless/internal/config"
@@ -52,10 +53,12 @@ func newCore(c *config.Config, s *store.Store, machine *Machine, sinks *events.S
 	preparer := prepare.New(s, runner, targets, checker, env, log)
 	retainer := &retention.Service{Runner: runner, Identifier: identifier, Env: env, Log: log}
 
+	services.Archive = &archive.Service{Store: s, Runner: runner, Objects: c.ArchiveObjects, Env: env, Log: log}
+	runner.Observe(services.Archive.Observe)
 	services.Intake = intake.New(runner, checker, env, services.Metrics)
 	services.Repair = &repair.Service{Runner: runner, Identifier: identifier, Checker: checker, Preparer: preparer, Log: log}
 	services.Inbox = &inbox.Service{Store: s, Runner: runner, Intake: services.Intake, Repair: services.Repair, Log: log}
-	services.Reconcile = reconcile.New(runner, targets, services.Inbox, env, log)
+	services.Reconcile = reconcile.New(runner, targets, services.Inbox, services.Archive, env, log)
 	services.Importer = &importer.Service{Runner: runner, Identifier: identifier}
 	services.Definitions = definitions.New(definitions.Options{
 		Store: s, Runner: runner, Targets: targets, Events: sinks, FileTargets: c.Targets, PublicNetwork: machine.PublicNetwork,
@@ -65,7 +68,7 @@ func newCore(c *config.Config, s *store.Store, machine *Machine, sinks *events.S
 		Store: s, Runner: runner, Targets: targets, Retention: retainer, Env: env, Log: log,
 		HasRuleSet: ruleSets.Has, Follow: services.Definitions.Follow, IsInFile: func(name string) bool { return c.Targets[name].URL != "" },
 	})
-	services.Audit = &audit.Service{Runner: runner, Targets: targets, Identifier: identifier, Env: env}
+	services.Audit = &audit.Service{Runner: runner, Targets: targets, Archive: services.Archive, Identifier: identifier, Env: env}
 
 	services.Conform = &conform.Service{Runner: runner, Targets: targets, Checker: checker, Preparer: preparer}
 	dispatcher := dispatch.New(dispatch.Options{
@@ -84,6 +87,6 @@ func newCore(c *config.Config, s *store.Store, machine *Machine, sinks *events.S
 
 	return &core{targets: targets, runner: runner, dispatcher: dispatcher, workers: slices.Concat(
 		dispatcher.Workers(), services.Reconcile.Workers(), tracking.New(runner, targets, dispatcher, env, log).Workers(),
-		[]worker.Worker{preparer.Worker(), retainer.Worker(), services.Inbox.Worker(), services.Definitions.Worker(), services.Catalog.Worker()},
+		[]worker.Worker{preparer.Worker(), retainer.Worker(), services.Inbox.Worker(), services.Definitions.Worker(), services.Catalog.Worker(), services.Archive.Worker()},
 	)}
 }

@@ -101,7 +101,7 @@ func (n *Node) open(ctx context.Context, options Options) error {
 	n.closers = append(n.closers, machine.Network.Close, machine.PublicNetwork.Close)
 	s, err := store.Open(ctx, store.Options{
 		PostgresURL: c.Database, SQLitePath: c.SQLitePath(), KeyringPath: c.Keyring, Clock: options.Clock, Compile: formats.CompileJSON,
-		Random: machine.Env.Random, Intercept: machine.Intercept,
+		Random: machine.Env.Random, Intercept: machine.Intercept, Archive: c.ArchiveObjects,
 	})
 	if err != nil {
 		return err

@@ -203,7 +203,7 @@ func (s *Service) payloadOf(ctx context.Context, seriesName string, d *document.
 // was rejected, so it passes over the cache. It fails only if the recipient cannot be looked up, and otherwise sets the refusal.
 func (s *Service) Now(ctx context.Context, c *intake.Checked) error {
 	if c.Request.Kind != series.Undecided || c.Refusal != nil {
-		return nil
+		return nil //nolint:nilerr // the refusal stays in c
 	}
 	t, err := s.targets.Of(c.Rules)
 	if err != nil {

@@ -34,7 +34,7 @@ func (c *Change) Cancel(d *document.Document, stored []document.Note, act docume
 // noteRepeat records the reason for an action that has nothing left to do.
 func (c *Change) noteRepeat(d *document.Document, stored []document.Note, note document.Note) {
 	known := func(earlier document.Note) bool { return earlier.Act == note.Act }
-	if note.Reason == "" || slices.ContainsFunc(stored, known) {
+	if note.Reason == "" || d.Archived || slices.ContainsFunc(stored, known) {
 		return
 	}
 	c.storeImpliedNotes(d, stored)

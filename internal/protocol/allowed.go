@@ -70,7 +70,7 @@ func (s Situation) Actions(d *document.Document) (actions []document.Action) {
 		return nil
 	}
 	for _, rule := range actionRules {
-		if slices.Contains(rule.statuses, d.Status) && rule.check(s, d) == nil {
+		if (!d.Archived || rule.action == document.ActionErase) && slices.Contains(rule.statuses, d.Status) && rule.check(s, d) == nil {
 			actions = append(actions, rule.action)
 		}
 	}
@@ -79,13 +79,16 @@ func (s Situation) Actions(d *document.Document) (actions []document.Action) {
 
 // CancelWaits reports whether a cancel must be kept until the series is reconciled, which may yet find the document sent.
 func (s Situation) CancelWaits(d *document.Document) bool {
-	return s.State.NeedsReconcile() && slices.Contains(cancellable, d.Status)
+	return s.State.NeedsReconcile() && !d.Archived && slices.Contains(cancellable, d.Status)
 }
 
 // Check says why an action cannot be carried out now.
 func (s Situation) Check(action document.Action, d *document.Document) error {
 	if err := s.RequireReconciled(); err != nil {
 		return err
+	}
+	if d.Archived && action != document.ActionErase {
+		return fault.New(fault.WrongStatus, "key %q is archived, so it can be read or erased, but allows no %s", d.Key, action)
 	}
 	rule := actionRules[slices.IndexFunc(actionRules, func(r actionRule) bool { return r.action == action })]
 	if !slices.Contains(rule.statuses, d.Status) {

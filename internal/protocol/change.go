@@ -90,6 +90,7 @@ func (c *Change) unschedule(d *document.Document) {
 func (c *Change) setStatus(d *document.Document, status document.Status) {
 	c.unschedule(d)
 	d.Status = status
+	d.Archived = false
 	d.UpdatedAt = c.Now
 	d.Version++
 	c.events[d] = ""

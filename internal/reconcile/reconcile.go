@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gapless/gapless/internal/archive"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/inbox"
 	"github.com/gapless/gapless/internal/outbound"
@@ -40,6 +41,7 @@ type Service struct {
 	runner  *txn.Runner
 	targets *outbound.Targets
 	inbox   *inbox.Service
+	archive *archive.Service
 	env     worker.Env
 	log     *slog.Logger
 
@@ -50,8 +52,8 @@ type Service struct {
 }
 
 // New returns the service that reconciles series.
-func New(runner *txn.Runner, targets *outbound.Targets, inbox *inbox.Service, env worker.Env, log *slog.Logger) *Service {
-	s := &Service{runner: runner, targets: targets, inbox: inbox, env: env, log: log, runs: map[string]*run{}}
+func New(runner *txn.Runner, targets *outbound.Targets, inbox *inbox.Service, archive *archive.Service, env worker.Env, log *slog.Logger) *Service {
+	s := &Service{runner: runner, targets: targets, inbox: inbox, archive: archive, env: env, log: log, runs: map[string]*run{}}
 	s.turns = worker.NewPerSeries(env, log, s.turn)
 	s.renewals = worker.NewPerSeries(env, log, s.renew)
 	return s
@@ -120,7 +122,7 @@ func (s *Service) Found(work *store.Work) {
 		return
 	}
 	s.runs[work.Series] = &run{
-		runner: s.runner, inbox: s.inbox, targets: s.targets, target: t, random: s.env.Random, log: s.log,
+		runner: s.runner, inbox: s.inbox, archive: s.archive, targets: s.targets, target: t, random: s.env.Random, log: s.log,
 		name: work.Series, id: 1 + s.env.Random.Int64N(1<<52), conflicts: map[int64]bool{},
 	}
 	s.turns.Add(work.Series)

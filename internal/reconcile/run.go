@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gapless/gapless/internal/archive"
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/inbox"
 	"github.com/gapless/gapless/internal/outbound"
@@ -28,6 +29,7 @@ import (
 type run struct {
 	runner  *txn.Runner
 	inbox   *inbox.Service
+	archive *archive.Service
 	targets *outbound.Targets
 	target  *outbound.Target
 	random  *rand.Rand
@@ -88,7 +90,7 @@ func (r *run) goThrough(ctx context.Context) error {
 	}
 	r.claimed.Store(true)
 	r.askable = !r.target.Local()
-	for _, stage := range []func(context.Context) error{r.lookUpDocuments, r.walkNumbers, r.reviewFutureDates, r.settleUnclaimed, r.finish} {
+	for _, stage := range []func(context.Context) error{r.recoverArchive, r.lookUpDocuments, r.walkNumbers, r.reviewFutureDates, r.settleUnclaimed, r.finish} {
 		if err := stage(ctx); err != nil {
 			return err
 		}
@@ -158,6 +160,7 @@ func (r *run) write(ctx context.Context, w work) error {
 		if record == nil || record.Runner != r.id || change.Series.ReconcileDue.IsZero() {
 			return errSuperseded
 		}
+		tx.ReadsArchive = true // the series is halted, so nothing waits for its locks but new keys
 		record.Obstacle = ""
 		if obstacle := r.obstacle.Load(); obstacle != nil {
 			record.Obstacle = "lookups fail: " + *obstacle

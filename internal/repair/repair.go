@@ -51,7 +51,8 @@ func (e *StaleError) Unwrap() error {
 // Load returns the request's document, unless that has another version than the request names.
 func (r Request) Load(tx *store.Tx, c *protocol.Change) (*document.Document, error) {
 	d, err := tx.Documents().ByKey(r.Key)
-	if err == nil && r.Version != nil && *r.Version != d.Version {
+	// An archived document is refused for being that, and its version is not loaded.
+	if err == nil && r.Version != nil && !d.Partial && *r.Version != d.Version {
 		return nil, &StaleError{Present: c.Situation().View(d), given: *r.Version}
 	}
 	return d, err
@@ -167,9 +168,21 @@ func (s *Service) Revoke(ctx context.Context, r Request) (*protocol.View, error)
 // Erase removes a final document's payloads, its search entries, the target's messages about it, and the dead letters
 // that have a payload under its key.
 func (s *Service) Erase(ctx context.Context, r Request) (*protocol.View, error) {
-	return s.actOn(ctx, r, reasonOptional, func(tx *store.Tx, c *protocol.Change, d *document.Document) error {
+	// An archive that hangs is met here first, where no lock is held.
+	if err := s.Runner.Show(ctx, r.Series, func(tx *store.Tx) error {
+		_, err := tx.Documents().ByKey(r.Key)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	return s.act(ctx, r, reasonOptional, func(tx *store.Tx, c *protocol.Change) (*document.Document, error) {
+		tx.ReadsArchive = true
+		d, err := r.Load(tx, c)
+		if err != nil {
+			return nil, err
+		}
 		deleteDeadPayloads(tx, d.Key)
-		return withNotes(r, (*protocol.Change).Erase)(tx, c, d)
+		return d, c.Erase(d, tx.Documents().Notes(d.ID)[d.ID], r.Act)
 	})
 }
 

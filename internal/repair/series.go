@@ -94,6 +94,7 @@ func (s *Service) EraseAll(ctx context.Context, seriesName string, act document.
 		var page []*document.Document
 		var done int
 		err := s.Runner.Act(ctx, seriesName, func(tx *store.Tx, c *protocol.Change) error {
+			tx.ReadsArchive = true
 			page = tx.Documents().List(listing)
 			err := erasePage(tx, c, page, act)
 			done = len(c.Erased)

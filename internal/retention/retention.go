@@ -46,7 +46,16 @@ func (s *Service) step(ctx context.Context) time.Duration {
 	})
 	progress := false
 	for _, name := range names {
-		_, err := s.Runner.TryChange(ctx, name, store.WholeSeries, s.page)
+		// An archive that hangs is met here first, where no lock is held.
+		err := s.Runner.Read(ctx, name, func(tx *store.Tx) error {
+			if tx.Series.ArchivedBefore != "" {
+				nextPage(tx)
+			}
+			return nil
+		})
+		if err == nil {
+			_, err = s.Runner.TryChange(ctx, name, store.WholeSeries, s.page)
+		}
 		progress = progress || err == nil
 		if err != nil && fault.CodeOf(err) != fault.Unavailable {
 			s.Log.Warn("indexing or erasing failed, and will be tried again", "series", name, "error", err)
@@ -71,6 +80,15 @@ func seriesWithWork(tx *store.Tx, all []*store.Series) (names []string) {
 	return names
 }
 
+// nextPage loads the documents that are to be indexed next, or else those that are to be erased.
+func nextPage(tx *store.Tx) []*document.Document {
+	tx.ReadsArchive = true
+	if tx.Series.IndexedTo != 0 {
+		return tx.Documents().List(store.Listing{AfterID: tx.Series.IndexedTo, Limit: pageSize})
+	}
+	return tx.Documents().ByIDs(tx.Privacy().Outlived(pageSize))
+}
+
 func (s *Service) page(tx *store.Tx, change *protocol.Change) error {
 	if tx.Series.IndexedTo != 0 {
 		s.IndexPage(tx)
@@ -79,6 +97,7 @@ func (s *Service) page(tx *store.Tx, change *protocol.Change) error {
 	if change.Series.State.NeedsReconcile() {
 		return nil
 	}
+	tx.ReadsArchive = true
 	ids := tx.Privacy().Outlived(pageSize)
 	notes := tx.Documents().Notes(ids...)
 	for _, d := range tx.Documents().ByIDs(ids) {
@@ -90,7 +109,7 @@ func (s *Service) page(tx *store.Tx, change *protocol.Change) error {
 
 // IndexPage applies the series' settings to the next few of its older documents. It needs the WholeSeries lock.
 func (s *Service) IndexPage(tx *store.Tx) {
-	page := tx.Documents().List(store.Listing{AfterID: tx.Series.IndexedTo, Limit: pageSize})
+	page := nextPage(tx)
 	tx.Privacy().Reindex(page, s.searchTokens(tx, page))
 	if len(page) < pageSize {
 		tx.Privacy().SaveIndexedTo(0)

@@ -30,6 +30,8 @@ type Position struct {
 	Backlogs []Backlog
 	// Open holds the numbers without a final status. Only an ordered series needs it.
 	Open []Slot
+	// ClosedBefore is the date up to which the series has been archived, or empty.
+	ClosedBefore string
 }
 
 // Obstacle says why a document gets no further now.
@@ -64,6 +66,7 @@ func (o *Obstacle) Final() bool { return o.Code == Impossible }
 type Allocator struct {
 	rules           *Rules
 	today, earliest string
+	closedBefore    string
 	counters        map[CounterID]Counter
 	moved           map[CounterID]bool
 	released        []Released
@@ -74,7 +77,7 @@ type Allocator struct {
 // NewAllocator starts from a stored position, which must hold every counter from OldestPeriod on.
 func (r *Rules) NewAllocator(now time.Time, position Position) *Allocator {
 	a := &Allocator{
-		rules: r, today: r.Today(now), earliest: r.Earliest(now),
+		rules: r, today: r.Today(now), earliest: r.Earliest(now), closedBefore: position.ClosedBefore,
 		counters: map[CounterID]Counter{}, moved: map[CounterID]bool{}, open: map[CounterID]string{},
 		released: slices.Clone(position.Released), backlogs: position.Backlogs,
 	}
@@ -224,6 +227,10 @@ func (a *Allocator) outOfBounds(request NumberRequest) *Obstacle {
 		return impossible("prefix %q is not among the series' %s %q", request.Prefix, a.rules.settingOf(request.Kind), prefixes)
 	case request.Date > a.today:
 		return impossible("issue_date %s is in the future; today is %s in %s", request.Date, a.today, a.rules.Timezone)
+	case request.Date != "" && request.Date < a.closedBefore:
+		return impossible("issue_date %s is before %s, up to which the series has been archived", request.Date, a.closedBefore)
+	case request.Date == "" && a.today < a.closedBefore:
+		return NewObstacle(CounterDatedAhead, "the series has been archived up to %s, and the clock says %s", a.closedBefore, a.today)
 	case request.Date != "" && request.Date < a.earliest:
 		return impossible("issue_date %s is before %s, the earliest that backdate_days (%d) allows", request.Date, a.earliest, a.rules.BackdateDays)
 	}

@@ -174,3 +174,9 @@ func (r *Rules) checkResetIsShown() error {
 	}
 	return nil
 }
+
+// StartOfDay is when a valid date begins in the series' zone.
+func (r *Rules) StartOfDay(date string) time.Time {
+	start, _ := time.ParseInLocation(time.DateOnly, date, r.location)
+	return start
+}

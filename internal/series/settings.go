@@ -45,24 +45,25 @@ const (
 
 // Settings describe a series, as a user gives them. Package formats adds those of each payload format.
 type Settings struct {
-	Target         string         `json:"target" yaml:"target"`
-	Issuer         string         `json:"issuer" yaml:"issuer"`
-	Format         string         `json:"format" yaml:"format"`
-	Prefixes       []string       `json:"prefixes" yaml:"prefixes"`
-	Reset          string         `json:"reset" yaml:"reset"`
-	Timezone       string         `json:"timezone" yaml:"timezone"`
-	YearStarts     string         `json:"year_starts" yaml:"year_starts"`
-	ContinueFrom   []Start        `json:"continue_from" yaml:"continue_from"`
-	Max            int64          `json:"max" yaml:"max"`
-	BackdateDays   int            `json:"backdate_days" yaml:"backdate_days"`
-	Ordered        bool           `json:"ordered" yaml:"ordered"`
-	OnReject       string         `json:"on_reject" yaml:"on_reject"`
-	Schema         jsontext.Value `json:"schema,omitempty" yaml:"-"`
-	Searchable     []string       `json:"searchable" yaml:"searchable"`
-	RetainPayloads int            `json:"retain_payloads" yaml:"retain_payloads"`
-	Encoding       string         `json:"encoding" yaml:"encoding"`
-	MaxQueued      int            `json:"max_queued,omitempty" yaml:"max_queued"`
-	RuleSet        string         `json:"rules,omitempty" yaml:"rules"`
+	Target           string         `json:"target" yaml:"target"`
+	Issuer           string         `json:"issuer" yaml:"issuer"`
+	Format           string         `json:"format" yaml:"format"`
+	Prefixes         []string       `json:"prefixes" yaml:"prefixes"`
+	Reset            string         `json:"reset" yaml:"reset"`
+	Timezone         string         `json:"timezone" yaml:"timezone"`
+	YearStarts       string         `json:"year_starts" yaml:"year_starts"`
+	ContinueFrom     []Start        `json:"continue_from" yaml:"continue_from"`
+	Max              int64          `json:"max" yaml:"max"`
+	BackdateDays     int            `json:"backdate_days" yaml:"backdate_days"`
+	Ordered          bool           `json:"ordered" yaml:"ordered"`
+	OnReject         string         `json:"on_reject" yaml:"on_reject"`
+	Schema           jsontext.Value `json:"schema,omitempty" yaml:"-"`
+	Searchable       []string       `json:"searchable" yaml:"searchable"`
+	RetainPayloads   int            `json:"retain_payloads" yaml:"retain_payloads"`
+	Encoding         string         `json:"encoding" yaml:"encoding"`
+	MaxQueued        int            `json:"max_queued,omitempty" yaml:"max_queued"`
+	RuleSet          string         `json:"rules,omitempty" yaml:"rules"`
+	ArchiveAfterDays int            `json:"archive_after_days,omitzero" yaml:"archive_after_days"`
 }
 
 // Start is where a former system left a counter.
@@ -186,6 +187,8 @@ func (r *Rules) checkChoices() error {
 		return invalid("on_reject is %q; use hold or reuse", r.OnReject)
 	case r.BackdateDays < 0 || r.BackdateDays > maxBackdateDays:
 		return invalid("backdate_days is %d; use 0 to %d", r.BackdateDays, maxBackdateDays)
+	case r.ArchiveAfterDays != 0 && (r.ArchiveAfterDays < max(1, r.BackdateDays) || r.ArchiveAfterDays > maxRetentionDays):
+		return invalid("archive_after_days is %d; use %d to %d, since it cannot be less than backdate_days, or 0 for never", r.ArchiveAfterDays, max(1, r.BackdateDays), maxRetentionDays)
 	case r.MaxQueued < 0:
 		return invalid("max_queued is %d; use 1 or more, or 0 for no limit", r.MaxQueued)
 	case !plainText(r.Issuer):

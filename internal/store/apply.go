@@ -9,7 +9,11 @@ import (
 	"github.com/gapless/gapless/internal/target"
 )
 
-const liveColumns = stateColumns + `, series_id, lane, call_id, due_at, numbered_at`
+const (
+	liveColumns     = stateColumns + `, series_id, lane, call_id, due_at, numbered_at`
+	identityColumns = `id, series_id, key, uuid, priority, correlation_id, traceparent, created_at`
+	revisionColumns = `document_id, revision, wish_date, wish_prefix, wish_kind, fingerprint, content_hash, summary, form, payload`
+)
 
 // writes are the changes of one or more series, by table.
 type writes struct {
@@ -35,6 +39,7 @@ func (tx *Tx) Apply(change *protocol.Change) {
 	if len(change.Entries) > 0 {
 		tx.Require(Chain)
 	}
+	tx.Archive().BringBack(change.Documents)
 	heard := (len(change.Documents) > 0 || change.Halted) && tx.subscribers().any()
 	if tx.applied == nil {
 		tx.applied = &writes{}
@@ -72,9 +77,9 @@ func (s *session) queueApplied() {
 			s.exec(sql, ids)
 		}
 	}
-	s.insert(bulk{"documents", "id, series_id, key, uuid, priority, correlation_id, traceparent, created_at", "", w.documents})
+	s.insert(bulk{"documents", identityColumns, "", w.documents})
 	s.insert(bulk{"arrivals", "series_id, last_id", upsert("series_id", "last_id"), w.arrivals})
-	s.insert(bulk{"revisions", "document_id, revision, wish_date, wish_prefix, wish_kind, fingerprint, content_hash, summary, form, payload", "", w.revisions})
+	s.insert(bulk{"revisions", revisionColumns, "", w.revisions})
 	s.index(w.unindexed, w.tokens)
 	remove(`UPDATE revisions SET payload = NULL, form = NULL, summary = NULL WHERE document_id = ANY($1)`, w.erased)
 	remove(deleteRetained, w.erased)
@@ -111,14 +116,17 @@ func upsert(key string, columns ...string) string {
 func (w *writes) addArrivals(tx *Tx, change *protocol.Change) {
 	before := len(w.documents)
 	for _, d := range change.Documents {
-		if d.StoredStatus != "" {
-			continue
+		if d.StoredStatus == "" {
+			w.documents = append(w.documents, tx.identityRow(d))
 		}
-		w.documents = append(w.documents, []any{d.ID, tx.Series.ID, d.Key, tx.storedUUID(d), string(d.Priority), d.CorrelationID, d.Traceparent, micros(d.CreatedAt)})
 	}
 	if len(w.documents) > before {
 		w.arrivals = append(w.arrivals, []any{tx.Series.ID, tx.lastID})
 	}
+}
+
+func (tx *Tx) identityRow(d *document.Document) []any {
+	return []any{d.ID, tx.Series.ID, d.Key, tx.storedUUID(d), string(d.Priority), d.CorrelationID, d.Traceparent, micros(d.CreatedAt)}
 }
 
 func (w *writes) addRevisions(tx *Tx, change *protocol.Change) {
@@ -192,8 +200,8 @@ func (w *writes) addStates(tx *Tx, change *protocol.Change) {
 
 func (tx *Tx) stateRow(d *document.Document) []any {
 	var sealed []byte
-	if d.Recovery != (document.Recovery{}) || d.Delivery != (target.Delivery{}) || d.ErasedRevision != 0 || len(d.Details) > 0 {
-		sealed = tx.seal(sealedState{d.Recovery, d.Delivery, d.ErasedRevision, d.Details}, "trouble", d.ID)
+	if d.Recovery != (document.Recovery{}) || d.Delivery != (target.Delivery{}) || d.ErasedRevision != 0 || len(d.Details) > 0 || d.Archived {
+		sealed = tx.seal(sealedState{d.Recovery, d.Delivery, d.ErasedRevision, d.Details, d.Archived}, "trouble", d.ID)
 	}
 	const liveColumnCount = 22
 	return append(make([]any, 0, liveColumnCount), d.ID, string(d.Status), int64(d.Revision), d.Prefix, d.Period, d.Ordinal, d.Number, d.Date,
@@ -204,10 +212,7 @@ func (w *writes) addEntries(tx *Tx, change *protocol.Change) {
 	for i := range change.Entries {
 		e := &change.Entries[i]
 		tx.head.Append(tx.Series.Name, e)
-		w.entries = append(w.entries, []any{
-			tx.Series.ID, e.Seq, string(e.Kind), e.Prefix, e.Period, e.Ordinal, e.Number, e.Date,
-			e.Key, e.UUID, e.ContentHash, e.Actor, e.Reason, micros(e.At), e.Hash,
-		})
+		w.entries = append(w.entries, entryRow(tx.Series.ID, e))
 	}
 	succeeded := change.SucceededAt.After(tx.LastSuccess)
 	if succeeded {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/segment"
 	"github.com/gapless/gapless/internal/series"
 )
 
@@ -26,7 +27,9 @@ type StoredDocument struct {
 // EachDocument visits all of the series' documents.
 func (tx *Audit) EachDocument(visit func(*StoredDocument)) {
 	low, high := tx.Series.idRange()
-	for _, table := range []string{"finished", "live"} {
+	tx.eachStoredInArchive(visit)
+	for _, source := range [][2]string{{"finished", " AND NOT s.archived"}, {"live", ""}} {
+		table := source[0]
 		var d StoredDocument
 		var status string
 		var rows int64
@@ -40,7 +43,7 @@ func (tx *Audit) EachDocument(visit func(*StoredDocument)) {
 			coalesce(d.key, ''), coalesce(d.uuid, ''), r.content_hash, r.fingerprint, coalesce(r.wish_date, ''), coalesce(r.wish_prefix, ''), r.summary, `+missingRow+`
 			FROM `+table+` s LEFT JOIN documents d ON d.id = s.id AND d.series_id + 0 = $3 AND d.id > $1 AND d.id < $2
 			LEFT JOIN revisions r ON r.document_id = s.id AND r.revision = s.revision AND r.document_id > $1 AND r.document_id < $2
-			WHERE s.id > $1 AND s.id < $2`, func(r row) error {
+			WHERE s.id > $1 AND s.id < $2`+source[1], func(r row) error {
 			if err := r.Scan(columns...); err != nil {
 				return err
 			}
@@ -78,12 +81,6 @@ func (tx *Audit) Arrived() int64 {
 	return last - low
 }
 
-// EachNumber visits the series' numbers, in order.
-func (tx *Audit) EachNumber(visit func(series.Number)) {
-	each(tx, visit, scanNumber, selectNumbers+`WHERE series_id = $1 ORDER BY prefix, period, ordinal`, tx.Series.ID)
-	tx.flush()
-}
-
 // StoredRevision has its payload decrypted, unless that is absent or has a Flaw.
 type StoredRevision struct {
 	document.Revision
@@ -114,6 +111,13 @@ func (tx *Audit) EachRevision(documents map[int64]*document.Document, ids []int6
 		return err
 	}, ids)
 	tx.flush()
+	(*Tx)(tx).eachArchived(ids, func(r *segment.Record) {
+		for _, v := range r.Revisions {
+			stored := StoredRevision{Revision: revisionOf(r.ID, v), HasForm: v.Form != nil, HasSummary: v.Summary != nil}
+			stored.Payload = v.Payload
+			visit(stored)
+		}
+	})
 }
 
 // EachNote visits the stored histories of some documents. A note that cannot be read has only its document's id and its Seq.
@@ -129,6 +133,11 @@ func (tx *Audit) EachNote(ids []int64, visit func(note document.Note, flaw strin
 		return err
 	}, ids)
 	tx.flush()
+	(*Tx)(tx).eachArchived(ids, func(r *segment.Record) {
+		for _, note := range tx.notesOf(r) {
+			visit(note, "")
+		}
+	})
 }
 
 func (tx *Audit) flawOfSealed(sealed []byte, column, kind string, id int64) (string, error) {

@@ -46,14 +46,14 @@ func (b Batch) Existing(keys [][]string, uuids []string) []Existing {
 	found := make([]Existing, len(b))
 	places := byID(b, found)
 	revisions, users := map[int64][]document.Revision{}, UUIDUsers{}
-	var ids []int64
+	var keyed keyedDocuments
 	derived := make(map[string]bool, len(uuids))
 	for i, tx := range b {
 		for _, key := range keys[i] {
 			derived[tx.derivedUUID(key)] = true
 		}
 		found[i] = Existing{map[string]*document.Document{}, map[string]series.Number{}, revisions, users}
-		collect(tx, &ids, scanOne[int64], selectByKeys, keys[i], tx.Series.ID)
+		keyed.queue(tx, keys[i])
 	}
 	shared := b[0]
 	shared.queueUUIDGroups()
@@ -73,20 +73,22 @@ func (b Batch) Existing(keys [][]string, uuids []string) []Existing {
 	given := slices.DeleteFunc(slices.Clone(uuids), func(uuid string) bool { return derived[uuid] })
 	if forms := shared.inEveryGroup(given...); len(forms) > 0 {
 		shared.queueUUIDUsers(users, `uuid = ANY($1)`, forms)
-		shared.flush()
 	}
-	repeats := map[string]int{}
+	if shared.groups.anyArchived {
+		shared.queueArchivedUsers(users, uuids)
+	}
+	shared.flush()
+	ids, repeats := keyed.all(), map[string]int{}
 	for _, d := range shared.documents(ids) {
-		repeats[d.UUID]++
-		if own := places[d.ID>>arrivalBits]; own != nil {
-			own.ByKey[d.Key] = d
+		i := slices.IndexFunc(b, func(tx *Tx) bool { return tx.Series.ID == d.ID>>arrivalBits })
+		if i < 0 {
+			continue
 		}
-	}
-	for i, tx := range b {
-		for _, d := range found[i].ByKey {
-			if derived[d.UUID] {
-				users.Add(d.UUID, tx.Series.Rules)
-			}
+		b[i].complete(d, keyed.archived[d.ID])
+		found[i].ByKey[d.Key] = d
+		repeats[d.UUID]++
+		if derived[d.UUID] {
+			users.Add(d.UUID, b[i].Series.Rules)
 		}
 	}
 	for _, uuid := range uuids {
@@ -148,6 +150,9 @@ func (b Batch) loadPositions(positionOf func(id int64) *series.Position) {
 	b.queueCounters(func(id int64, counter series.Counter) {
 		positionOf(id).Counters = append(positionOf(id).Counters, counter)
 	})
+	for _, tx := range b {
+		positionOf(tx.Series.ID).ClosedBefore = tx.Series.ArchivedBefore
+	}
 	var released []releasedRow
 	for period, ids := range b.byOldestPeriod() {
 		collect(b[0], &released, scanReleased, selectReleased, ids, period)

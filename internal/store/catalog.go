@@ -26,6 +26,8 @@ type Series struct {
 	CreatedAt time.Time
 	// IndexedTo is 0 unless a change of searchable or retain_payloads is still being applied to older documents.
 	IndexedTo int64
+	// ArchivedBefore is the date up to which it has been archived, or empty.
+	ArchivedBefore string
 	// Damage is set if the settings cannot be read. Rules are a placeholder then.
 	Damage *Damage
 }
@@ -55,7 +57,7 @@ func (s *Store) cached(name string) cachedRules {
 
 // selectSeries leaves out the settings whose version is in $1. Versions are random, so no two series share one.
 const selectSeries = `SELECT id, name, target, issuer, settings_version, CASE WHEN settings_version = ANY($1) THEN '' ELSE settings END,
-	state, reason, pause_after, created_at, halted_at, reconciled_at, reconcile_due, indexed_to, closed, next_target, moves FROM series `
+	state, reason, pause_after, created_at, halted_at, reconciled_at, reconcile_due, indexed_to, closed, next_target, moves, archived_before FROM series `
 
 // scanSeries takes from known the settings that a row comes without.
 func (s *Store) scanSeries(known map[string]cachedRules) func(row) (*Series, error) {
@@ -65,7 +67,7 @@ func (s *Store) scanSeries(known map[string]cachedRules) func(row) (*Series, err
 		var version, created, halted, reconciled, due int64
 		err := r.Scan(&found.ID, &name, &target, &issuer, &version, &settings,
 			(*string)(&found.State), &found.Reason, &found.PauseAfter, &created, &halted, &reconciled, &due, &found.IndexedTo,
-			&found.Closed, &found.NextTarget, &moves)
+			&found.Closed, &found.NextTarget, &moves, &found.ArchivedBefore)
 		if err != nil {
 			return nil, unreadable(err, "row %d of table series", found.ID)
 		}
@@ -161,10 +163,15 @@ func (tx *Catalog) WithKeyOrNumber(text string) map[int64]bool {
 	// The database might refuse any other as text.
 	if document.CheckKey(text) == nil {
 		each(tx, func(id int64) { ids[id] = true }, scanOne[int64], `SELECT series_id FROM documents WHERE key = $1 UNION ALL SELECT series_id FROM numbers WHERE number = $1`, text)
+		each(tx, func(id int64) { ids[id] = true }, scanOne[int64], `SELECT id / `+idsPerSeries+` FROM archived
+			WHERE key_hash > $1 AND key_hash <= $1 + (SELECT max(id) FROM series) AND key_hash - $1 = id / `+idsPerSeries, tx.shortHash(text, "key"))
 		tx.flush()
 	}
 	return ids
 }
+
+// WithArchiving returns the series that have archive_after_days.
+func (tx *Catalog) WithArchiving() []*Series { return tx.querySeries(`WHERE archives ORDER BY id`) }
 
 // LockAll takes Numbering and Chain of every series. It needs the Installation lock, and no other.
 func (tx *Catalog) LockAll() (all []*Tx) {
@@ -219,8 +226,8 @@ func (tx *Catalog) SaveRules(rules *series.Rules) {
 	version := 1 + tx.store.random.Int64N(1<<62)
 	tx.exec(`INSERT INTO targets (name) VALUES ($1) ON CONFLICT DO NOTHING`, rules.Target)
 	if tx.Series != nil {
-		tx.exec(`UPDATE series SET target = $2, issuer = $3, settings = $4, settings_version = $5 WHERE id = $1`,
-			tx.Series.ID, rules.Target, rules.Issuer, string(rules.JSON), version)
+		tx.exec(`UPDATE series SET target = $2, issuer = $3, settings = $4, settings_version = $5, archives = $6 WHERE id = $1`,
+			tx.Series.ID, rules.Target, rules.Issuer, string(rules.JSON), version, rules.ArchiveAfterDays > 0)
 		return
 	}
 	id, _ := first(query(tx, scanOne[int64], `SELECT coalesce(max(id), 0) + 1 FROM series`))
@@ -230,8 +237,8 @@ func (tx *Catalog) SaveRules(rules *series.Rules) {
 		tx.queue(`SELECT coalesce(max(at), $1) FROM (SELECT created_at AS at FROM series UNION ALL SELECT succeeded_at FROM heads) known`, into(&created), created)
 		tx.flush()
 	}
-	tx.exec(`INSERT INTO series (id, name, target, issuer, settings, settings_version, state, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-		id, rules.Name, rules.Target, rules.Issuer, string(rules.JSON), version, string(series.Active), created)
+	tx.exec(`INSERT INTO series (id, name, target, issuer, settings, settings_version, state, created_at, archives) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+		id, rules.Name, rules.Target, rules.Issuer, string(rules.JSON), version, string(series.Active), created, rules.ArchiveAfterDays > 0)
 	tx.exec(`INSERT INTO arrivals (series_id, last_id) VALUES ($1, $2)`, id, id<<arrivalBits)
 	tx.exec(`INSERT INTO heads (series_id) VALUES ($1)`, id)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/segment"
 )
 
 // RevisionID names one revision of a document.
@@ -60,6 +61,11 @@ func (s *Store) LoadedContent(seriesName string, d *document.Document) (Content,
 // Content returns that of a document's current revision.
 func (tx *Documents) Content(d *document.Document) (Content, error) {
 	var sealed Content
+	if d.InArchive {
+		var archived Content
+		(*Tx)(tx).eachArchived([]int64{d.ID}, func(r *segment.Record) { archived = Content{r.Current().Payload, r.Current().Form} })
+		return archived, tx.err
+	}
 	tx.queue(`SELECT payload, form FROM revisions WHERE document_id = $1 AND revision = $2`, into(&sealed.Payload, &sealed.Form), d.ID, d.Revision)
 	tx.flush()
 	content, err := sealed.open(tx.openBytes, tx.Series.Name, d.Key, d.Revision)
@@ -87,6 +93,13 @@ func (tx *Documents) EachPayload(keys map[int64]string, visit func(RevisionID, [
 		return nil
 	}, slices.Collect(maps.Keys(keys)))
 	tx.flush()
+	(*Tx)(tx).eachArchived(slices.Collect(maps.Keys(keys)), func(r *segment.Record) {
+		for _, v := range r.Revisions {
+			if v.Payload != nil {
+				visit(RevisionID{r.ID, v.Revision}, v.Payload)
+			}
+		}
+	})
 }
 
 // RequireContent is Content, and refuses a document that has none.

@@ -3,10 +3,12 @@ package store
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/segment"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/target"
 )
@@ -53,6 +55,15 @@ type sealedState struct {
 	Delivery       target.Delivery   `json:"delivery,omitzero"`
 	ErasedRevision int               `json:"erased_revision,omitempty"`
 	Details        map[string]string `json:"details,omitempty"`
+	Archived       bool              `json:"archived,omitzero"`
+}
+
+func (state sealedState) applyTo(d *document.Document) {
+	d.Recovery = state.Recovery
+	d.Delivery = state.Delivery
+	d.ErasedRevision = state.ErasedRevision
+	d.Details = state.Details
+	d.Archived = state.Archived
 }
 
 func (s *session) scanDocument(r row) (*document.Document, error) {
@@ -111,10 +122,7 @@ func (s *session) unsealInto(d *document.Document, recovery, summary []byte) err
 	}
 	var state sealedState
 	err := cmp.Or(unseal(recovery, &state, table, "trouble"), unseal(summary, &d.Summary, "revisions", "summary"))
-	d.Recovery = state.Recovery
-	d.Delivery = state.Delivery
-	d.ErasedRevision = state.ErasedRevision
-	d.Details = state.Details
+	state.applyTo(d)
 	return err
 }
 
@@ -132,7 +140,10 @@ func (s *session) documents(ids []int64) []*document.Document {
 		return nil
 	}
 	// One statement, so that a document that moves between the tables meanwhile is seen once.
-	found := query(s, s.scanDocument, withIdentity(selectLive+`WHERE id = ANY($1) UNION ALL `+selectFinished+`WHERE id = ANY($1)`), ids)
+	found := query(s, s.scanDocument, withIdentity(selectLive+`WHERE id = ANY($1) UNION ALL `+selectFinished+`WHERE id = ANY($1) AND NOT archived`), ids)
+	if len(found) < len(ids) {
+		found = append(found, s.archivedDocuments(without(ids, found, func(d *document.Document) int64 { return d.ID }))...)
+	}
 	place := make(map[int64]int, len(ids))
 	for i, id := range ids {
 		place[id] = i
@@ -142,18 +153,48 @@ func (s *session) documents(ids []int64) []*document.Document {
 	return found
 }
 
+// without returns the ids that no item has. 0 is no document's.
+func without[T any](ids []int64, items []T, idOf func(T) int64) []int64 {
+	present := map[int64]bool{0: true}
+	for _, item := range items {
+		present[idOf(item)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(ids), func(id int64) bool { return present[id] })
+}
+
 // ByID returns one by id, or nil.
 func (tx *Documents) ByID(id int64) *document.Document {
 	d, _ := first(tx.documents([]int64{id}))
 	return d
 }
 
-const selectByKeys = `SELECT id FROM documents WHERE key = ANY($1) AND series_id = $2`
+// keyedDocuments are the ids of documents with wanted keys. Those of archived ones come with the key, which a stub lacks.
+type keyedDocuments struct {
+	ids      []int64
+	archived map[int64]string
+}
+
+func (k *keyedDocuments) queue(tx *Tx, keys []string) {
+	if k.archived == nil {
+		k.archived = map[int64]string{}
+	}
+	collect(tx, &k.ids, scanOne[int64], `SELECT id FROM documents WHERE key = ANY($1) AND series_id = $2`, keys, tx.Series.ID)
+	tx.queueArchivedKeys(keys, k.archived)
+}
+
+// all needs a flush first.
+func (k *keyedDocuments) all() []int64 {
+	return slices.Concat(k.ids, slices.Sorted(maps.Keys(k.archived)))
+}
 
 // ByKeys returns the series' documents that have one of the keys.
 func (tx *Documents) ByKeys(keys []string) map[string]*document.Document {
+	var keyed keyedDocuments
+	keyed.queue((*Tx)(tx), keys)
+	tx.flush()
 	found := make(map[string]*document.Document, len(keys))
-	for _, d := range tx.documents(query(tx, scanOne[int64], selectByKeys, keys, tx.Series.ID)) {
+	for _, d := range tx.documents(keyed.all()) {
+		(*Tx)(tx).complete(d, keyed.archived[d.ID])
 		found[d.Key] = d
 	}
 	return found
@@ -171,10 +212,15 @@ func (tx *Documents) ByKey(key string) (*document.Document, error) {
 
 // ByUUID returns the series' document with the UUID, or nil.
 func (tx *Documents) ByUUID(uuid string) *document.Document {
+	var ids []int64
+	low, high := tx.Series.idRange()
 	tx.queueUUIDGroups()
+	collect(tx, &ids, scanOne[int64], `SELECT id FROM archived WHERE uuid_hash = $1 AND id + 0 > $2 AND id + 0 < $3`, tx.uuidHash(uuid), low, high)
 	tx.flush()
-	d, _ := first(tx.documents(query(tx, scanOne[int64], `SELECT id FROM documents WHERE uuid = ANY($1) AND series_id + 0 = $2`,
-		append(tx.inEveryGroup(uuid), uuid, secondUse(uuid, tx.Series.ID)), tx.Series.ID)))
+	collect(tx, &ids, scanOne[int64], `SELECT id FROM documents WHERE uuid = ANY($1) AND series_id + 0 = $2`,
+		append(tx.inEveryGroup(uuid), uuid, secondUse(uuid, tx.Series.ID)), tx.Series.ID)
+	tx.flush()
+	d, _ := first(tx.documents(ids))
 	return d
 }
 
@@ -188,10 +234,11 @@ func (tx *Documents) Revisions(ids []int64) []document.Revision {
 	if len(ids) == 0 {
 		return nil
 	}
-	return query(tx, func(r row) (v document.Revision, err error) {
+	found := query(tx, func(r row) (v document.Revision, err error) {
 		err = r.Scan(&v.DocumentID, &v.Revision, &v.Fingerprint, &v.ContentHash, &v.Request.Date, &v.Request.Prefix, (*string)(&v.Request.Kind))
 		return v, err
 	}, `SELECT document_id, revision, fingerprint, content_hash, wish_date, wish_prefix, wish_kind FROM revisions WHERE document_id = ANY($1)`, ids)
+	return append(found, tx.archivedRevisions(without(ids, found, func(v document.Revision) int64 { return v.DocumentID }))...)
 }
 
 // Notes returns the stored histories of documents, by id.
@@ -208,5 +255,6 @@ func (tx *Documents) Notes(ids ...int64) map[int64][]document.Note {
 		return unreadable(err, "note %d of document %d (table notes)", note.Seq, note.DocumentID)
 	}, ids)
 	tx.flush()
+	(*Tx)(tx).eachArchived(ids, func(r *segment.Record) { notes[r.ID] = tx.notesOf(r) })
 	return notes
 }

@@ -62,17 +62,19 @@ func (tx *Documents) List(l Listing) []*document.Document {
 	case l.Undelivered:
 		ids = tx.ids(l, "document_id", `deliveries WHERE series_id = $4 AND due_at = 0 AND`, tx.Series.ID)
 	case l.ByNumber && l.Status == "":
-		ids = query(tx, scanOne[int64], `SELECT document_id FROM numbers WHERE series_id = $1 AND holder = 'document' AND `+afterSlot, slot...)
+		numbers := query(tx, scanNumber, selectNumbers+`WHERE series_id = $1 AND holder = 'document' AND `+afterSlot, slot...)
+		ids = (*Numbers)(tx).withArchivedNumbers(numbers, l.AfterSlot, l.Limit)
 	case l.ByNumber && l.Status == document.Issued:
-		ids = query(tx, scanOne[int64], `SELECT document_id FROM numbers n WHERE series_id = $1
+		numbers := query(tx, scanNumber, selectNumbers+`n WHERE series_id = $1
 			AND (SELECT status FROM finished WHERE id = n.document_id) = 'issued' AND `+afterSlot, slot...)
+		ids = (*Numbers)(tx).withArchivedNumbers(numbers, l.AfterSlot, l.Limit)
 	case l.ByNumber:
 		ids = query(tx, scanOne[int64], `SELECT id FROM `+source+inSeries+`AND status = $3 AND ordinal > 0 AND (prefix, period, ordinal) > ($4, $5, $6)
 			ORDER BY prefix, period, ordinal LIMIT $7`, append([]any{low, high, string(l.Status)}, slot[1:]...)...)
 	case l.Status == "":
-		ids = tx.ids(l, "id", `documents WHERE`)
+		ids = tx.withArchivedIDs(l, tx.ids(l, "id", `documents WHERE`), `archived WHERE`)
 	case l.Status == document.Issued:
-		ids = tx.ids(l, "id", `finished WHERE status = 'issued' AND`)
+		ids = tx.withArchivedIDs(l, tx.ids(l, "id", `finished WHERE status = 'issued' AND`), `archived WHERE `+archivedStatus+` = 'issued' AND`)
 	case l.Status.Live():
 		ids = tx.ids(l, "id", source+` status = $4 AND`, string(l.Status))
 	default:
@@ -89,6 +91,18 @@ func (tx *Documents) Unfinished(afterID int64, limit int) []*document.Document {
 func (tx *Documents) ids(l Listing, id, source string, args ...any) []int64 {
 	clause, bounds := l.arrivals(tx.Series, id)
 	return query(tx, scanOne[int64], `SELECT `+id+` FROM `+source+clause+` LIMIT $3`, append([]any{bounds.Above, bounds.Below, l.Limit}, args...)...)
+}
+
+// withArchivedIDs merges a page of ids with the same page of archived ones.
+func (tx *Documents) withArchivedIDs(l Listing, ids []int64, source string) []int64 {
+	if tx.Series.ArchivedBefore == "" {
+		return ids
+	}
+	ids = slices.Compact(slices.Sorted(slices.Values(append(ids, tx.ids(l, "id", source)...))))
+	if l.Newest {
+		slices.Reverse(ids)
+	}
+	return ids[:min(len(ids), l.Limit)]
 }
 
 // AnyLive reports whether the series has a document that is not final.

@@ -33,6 +33,13 @@ func (tx *Numbers) Each(span Span, visit func(ordinal int64, number string, owne
 		return err
 	}, tx.Series.ID, span.Prefix, span.Period, span.From, span.To)
 	tx.flush()
+	tx.eachArchivedNumber(series.Slot{CounterID: span.CounterID, Ordinal: span.From}, func(n series.Number) bool {
+		inSpan := n.CounterID == span.CounterID && n.Ordinal <= span.To
+		if inSpan {
+			visit(n.Ordinal, n.Number, Ownership{series.ByDocument, document.Issued})
+		}
+		return inSpan
+	})
 }
 
 // Tally counts the numbers in one ownership, among those whose (ordinal - 1) / step is Block.

@@ -66,19 +66,21 @@ func (tx *Numbers) Dated(from, to string) []Span {
 	return query(tx, func(r row) (s Span, err error) {
 		err = r.Scan(&s.Prefix, &s.Period, &s.From, &s.To)
 		return s, err
-	}, `SELECT prefix, period, min(ordinal), max(ordinal) FROM `+datedNumbers+` GROUP BY 2, 1 ORDER BY 2, 1`, tx.Series.ID, from, to)
+	}, `SELECT prefix, period, min(first_ordinal), max(last_ordinal) FROM `+datedNumbers+` GROUP BY 2, 1 ORDER BY 2, 1`, tx.Series.ID, from, to)
 }
 
 const (
-	selectDated = `SELECT prefix, period, ordinal, document_id FROM numbers n WHERE ordinal > 0 AND series_id + 0 = $1 AND `
+	selectDated = `SELECT prefix, period, ordinal AS first_ordinal, ordinal AS last_ordinal, document_id AS lowest_id, document_id AS highest_id
+		FROM numbers n WHERE ordinal > 0 AND series_id + 0 = $1 AND `
 	// The number of a document that was imported out of order has no date, but the document has.
 	dateOfDocument = `coalesce((SELECT issue_date FROM finished WHERE id = n.document_id), (SELECT issue_date FROM live WHERE id = n.document_id))`
-	datedNumbers   = `(` + selectDated + `issue_date BETWEEN $2 AND $3 UNION ALL ` + selectDated + `issue_date = '' AND ` + dateOfDocument + ` BETWEEN $2 AND $3) found`
+	datedNumbers   = `(` + selectDated + `issue_date BETWEEN $2 AND $3 UNION ALL ` + selectDated + `issue_date = '' AND ` + dateOfDocument + ` BETWEEN $2 AND $3
+		UNION ALL SELECT prefix, period, first_ordinal, last_ordinal, lowest_id, highest_id FROM archived_numbers WHERE series_id + 0 = $1 AND issue_date BETWEEN $2 AND $3) found`
 )
 
 // DatedIDs is Dated for the order of arrival. The range is empty, but not zero, if there are none.
 func (tx *Numbers) DatedIDs(from, to string) (ids IDRange) {
-	tx.queue(`SELECT coalesce(min(document_id) - 1, 1), coalesce(max(document_id) + 1, 1) FROM `+datedNumbers+` WHERE document_id + 0 > 0`,
+	tx.queue(`SELECT coalesce(min(lowest_id) - 1, 1), coalesce(max(highest_id) + 1, 1) FROM `+datedNumbers+` WHERE lowest_id + 0 > 0`,
 		into(&ids.Above, &ids.Below), tx.Series.ID, from, to)
 	tx.flush()
 	return ids
@@ -113,7 +115,9 @@ func (tx *Numbers) ExternalAfter(date string) []series.Number {
 
 // LatestDateBeside reads all the other numbers of a slot's counter.
 func (tx *Numbers) LatestDateBeside(slot series.Slot) string {
-	date, _ := first(query(tx, scanOne[string], `SELECT coalesce(max(issue_date), '') FROM numbers WHERE series_id = $1 AND prefix = $2 AND period = $3 AND ordinal <> $4`,
+	date, _ := first(query(tx, scanOne[string], `SELECT coalesce(max(issue_date), '') FROM (
+		SELECT issue_date FROM numbers WHERE series_id = $1 AND prefix = $2 AND period = $3 AND ordinal <> $4
+		UNION ALL SELECT number_date FROM archived_numbers WHERE series_id = $1 AND prefix = $2 AND period = $3) others`,
 		tx.Series.ID, slot.Prefix, slot.Period, slot.Ordinal))
 	return date
 }
@@ -123,7 +127,10 @@ func (tx *Numbers) ByText(number string) (series.Number, bool) {
 	if document.CheckKey(number) != nil {
 		return series.Number{}, false // the database might refuse it as text
 	}
-	return first(query(tx, scanNumber, selectNumbers+`WHERE number = $1 AND series_id + 0 = $2`, number, tx.Series.ID))
+	if stored, found := first(query(tx, scanNumber, selectNumbers+`WHERE number = $1 AND series_id + 0 = $2`, number, tx.Series.ID)); found {
+		return stored, true
+	}
+	return tx.archivedByText(number)
 }
 
 // Has reports whether our rows have a UUID under a number.
@@ -138,8 +145,11 @@ func (tx *Numbers) Has(number, uuid string) bool {
 
 // At finds one of the series' numbers by counter and ordinal.
 func (tx *Numbers) At(slot series.Slot) (series.Number, bool) {
-	return first(query(tx, scanNumber, selectNumbers+`WHERE series_id = $1 AND prefix = $2 AND period = $3 AND ordinal = $4`,
-		tx.Series.ID, slot.Prefix, slot.Period, slot.Ordinal))
+	if stored, found := first(query(tx, scanNumber, selectNumbers+`WHERE series_id = $1 AND prefix = $2 AND period = $3 AND ordinal = $4`,
+		tx.Series.ID, slot.Prefix, slot.Period, slot.Ordinal)); found {
+		return stored, true
+	}
+	return tx.archivedAt(slot)
 }
 
 const afterSlot = `(prefix, period, ordinal) > ($2, $3, $4) ORDER BY prefix, period, ordinal LIMIT $5`

@@ -18,6 +18,8 @@ type releasedRow struct {
 	seriesID int64
 	series.Released
 	below, above neighbours
+	// archivedAbove is the date of the next archived number, or empty.
+	archivedAbove string
 }
 
 // selectReleased looks for neighbours only as far as the next released number, so that it reads no row twice from one side.
@@ -29,7 +31,9 @@ var selectReleased = func() string {
 				AND ` + kind + ` AND ` + side + ` LIMIT 1), '` + notFound + `')`)
 		}
 	}
-	return `SELECT series_id, prefix, period, ordinal, number` + sides.String() + ` FROM (
+	return `SELECT series_id, prefix, period, ordinal, number` + sides.String() + `,
+		coalesce((SELECT x.issue_date FROM archived_numbers x WHERE x.series_id = n.series_id AND x.prefix = n.prefix AND x.period = n.period
+			AND x.last_ordinal > n.ordinal ORDER BY x.last_ordinal LIMIT 1), '') FROM (
 		SELECT series_id, prefix, period, ordinal, number,
 			coalesce(lag(ordinal) OVER counter, 0) AS lowest, coalesce(lead(ordinal) OVER counter, 9223372036854775807) AS highest
 		FROM numbers /* INDEXED BY numbers_unusual */ WHERE document_id = 0 AND series_id = ANY($1) AND holder = 'released' AND period >= $2
@@ -39,7 +43,7 @@ var selectReleased = func() string {
 
 func scanReleased(r row) (n releasedRow, err error) {
 	err = r.Scan(&n.seriesID, &n.Prefix, &n.Period, &n.Ordinal, &n.Number,
-		&n.below.dated, &n.below.own, &n.below.used, &n.above.dated, &n.above.own, &n.above.used)
+		&n.below.dated, &n.below.own, &n.below.used, &n.above.dated, &n.above.own, &n.above.used, &n.archivedAbove)
 	return n, err
 }
 
@@ -74,6 +78,7 @@ func foundOr(date, otherwise string) string {
 func (r releasedRow) withBounds() series.Released {
 	r.NotBefore = max(foundOr(r.below.dated, ""), foundOr(r.below.own, ""))
 	r.NotAfter = series.EarlierBound(foundOr(r.above.dated, ""), foundOr(r.above.own, ""))
+	r.NotAfter = series.EarlierBound(r.NotAfter, r.archivedAbove)
 	r.UndatedBelow = r.below.used == ""
 	r.UndatedAbove = r.above.used == ""
 	return r.Released

@@ -46,6 +46,7 @@ var (
 	sealedAside = []sealedColumn{
 		ofLetter("cover", "cover"), ofLetter("body", "letter"),
 		{"events", "parcel", "id", "at", "sink", func(_ string, v sealedValue) []string { return eventsPlace(v.label, v.detail) }},
+		{"segments", "key", "id", "0", "name", func(_ string, v sealedValue) []string { return segmentPlace(v.label) }},
 		{"definitions", "settings", "id", "0", `kind || '/' || name`, func(_ string, v sealedValue) []string { return definitionPlace(v.label) }},
 	}
 )

@@ -36,6 +36,9 @@ type session struct {
 	SealingKey byte
 	// ShowsDamage has a document whose rows cannot be read loaded with its Damage set, in place of failing the transaction.
 	ShowsDamage bool
+	// ReadsArchive has archived documents loaded whole, and not as Partial. It is off in a write, which would hold its
+	// locks while the archive hangs.
+	ReadsArchive bool
 
 	store *Store
 	ctx   context.Context //nolint:containedctx // a session lives within one call
@@ -52,6 +55,7 @@ type session struct {
 	sinksVersion int64
 	knownSinks   *subscribers
 	groups       uuidGroups
+	opened       openedParts
 }
 
 func (s *Store) transact(ctx context.Context, mode mode, work func(*session) error) (err error) {
@@ -80,7 +84,7 @@ func (s *Store) runTransaction(ctx context.Context, mode mode, work func(*sessio
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	defer conn.release()
-	session := &session{store: s, ctx: ctx, conn: conn, pending: opening, mode: mode}
+	session := &session{store: s, ctx: ctx, conn: conn, pending: opening, mode: mode, ReadsArchive: mode == reading}
 	defer func() {
 		if cause := recover(); cause != nil {
 			// After a failure, reads return nothing, which may itself cause a panic.

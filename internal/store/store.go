@@ -23,6 +23,7 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/objects"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/vault"
 )
@@ -38,6 +39,8 @@ type Options struct {
 	// Compile reads a series' stored settings.
 	Compile func(name string, settings []byte) (*series.Rules, error)
 	Random  *rand.Rand
+	// Archive is nil if there is none.
+	Archive objects.Store
 	// Intercept is nil outside the simulation.
 	Intercept Interceptor
 }
@@ -56,6 +59,7 @@ type Store struct {
 	compile   func(string, []byte) (*series.Rules, error)
 	random    *rand.Rand
 	intercept Interceptor
+	archive   archiveReader
 	// rules caches compiled settings by series name.
 	rules       sync.Map
 	longWaits   chan struct{}
@@ -108,6 +112,7 @@ type bulk struct {
 // Open migrates the database and checks the keyring, which it creates if both are new.
 func Open(ctx context.Context, options Options) (*Store, error) {
 	s := &Store{clock: options.Clock, compile: options.Compile, random: options.Random, intercept: options.Intercept, longWaits: make(chan struct{}, maxLongWaits)}
+	s.archive.objects = options.Archive
 	var err error
 	if options.PostgresURL != "" {
 		s.database, err = openPostgres(ctx, options.PostgresURL)

@@ -40,14 +40,17 @@ func (tx *Tx) derivedUUID(key string) string {
 	return document.Identifier{Installation: tx.store.Installation}.DerivedUUID(tx.Series.Name, key)
 }
 
-// uuidGroups are the oldest and the newest group in use.
-type uuidGroups struct{ oldest, newest int64 }
+// uuidGroups say where a UUID may be: in the groups from the oldest to the newest, and perhaps in the archive.
+type uuidGroups struct {
+	oldest, newest int64
+	anyArchived    bool
+}
 
 func (s *session) queueUUIDGroups() {
 	const ofGroups = `(uuid) FROM documents WHERE uuid > '~'), '~000000')`
-	s.queue(`SELECT coalesce((SELECT min`+ofGroups+`, coalesce((SELECT max`+ofGroups, func(r row) error {
+	s.queue(`SELECT coalesce((SELECT min`+ofGroups+`, coalesce((SELECT max`+ofGroups+`, (SELECT max(id) FROM archived) IS NOT NULL`, func(r row) error {
 		var oldest, newest string
-		err := r.Scan(&oldest, &newest)
+		err := r.Scan(&oldest, &newest, &s.groups.anyArchived)
 		// One damaged row must not stop every series' intake. The audit of its own series finds it.
 		_, _ = fmt.Sscanf(oldest, "~%6x", &s.groups.oldest)
 		_, _ = fmt.Sscanf(newest, "~%6x", &s.groups.newest)

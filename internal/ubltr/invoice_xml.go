@@ -2,6 +2,7 @@ package ubltr
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/shopspring/decimal"
@@ -86,7 +87,7 @@ func (v *invoice) writeTotals(w *writer) {
 	}
 	if v.Type == withholdingReturnType {
 		// GİB allows this type no WithholdingTaxTotal but the lines', so the sum is written the older way.
-		w.taxTotal(s.amounts, append(s.taxed[:len(s.taxed):len(s.taxed)], asOlderWithholding(s.withheld)...))
+		w.taxTotal(s.amounts, slices.Concat(s.taxed, asOlderWithholding(s.withheld)))
 	} else {
 		w.taxTotal(s.amounts, s.taxed)
 		w.withholdingTotal(s.withholding, s.withheld...)

@@ -6,6 +6,7 @@ import (
 	_ "embed" // for the template
 	"fmt"
 	"html/template"
+	"slices"
 	"strings"
 
 	"github.com/gapless/gapless/internal/document"
@@ -86,9 +87,9 @@ func Print(xml []byte, status document.Status) ([]byte, error) {
 
 // rows takes labels and values in turn, and leaves out those without a value.
 func rows(labelsAndValues ...string) (rows []printedRow) {
-	for i := 0; i < len(labelsAndValues); i += 2 {
-		if value := labelsAndValues[i+1]; value != "" {
-			rows = append(rows, printedRow{Label: labelsAndValues[i], Value: value})
+	for pair := range slices.Chunk(labelsAndValues, 2) {
+		if value := pair[1]; value != "" {
+			rows = append(rows, printedRow{Label: pair[0], Value: value})
 		}
 	}
 	return rows

@@ -36,8 +36,8 @@ func (x *readyXML) summary() document.Summary {
 
 // buyer is the customer, but for an export, which is addressed to the customs office and names its buyer elsewhere.
 func (x *readyXML) buyer() element {
-	if real := x.tree.first("cac:BuyerCustomerParty/cac:Party"); real.Element != nil && customsAliases[x.tree.text("cbc:ProfileID")] != "" {
-		return real
+	if abroad := x.tree.first("cac:BuyerCustomerParty/cac:Party"); abroad.Element != nil && customsAliases[x.tree.text("cbc:ProfileID")] != "" {
+		return abroad
 	}
 	return x.tree.first(x.customer + "/cac:Party")
 }

@@ -58,7 +58,7 @@ const (
 	// These answer a limited token with its own series' part.
 	filtered = "list-series list-dead-letters get-dead-letter-message replay-dead-letter drop-dead-letter overview search-series attention metrics"
 	// These answer a token with a pattern too.
-	forTenants = "list-targets get-target put-target delete-target list-sinks get-sink put-sink drop-sink list-tokens create-token revoke-token"
+	forTenants = "list-targets get-target put-target delete-target list-sinks get-sink put-sink drop-sink list-tokens create-token revoke-token preview-target conform-target"
 )
 
 func TestEveryRouteKeepsToTheTokensScopesAndSeries(t *testing.T) {

@@ -22,6 +22,7 @@ import (
 	"github.com/gapless/gapless/internal/config"
 	"github.com/gapless/gapless/internal/format/formats"
 	assembly "github.com/gapless/gapless/internal/node"
+	"github.com/gapless/gapless/internal/objects"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/target"
 	"github.com/gapless/gapless/internal/target/targets"
@@ -56,6 +57,8 @@ type world struct {
 	losslessFailover bool
 	// settings is more configuration, in YAML.
 	settings, keyring string
+	// archive is nil for a folder.
+	archive objects.Store
 	// machine is nil for the real one.
 	machine *assembly.Machine
 
@@ -146,6 +149,7 @@ func (w *world) open() (*assembly.Node, error) {
 	w.t.Helper()
 	c := Must(config.Parse([]byte(w.settings), w.folder))(w.t)
 	c.DataDir, c.Keyring, c.Database, c.LosslessFailover = w.folder, w.storeOptions().KeyringPath, w.databaseURL, w.losslessFailover
+	c.ArchiveObjects = cmp.Or[objects.Store](w.archive, objects.Folder(filepath.Join(w.folder, "archive")))
 	if c.Targets == nil {
 		c.Targets = map[string]targets.Settings{}
 	}

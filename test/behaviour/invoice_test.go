@@ -20,7 +20,7 @@ func (w *world) example(key, name string) client.Submission {
 }
 
 func wrapped(key, xml string) client.Submission {
-	payload, _ := json.Marshal(map[string]string{"xml": xml}) // a text always encodes
+	payload, _ := json.Marshal(map[string]string{"xml": xml}) //nolint:errchkjson // a text always encodes
 	return client.Submission{Key: key, Payload: payload}
 }
 

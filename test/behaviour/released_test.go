@@ -164,6 +164,7 @@ func (w *world) writeFixture(folder string) {
 	w.await("amended", client.Issued)
 	w.await("revoked", client.Revoked)
 	w.writeFormerTenant()
+	w.writeArchivedSeries()
 	secret := w.token("auditor", "read", inv).Secret
 
 	// What is allowed is not stored, and differs while the restored copy is halted.
@@ -172,6 +173,8 @@ func (w *world) writeFixture(folder string) {
 	packer := gzip.NewWriter(&database)
 	Must(io.WriteString(packer, w.dump()))(t)
 	Check(t, errors.Join(packer.Close(), os.MkdirAll(folder, 0o750)))
+	Check(t, os.RemoveAll(filepath.Join(folder, "archive")))
+	Check(t, os.CopyFS(filepath.Join(folder, "archive"), os.DirFS(filepath.Join(w.folder, "archive"))))
 	for name, content := range map[string]string{
 		"database.gz": database.String(), "keyring.json": string(Must(os.ReadFile(w.storeOptions().KeyringPath))(t)), "token": secret,
 		"facts.txt": strings.Join(slices.Sorted(slices.Values(stored)), "\n") + "\n",
@@ -192,10 +195,28 @@ func (w *world) writeFormerTenant() {
 	Must(acme.CloseSeries(w.ctx, "acme-sales", "left"))(w.t)
 }
 
+func (w *world) writeArchivedSeries() {
+	settings := turkishSettings("local")
+	settings.Issuer, settings.BackdateDays = "old", 30
+	w.put("old", settings)
+	Must(w.Import(w.ctx, "old", []client.FormerDocument{{Key: "former", Number: "ABC2026000000001", IssueDate: "2026-01-02"}}))(w.t)
+	for _, key := range []string{"kept", "erased"} {
+		old := invoice(key, company, `"profile": "TEMELFATURA"`)
+		old.IssueDate = "2026-06-01"
+		_, _, err := w.Submit(w.ctx, "old", old, client.MaxWait)
+		Check(w.t, err)
+	}
+	Must(w.Archive(w.ctx, "old", "2026-06-10"))(w.t)
+	Must(w.Erase(w.ctx, "old", "erased", "asked"))(w.t)
+	Equal(w.t, "archived again", Must(w.Archive(w.ctx, "old", "2026-06-10"))(w.t).Documents, 1)
+}
+
 func (w *world) everythingReadable() (lines []string) {
 	paths := []string{
 		"/v1/dead-letters", "/v1/dead-letters/1/message", "/v1/tokens", "/v1/resources/prize", "/v1/keys",
 		"/v1/targets/acme-erp", "/v1/sinks/acme-shop", "/v1/series/acme-sales", "/v1/series/acme-sales/register",
+		"/v1/series/old/documents", "/v1/series/old/register", "/v1/series/old/numbers/ABC2026000000001", "/v1/series/old/audit?payloads=true",
+		"/v1/series/old/documents/kept/xml", "/v1/series/old/documents/kept/payload", "/v1/series/old/documents/erased/history",
 	}
 	for _, name := range []string{inv, "turkish"} {
 		at := "/v1/series/" + name
@@ -229,6 +250,9 @@ func (w *world) checkFixture(folder string) {
 		Check(t, errors.Join(os.WriteFile(dump, database, 0o644), server.Run("psql", "--set", "ON_ERROR_STOP=1", "--file", dump, w.databaseURL)))
 	}
 	Check(t, os.WriteFile(options.KeyringPath, read("keyring.json"), 0o600))
+	if archive := filepath.Join(folder, "archive"); errOf(os.Stat(archive)) == nil {
+		Check(t, os.CopyFS(filepath.Join(w.folder, "archive"), os.DirFS(archive)))
+	}
 	w.setClock("2026-06-16T09:00:00Z")
 	w.settings = fieldKeys
 	hook := w.withWebhooks("payload: true")[0]

@@ -74,6 +74,8 @@ func (w *world) replace(db *sql.DB, row storedRow, before, after []any) {
 // otherValues are wrong ones for a column, the plausible among them.
 func otherValues(column string, value any) []any {
 	switch v := value.(type) {
+	case bool:
+		return []any{!v}
 	case int64:
 		return []any{v + 1000}
 	case string:

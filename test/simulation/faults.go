@@ -62,6 +62,13 @@ var slowBeforeRestore = &fault{"sends are as slow as settle allows, just before 
 // The opportunity is an operator's look. A move rests on the protocol's assumptions, so only a run within them has one.
 var seriesMoves = &fault{"series moves to another target", 0.05}
 
+// The opportunity is an operator's look, and then the writing of a segment.
+var (
+	seriesArchived    = &fault{"series is archived", 0.3}
+	segmentLost       = &fault{"segment is not written", 0.1}
+	segmentAnswerLost = &fault{"segment is written, and the answer lost", 0.15}
+)
+
 // These break what the protocol assumes. The product must then notice or be told, and a reconcile must mend it.
 var (
 	beyondSettle     = &fault{"delay beyond settle", 0.3}
@@ -75,7 +82,7 @@ var (
 		lookupsLag, verdictPending, rejectedOnce, rejectedResend, rejectedMeanwhile, rejectionStored, documentLost, outsiderOvertake, payloadRejected, payloadPoisonous,
 		nodeDies, nodeFreezes, commitRefused, commitAnswerLost,
 		databaseOutage, targetOutage, targetForgets, outsiderIssues, outsiderMisdates, clockForward, clockBack, daysPass, backupRestored,
-		slowBeforeRestore, seriesMoves,
+		slowBeforeRestore, seriesMoves, seriesArchived, segmentLost, segmentAnswerLost,
 	}
 	faultsBeyondAssumptions = []*fault{beyondSettle, frozenWithAnswer, copyRestored}
 )

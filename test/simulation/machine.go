@@ -42,7 +42,9 @@ func (w *world) startNode() {
 		Go: m.spawn, Random: rand.New(rand.NewPCG(w.random.Uint64(), 0)), Parallel: m.parallel,
 	}
 	calls := wire.ClientOver(network{m})
-	opened, err := node.Open(context.Background(), w.config, node.Options{
+	own := *w.config
+	own.ArchiveObjects = archiveOf{m}
+	opened, err := node.Open(context.Background(), &own, node.Options{
 		AdminSecret: adminToken, AdminName: "operator", Log: w.nodeLog(m.name), Clock: w.clock,
 		Machine: &node.Machine{Env: env, StartCall: m.spawn, Network: calls, PublicNetwork: calls, Intercept: m.transact},
 	})

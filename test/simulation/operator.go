@@ -39,6 +39,7 @@ func (o *operator) work() {
 		o.called = false
 		o.operatorsAtWork++
 		resting := o.look()
+		o.mayArchive()
 		if o.mix != nil && o.chance(o.meddling) {
 			o.meddle()
 		}

@@ -23,7 +23,7 @@ var (
 	mends = []phrase{
 		{"document given its number", " has number "}, {"document displaced", " lost number "}, {"document moved to another number", "is released by key"},
 		{"outsider's number recorded", "external, under UUID"}, {"number recorded on a person's word", "unknown UUID"}, {"number without owner released", "has no owner"},
-		{"other content at the target", "amend it with the payload"},
+		{"document recovered from the archive", "recovered from the archive"}, {"other content at the target", "amend it with the payload"},
 	}
 )
 
@@ -55,6 +55,7 @@ func lookups() []string {
 
 // expectedPaths lists those that a long run should reach.
 func expectedPaths() (paths []string) {
+	paths = []string{"archive: documents moved", "archive: run interrupted"}
 	for _, p := range halts {
 		paths = append(paths, "halt: "+p.name)
 	}

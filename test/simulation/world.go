@@ -34,6 +34,8 @@ type world struct {
 	series         []*series
 	documentByKey  map[string]*document
 	documentByUUID map[string]*document
+	// segments are the archive's, by name.
+	segments map[string][]byte
 
 	// commits counts write transactions.
 	commits        int
@@ -60,7 +62,8 @@ func simulate(seed uint64, verbose bool) *result {
 	defer os.RemoveAll(folder)
 	w := &world{
 		scheduler: scheduler{random: rand.New(rand.NewPCG(seed, 0))}, trace: newTrace(verbose), result: newResult(seed), folder: folder,
-		targets: map[string]*target{}, documentByKey: map[string]*document{}, documentByUUID: map[string]*document{},
+		targets: map[string]*target{}, segments: map[string][]byte{},
+		documentByKey: map[string]*document{}, documentByUUID: map[string]*document{},
 	}
 	w.api = client.New("http://gapless", adminToken)
 	w.api.HTTPClient = &http.Client{Transport: balancer{w}}

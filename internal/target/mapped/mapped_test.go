@@ -51,8 +51,8 @@ func newVendor(t *testing.T, reply func(request string) (int, string)) *vendor {
 	return v
 }
 
-func always(status int, body string) func(string) (int, string) {
-	return func(string) (int, string) { return status, body }
+func always(body string) func(string) (int, string) {
+	return func(string) (int, string) { return http.StatusOK, body }
 }
 
 func options(t *testing.T, settings string) (o mapped.Options) {
@@ -80,7 +80,7 @@ func TestValuesAreEscapedForTheirPlaceAndAmountsStayExact(t *testing.T) {
 		`xml: '<l>{{ document.payload.lines.map(l, element("n", l.n)) }}</l>'`:                                                                                  `/||<l><n>1</n><n>2</n></l>`,
 		`body: '{{ hex(md5("a")) }} {{ base64(sha1("")) }} {{ to_json({"a": {"b": 1}}) }}'`:                                                                     `/||0cc175b9c0f1b6a831c399e269772661 2jmj7l5rSw0yVb/vlWAYkK/YBwk= {"a":{"b":1}}`,
 	} {
-		v := newVendor(t, always(200, ""))
+		v := newVendor(t, always(""))
 		answer := v.open(t, "send: {"+request+", "+accepts+"}"+anyLookup).Send(t.Context(), sample)
 		Equal(t, request+" "+answer.Explanation(), v.heard, []string{want})
 	}
@@ -95,7 +95,7 @@ func TestARequestThatCannotBeBuiltIsNotSent(t *testing.T) {
 		`json: document.payload.missing`:                                                   "no such key",
 		`json: '` + strings.Repeat(ten+".map(x, ", 7) + "x" + strings.Repeat(")", 7) + `'`: "cost limit",
 	} {
-		v := newVendor(t, always(200, ""))
+		v := newVendor(t, always(""))
 		answer := v.open(t, "send: {"+request+", "+accepts+"}"+anyLookup).Send(t.Context(), sample)
 		Equal(t, request, []any{answer.Outcome, len(v.heard)}, []any{target.Refused, 0})
 		Contains(t, answer.Explanation(), "send.", want)
@@ -134,7 +134,7 @@ lookup:
 		`{"state": "none"}`: target.Absent, `{}`: target.NoAnswer, `<html>`: target.NoAnswer, `{"state": "OK"}`: target.NoAnswer,
 		`{"state": "none"} {}`: target.NoAnswer, `{"state": "OK", "no": 7, "code": 1.50}`: target.Stored,
 	} {
-		answer := newVendor(t, always(200, body)).open(t, "send: {"+accepts+"}"+lookup).Lookup(t.Context(), target.Query{UUID: "u-1"})
+		answer := newVendor(t, always(body)).open(t, "send: {"+accepts+"}"+lookup).Lookup(t.Context(), target.Query{UUID: "u-1"})
 		Equal(t, body, answer.Outcome, want)
 		if want == target.Stored {
 			Equal(t, "number and details", []any{answer.Record.Number, answer.Record.Details}, []any{"7", map[string]string{"code": "1.50"}})
@@ -144,7 +144,7 @@ lookup:
 
 func TestBasicAuthentication(t *testing.T) {
 	t.Parallel()
-	v := newVendor(t, always(200, ""))
+	v := newVendor(t, always(""))
 	v.open(t, "secrets: {p: 'ş:1'}\nbasic: {username: u, password: '{{ secrets.p }}'}\nsend: {"+accepts+"}"+anyLookup).Send(t.Context(), sample)
 	Equal(t, "requests", v.heard, []string{"/|Basic dTrFnzox|"})
 }

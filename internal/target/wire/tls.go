@@ -72,8 +72,8 @@ func (c Client) With(settings TLS) Client {
 	if settings == (TLS{}) {
 		return c
 	}
-	shared, real := c.http.Transport.(*http.Transport)
-	if !real {
+	shared, isReal := c.http.Transport.(*http.Transport)
+	if !isReal {
 		return c
 	}
 	own := shared.Clone()

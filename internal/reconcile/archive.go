@@ -1,0 +1,117 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gapless/gapless/internal/document"
+	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/protocol"
+	"github.com/gapless/gapless/internal/segment"
+	"github.com/gapless/gapless/internal/series"
+	"github.com/gapless/gapless/internal/store"
+	"github.com/gapless/gapless/internal/txn"
+)
+
+// recoverArchive brings back the documents of segments that the database does not know. It waits for an archive that
+// cannot be read, which may have numbers that nothing else has.
+func (r *run) recoverArchive(ctx context.Context) error {
+	for {
+		last, next, err := r.archive.Unknown(ctx, r.name)
+		if fault.CodeOf(err) == fault.Unavailable {
+			r.obstacle.Store(new(err.Error()))
+			if err := r.pause(txn.OutageWait); err != nil {
+				return err
+			}
+			continue
+		}
+		r.obstacle.Store(nil)
+		if err != nil || next == nil {
+			return err
+		}
+		for parts := range slices.Chunk(next.Records, 200) {
+			if err := r.recoverRecords(ctx, next, parts); err != nil {
+				return err
+			}
+		}
+		if err := r.commit(ctx, func(tx *store.Tx, _ *protocol.Change, _ *series.Reconciliation) {
+			if tx.Archive().Last().Nth == last.Nth {
+				tx.Archive().AddSegment(last, next)
+			}
+		}); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *run) recoverRecords(ctx context.Context, from *segment.Segment, parts []segment.Part) error {
+	records, keys := make([]*segment.Record, len(parts)), make([]string, len(parts))
+	for i, part := range parts {
+		var err error
+		if records[i], err = from.Record(part); err != nil {
+			return r.giveUp(ctx, store.SegmentError(from.Name, err).Error())
+		}
+		keys[i] = records[i].Key
+	}
+	known, err := txn.Get(ctx, r.runner, r.name, func(tx *store.Tx) map[string]*document.Document { return tx.Documents().ByKeys(keys) })
+	for _, record := range records {
+		if err != nil || isCurrent(known[record.Key], record) {
+			continue
+		}
+		if record.Ordinal > 0 {
+			_, err = r.advance(ctx, record.Slot())
+		}
+		if err == nil {
+			err = r.commit(ctx, func(tx *store.Tx, change *protocol.Change, report *series.Reconciliation) {
+				r.recover(tx, change, report, record)
+			})
+		}
+	}
+	return err
+}
+
+// isCurrent reports whether the database knows as much of a document as its record does.
+func isCurrent(d *document.Document, record *segment.Record) bool {
+	erased := record.Revision > 0 && record.Current().Payload == nil
+	return d != nil && d.Version >= record.Version && (d.Erased || !erased) && d.Number == record.Text && (string(d.Status) == record.Status || d.Status == document.Revoked)
+}
+
+func (r *run) recover(tx *store.Tx, change *protocol.Change, report *series.Reconciliation, record *segment.Record) {
+	existing := tx.Documents().Existing([]string{record.Key}, []string{record.UUID})
+	d := existing.ByKey[record.Key]
+	number, _ := tx.Numbers().At(record.Slot())
+	holder := tx.Documents().ByID(number.DocumentID)
+	if holder != nil && holder.Key == record.Key {
+		holder = nil
+	}
+	switch {
+	case d == nil && existing.UUIDs.Taken(record.UUID, tx.Series.Rules, series.Set{r.name}), d != nil && d.UUID != record.UUID:
+		report.Problem("the archive has key %q with UUID %s, and the database has one of the two for another document", record.Key, record.UUID)
+		return
+	case d != nil && d.Status.WasIssued() && (d.Number != record.Text || !document.Status(record.Status).WasIssued()):
+		report.Problem("key %q is issued as number %s, but the archive has it %s %s", d.Key, d.Number, record.Status, record.Text)
+		return
+	case holder != nil && holder.Status.WasIssued():
+		report.Problem("number %s is issued to key %q, but the archive has it for key %q", record.Text, holder.Key, record.Key)
+		return
+	case holder != nil:
+		change.Displace(holder, r.request.Actor)
+		report.Changed(&report.Requeued, "key %q lost number %s, and is %s", holder.Key, record.Text, holder.Status)
+	case number.Holder == series.Voided:
+		change.ReleaseNumber(number.Slot, document.Act{Actor: r.request.Actor, Reason: "reconcile: the archive has this number, so its void is lifted"})
+	}
+	if d == nil {
+		d = &document.Document{ID: tx.Documents().NextID(), SharesUUID: existing.UUIDs.Add(record.UUID, tx.Series.Rules)}
+	}
+	tx.Archive().BringBack([]*document.Document{d})
+	tx.Archive().WriteContent(d.ID, record)
+	change.Recover(d, tx.Archive().DocumentOf(record), r.request.Actor)
+	report.Changed(&report.Restored, "key %q is recovered from the archive, and is %s", d.Key, d.Status)
+	if counter := tx.Numbers().Counter(d.CounterID); d.Numbered() && d.Date > counter.LastDate {
+		counter.LastDate = d.Date
+		change.Counters = []series.Counter{counter}
+	}
+	if len(tx.Series.Searchable) > 0 {
+		tx.Privacy().RestartIndexing()
+	}
+}
