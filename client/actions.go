@@ -52,6 +52,15 @@ const (
 	BlockedPreviousNumberOpen    = "previous_number_open"
 )
 
+// BlockedCodes lists them all.
+func BlockedCodes() []string {
+	return []string{
+		BlockedPaused, BlockedHalted, BlockedMoving, BlockedTargetNotConfigured, BlockedRetryAfter, BlockedBreakerOpen, BlockedTooManyUnsettled,
+		BlockedFirstLookupFailing, BlockedRecipientCheckFailing, BlockedLookupFailing, BlockedAwaitingLookup, BlockedAwaitingVerdict,
+		BlockedAwaitingRetry, BlockedImpossible, BlockedCounterExhausted, BlockedCounterDatedAhead, BlockedEarlierDateFirst, BlockedPreviousNumberOpen,
+	}
+}
+
 // The values of a series' HaltCode. Later releases may add others.
 const (
 	// HaltExhausted: no prefix has a number left.
@@ -61,3 +70,6 @@ const (
 	// HaltDamaged: a row or the settings cannot be read, or the database refuses a write.
 	HaltDamaged = "damaged"
 )
+
+// HaltCodes lists them all.
+func HaltCodes() []string { return []string{HaltExhausted, HaltDiverged, HaltDamaged} }

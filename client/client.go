@@ -42,6 +42,7 @@ const (
 	CodeErased          = "erased"
 	CodeTaken           = "taken"
 	CodeNotFound        = "not_found"
+	CodeWrongMethod     = "wrong_method"
 	CodeKeyTaken        = "key_taken"
 	CodeAlreadyNumbered = "already_numbered"
 	CodeWrongStatus     = "wrong_status"

@@ -69,7 +69,7 @@ type Document struct {
 	Error         *DocumentError           `json:"error"`
 	BlockedBy     string                   `json:"blocked_by" nullable:"true" doc:"What a waiting document waits for, other than its turn."`
 	BlockedCode   string                   `json:"blocked_code" nullable:"true" doc:"A stable code beside blocked_by."`
-	Actions       Actions                  `json:"actions" doc:"Those that its state allows now. Voiding or releasing an undecidable document takes force."`
+	Actions       Actions                  `json:"actions" nullable:"false" enum:"amend,retry,confirm,release,void,cancel,acknowledge,revoke,erase" doc:"Those that its state allows now. Voiding or releasing an undecidable document takes force."`
 	Attempts      int                      `json:"attempts" doc:"Sends, not lookups."`
 	Version       int                      `json:"version" doc:"Rises with every change."`
 	CorrelationID string                   `json:"correlation_id" nullable:"true"`
@@ -87,14 +87,14 @@ type Document struct {
 
 // Warning is about a document that was taken.
 type Warning struct {
-	Code    string `json:"code" doc:"vat_rate_not_in_force, sums_differ, due_date_passed, foreign_plate, date_replaced or rule."`
+	Code    string `json:"code" enum:"vat_rate_not_in_force,sums_differ,due_date_passed,foreign_plate,date_replaced,rule"`
 	Message string `json:"message"`
 }
 
 // DocumentError is what last went wrong with a document.
 type DocumentError struct {
 	_          struct{} `nullable:"true"`
-	Code       string   `json:"code" doc:"For a held document: rejected, conflict, undecidable or exhausted. damaged: its stored rows cannot be read."`
+	Code       string   `json:"code" enum:"rejected,conflict,undecidable,exhausted,not_taken,no_answer,duplicate,invalid,revoke_refused,damaged" doc:"For a held document: rejected, conflict, undecidable or exhausted. damaged: its stored rows cannot be read."`
 	Message    string   `json:"message"`
 	NumberUsed bool     `json:"number_used,omitempty" doc:"The target stored its rejection, so the document can only be voided."`
 }
@@ -135,12 +135,12 @@ func orNull[T comparable](value T) *T {
 
 // Batch is submissions that are queued in order.
 type Batch struct {
-	Documents []Submission `json:"documents" maxItems:"1000"`
+	Documents []Submission `json:"documents" nullable:"false" maxItems:"1000"`
 }
 
 // BatchResult has one result for each submission of a batch, in order.
 type BatchResult struct {
-	Results []Result `json:"results"`
+	Results []Result `json:"results" nullable:"false"`
 }
 
 // Result is the answer to one submission.
@@ -152,7 +152,7 @@ type Result struct {
 
 // DocumentPage is a page of documents.
 type DocumentPage struct {
-	Documents []Document `json:"documents"`
+	Documents []Document `json:"documents" nullable:"false"`
 	Next      *string    `json:"next" doc:"The value of after for the next page, or null."`
 }
 
@@ -219,7 +219,7 @@ type History struct {
 type HistoryEvent struct {
 	At      time.Time `json:"at"`
 	Event   string    `json:"event"`
-	Status  Status    `json:"status" doc:"The document's status afterwards."`
+	Status  Status    `json:"status" enum:"queued,sending,uncertain,pending,held,issued,revoking,revoked,voided,cancelled,failed" doc:"The document's status afterwards."`
 	Number  string    `json:"number,omitempty"`
 	Attempt int       `json:"attempt,omitempty"`
 	Outcome string    `json:"outcome,omitempty"`

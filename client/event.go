@@ -43,7 +43,7 @@ type Event struct {
 // SeriesHalted is the data of EventHalted.
 type SeriesHalted struct {
 	Series   string `json:"series"`
-	State    string `json:"state"`
+	State    string `json:"state" enum:"halted"`
 	Reason   string `json:"reason"`
 	HaltCode string `json:"halt_code,omitempty"`
 }

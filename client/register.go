@@ -5,7 +5,7 @@ import "time"
 // Entry is one link of a series' register. docs/audit.md says how Hash is computed.
 type Entry struct {
 	Seq         int64     `json:"seq"`
-	Kind        string    `json:"kind" doc:"issued, voided, released, external, revoked, undelivered or acknowledged; or, without a number, moved or closed. Later releases may add others."`
+	Kind        string    `json:"kind" enum:"issued,voided,released,external,revoked,undelivered,acknowledged,moved,closed" doc:"moved and closed have no number."`
 	Number      string    `json:"number"`
 	Prefix      string    `json:"prefix"`
 	Period      string    `json:"period"`

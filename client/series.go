@@ -60,7 +60,7 @@ type Series struct {
 	Reason         *string          `json:"reason" doc:"Why it is paused, halted or closed."`
 	MovingTo       string           `json:"moving_to,omitempty" doc:"The target of a move that waits for open numbers."`
 	FormerTargets  []string         `json:"former_targets,omitempty" doc:"Oldest first."`
-	HaltCode       *string          `json:"halt_code" doc:"A stable code beside reason, if it is halted: exhausted, diverged or damaged."`
+	HaltCode       *string          `json:"halt_code" doc:"A stable code beside reason, if it is halted."`
 	Actions        Actions          `json:"actions" doc:"Those of pause, resume and reconcile that are of use now."`
 	Counts         map[Status]int64 `json:"counts"`
 	Counters       []Counter        `json:"counters" doc:"Those in use that a document may still get a number from."`

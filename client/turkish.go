@@ -65,7 +65,7 @@ type Tax struct {
 // Delivery is how far a document has come since the integrator accepted it.
 type Delivery struct {
 	_       struct{} `nullable:"true"`
-	Stage   string   `json:"stage" doc:"at_integrator, at_gib, at_buyer, reported, accepted, rejected, cancelled or failed."`
+	Stage   string   `json:"stage" enum:"at_integrator,at_gib,at_buyer,reported,accepted,rejected,cancelled,failed"`
 	Final   bool     `json:"final" doc:"No further change is expected."`
 	Code    string   `json:"code,omitempty" doc:"GİB's envelope code, or else the integrator's status."`
 	Message string   `json:"message,omitempty"`

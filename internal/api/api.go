@@ -10,19 +10,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gapless/gapless/internal/attention"
-	"github.com/gapless/gapless/internal/conform"
-	"github.com/gapless/gapless/internal/definitions"
-	"github.com/gapless/gapless/internal/store"
-
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/access"
+	"github.com/gapless/gapless/internal/attention"
 	"github.com/gapless/gapless/internal/audit"
 	"github.com/gapless/gapless/internal/catalog"
 	"github.com/gapless/gapless/internal/claims"
+	"github.com/gapless/gapless/internal/conform"
+	"github.com/gapless/gapless/internal/definitions"
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/httpserve"
@@ -33,11 +30,13 @@ import (
 	"github.com/gapless/gapless/internal/query"
 	"github.com/gapless/gapless/internal/reconcile"
 	"github.com/gapless/gapless/internal/repair"
+	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/telemetry"
 	"github.com/gapless/gapless/internal/tokens"
 )
 
 const (
+	jsonType     = "application/json"
 	seriesPath   = "/v1/series/{series}"
 	documentPath = seriesPath + "/documents/{key}"
 )
@@ -85,17 +84,7 @@ func New(services Services) *Handler {
 	h := &Handler{Services: services, mux: http.NewServeMux(), limits: newLimits()}
 	h.waits, h.endWaits = context.WithCancel(context.Background())
 
-	config := huma.DefaultConfig("gapless", h.Version)
-	config.Info.Description = "Consecutive numbers for legal documents, with no duplicate and no gap."
-	// No $schema members in answers, and no page that loads scripts from elsewhere.
-	config.CreateHooks, config.DocsPath, config.SchemasPath = nil, "", ""
-	config.RejectUnknownQueryParameters = true
-	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
-	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[client.Actions](), reflect.TypeFor[[]string]())
-	aliasValue[[]client.Warning](config.Components.Schemas)
-	aliasValue[map[string]string](config.Components.Schemas)
-	aliasValue[[]client.Tax](config.Components.Schemas)
-	h.api = humago.New(h.mux, config)
+	h.api = humago.New(h.mux, newConfig(h.Version))
 
 	h.addHealthRoutes()
 	h.addSubmitRoutes()
@@ -113,19 +102,8 @@ func New(services Services) *Handler {
 	h.addTokenRoutes()
 	h.addKeyRoutes()
 	h.addClaimRoutes()
-
-	// What struct tags cannot say.
-	schemas := config.Components.Schemas.Map()
-	schemas["Submission"].Properties["payload"].Type = "object"
-	schemas["Amendment"].Properties["payload"].Type = "object"
-	schemas["Rendering"].Properties["payload"].Type = "object"
-	schemas["Settings"].AdditionalProperties = true
+	completeDescription(h.api.OpenAPI())
 	return h
-}
-
-// aliasValue describes a client.Value as what it holds.
-func aliasValue[T any](schemas huma.Registry) {
-	schemas.RegisterTypeAlias(reflect.TypeFor[client.Value[T]](), reflect.TypeFor[T]())
 }
 
 // EndWaits answers every request that is waiting for a document, so that the server can stop.
@@ -260,7 +238,7 @@ func add[In, Out any](h *Handler, r route, handle func(context.Context, *In) (*O
 		schemas := h.api.OpenAPI().Components.Schemas
 		schema := schemas.Schema(body.bodyType(), true, r.id)
 		operation.RequestBody.Required = len(schemas.SchemaFromRef(schema.Ref).Required) > 0 || r.method == http.MethodPut
-		operation.RequestBody.Content = map[string]*huma.MediaType{"application/json": {Schema: schema}}
+		operation.RequestBody.Content = map[string]*huma.MediaType{jsonType: {Schema: schema}}
 	}
 	if r.also != 0 {
 		usual := operation.Responses[strconv.Itoa(r.status)]
@@ -279,13 +257,4 @@ func (h *Handler) addHealthRoutes() {
 		func(ctx context.Context, _ *struct{}) (*reply[health], error) {
 			return &reply[health]{health{"ok"}}, h.Store.CheckWrites(ctx)
 		})
-}
-
-// answersWith describes a body that huma does not encode.
-func answersWith(operation *huma.Operation, schemaType string, mediaTypes ...string) {
-	response := &huma.Response{Description: http.StatusText(http.StatusOK), Content: map[string]*huma.MediaType{}}
-	for _, mediaType := range mediaTypes {
-		response.Content[mediaType] = &huma.MediaType{Schema: &huma.Schema{Type: schemaType}}
-	}
-	operation.Responses[strconv.Itoa(http.StatusOK)] = response
 }
