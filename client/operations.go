@@ -64,6 +64,7 @@ type Sink struct {
 	Error      *string       `json:"error" doc:"Why its last delivery failed."`
 	Settings   *SinkSettings `json:"settings,omitempty" doc:"Without the secret, and without the query of the webhook's address. Not in the overview."`
 	InFile     bool          `json:"in_file,omitempty"`
+	Warning    string        `json:"warning,omitempty" doc:"Why its secret should be replaced. Not in the overview."`
 }
 
 // SinkList is every sink, or a page of them.

@@ -24,9 +24,23 @@ type delivery struct {
 	at      time.Time
 	body    []byte
 	span    telemetry.Span
-	// The sink sets failure, and then hands the delivery back. The pass sets the rest.
+	// The sink sets failure and a webhook's status, and then hands the delivery back. The pass sets the rest.
 	failure         *failure
+	status          int
 	ended, ownFault bool
+}
+
+func (d *delivery) endSpan() {
+	switch {
+	case d.status != 0:
+		d.span.EndWithStatus(d.status, d.failure != nil)
+	case d.failure == nil:
+		d.span.End("delivered", false)
+	case d.failure.unreachable:
+		d.span.End("unreachable", true)
+	default:
+		d.span.End("not_confirmed", true)
+	}
 }
 
 // sendLog has the events that a worker has sent and not yet pruned.
@@ -55,7 +69,9 @@ func (p *pass) deliverBatch(ctx context.Context, batch []*delivery) error {
 	})
 	for _, d := range batch {
 		e := d.event
-		d.span = w.service.options.Tracer.Start("deliver "+e.Type, telemetry.Producer, e.Traceparent, "gapless.sink", w.Name, "gapless.series", e.Series)
+		d.span = w.service.options.Tracer.StartDelivery(e.Traceparent, telemetry.Delivery{
+			EventID: e.ID, EventType: e.Type, Series: e.Series, Sink: w.Name, Webhook: w.Webhook, Exchange: w.Exchange,
+		})
 		p.sent.inFlight[d.subject] = true
 	}
 	deliveredBefore := p.delivered
@@ -122,15 +138,14 @@ func (p *pass) recordResult(d *delivery) {
 	delete(p.sent.inFlight, d.subject)
 	d.ended = true
 	d.body = nil
+	d.endSpan()
 	if d.failure == nil {
-		d.span.End("delivered", false)
 		p.sent.delivered[d.event.ID] = true
 		p.delivered++
 		p.worker.rests = 0
 		retries.recordSuccess(d.subject)
 		return
 	}
-	d.span.End(d.failure.cause, true)
 	p.lastError = d.failure.cause
 	d.ownFault = retries.recordFailure(d.subject, d.failure.refused)
 	retries.recordRetryAfter(d.failure.retryAfter)

@@ -73,6 +73,9 @@ func New(s *store.Store, options Options) *Service {
 }
 
 func (s *Service) newEntry(settings Settings, inFile bool) *entry {
+	if err := settings.CheckSecretLength(nil); err != nil {
+		s.options.Log.Warn("replace the secret of this sink", "sink", settings.Name, "cause", err)
+	}
 	e := &entry{Settings: settings, inFile: inFile}
 	switch {
 	case settings.Exchange != "":

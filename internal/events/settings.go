@@ -1,6 +1,7 @@
 package events
 
 import (
+	"bytes"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -11,6 +12,13 @@ import (
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
+)
+
+// Standard Webhooks bounds the length of a secret's key.
+const (
+	minKeyBytes     = 24
+	maxKeyBytes     = 64
+	howToMakeSecret = `make one with: echo "whsec_$(openssl rand -base64 32)"`
 )
 
 // Settings are one sink's, as the configuration has them.
@@ -39,7 +47,7 @@ func (s Settings) Check(hasBroker bool) error {
 	case s.Webhook != "" && !isHTTPURL(s.Webhook):
 		return errors.New("webhook must start with http:// or https://")
 	case s.Webhook != "" && s.keys() == nil:
-		return errors.New(`secret must be whsec_ and then base64; make one with: echo "whsec_$(openssl rand -base64 32)"`)
+		return errors.New("secret must be whsec_ and then base64; " + howToMakeSecret)
 	}
 	for _, pattern := range s.Types {
 		if !matchesAnyType(pattern) {
@@ -49,6 +57,20 @@ func (s Settings) Check(hasBroker bool) error {
 	for _, name := range s.Series {
 		if !series.ValidEntry(name) {
 			return fmt.Errorf("series: %q cannot be the name of a series, or the start of one and then *", name)
+		}
+	}
+	return nil
+}
+
+// CheckSecretLength refuses a secret of the wrong length, unless the sink's former settings, which may be nil, have it too.
+// It is apart from Check so that a sink that works goes on working.
+func (s Settings) CheckSecretLength(former *Settings) error {
+	for _, key := range s.keys() {
+		if len(key) >= minKeyBytes && len(key) <= maxKeyBytes {
+			continue
+		}
+		if former == nil || !slices.ContainsFunc(former.keys(), func(kept []byte) bool { return bytes.Equal(kept, key) }) {
+			return fmt.Errorf("secret has a key of %d bytes, and Standard Webhooks requires %d to %d; %s", len(key), minKeyBytes, maxKeyBytes, howToMakeSecret)
 		}
 	}
 	return nil

@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	contentType = "application/cloudevents+json"
+	// ContentType is that of every event.
+	ContentType = "application/cloudevents+json"
 	sendTimeout = 15 * time.Second
 )
 
@@ -84,9 +85,10 @@ func (w *webhook) post(ctx context.Context, d *delivery) *failure {
 		signatures[i], _ = signer.Sign(e.ID, now, d.body) // it fails only on a key that Check has refused
 	}
 	reply := w.client.Do(ctx, wire.Request{Method: http.MethodPost, URL: w.url, Body: d.body, Expects: wire.StatusOnly, Header: http.Header{
-		"Content-Type": {contentType}, "User-Agent": {"gapless"}, "Webhook-Id": {e.ID},
+		"Content-Type": {ContentType}, "User-Agent": {"gapless"}, "Webhook-Id": {e.ID},
 		"Webhook-Timestamp": {strconv.FormatInt(now.Unix(), 10)}, "Webhook-Signature": {strings.Join(signatures, " ")},
 	}, Trace: target.Trace{CorrelationID: e.CorrelationID, Traceparent: d.span.Traceparent}})
+	d.status = reply.Status
 	if reply.Status >= http.StatusOK && reply.Status < http.StatusMultipleChoices {
 		return nil
 	}
@@ -137,7 +139,7 @@ func (x *exchange) send(ctx context.Context, batch []*delivery, results chan<- *
 	for i, d := range batch {
 		e := d.event
 		messages[i] = broker.Message{Exchange: x.name, RoutingKey: e.Type, Publishing: amqp.Publishing{
-			ContentType: contentType, MessageId: e.ID, Type: e.Type, CorrelationId: e.CorrelationID, Body: d.body,
+			ContentType: ContentType, MessageId: e.ID, Type: e.Type, CorrelationId: e.CorrelationID, Body: d.body,
 		}}
 		if d.span.Traceparent != "" {
 			messages[i].Headers = amqp.Table{"traceparent": d.span.Traceparent}

@@ -9,12 +9,10 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel"
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
-	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdk "go.opentelemetry.io/otel/sdk/trace"
+	semconv "go.opentelemetry.io/otel/semconv/v1.40.0"
 	"go.opentelemetry.io/otel/trace"
 )
 
@@ -34,13 +32,13 @@ func NewTracer(ctx context.Context, version string, log *slog.Logger) (*Tracer, 
 		return nil, err
 	}
 	service, err := resource.New(ctx,
-		resource.WithAttributes(attribute.String("service.name", "gapless"), attribute.String("service.version", version)), resource.WithFromEnv())
+		resource.WithAttributes(semconv.ServiceName("gapless"), semconv.ServiceVersion(version)), resource.WithFromEnv())
 	if err != nil {
 		return nil, err
 	}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("traces were not exported", "error", err) }))
 	provider := sdk.NewTracerProvider(sdk.WithBatcher(exporter), sdk.WithResource(service))
-	return &Tracer{provider, provider.Tracer("github.com/gapless/gapless")}, nil
+	return &Tracer{provider, provider.Tracer("github.com/gapless/gapless", trace.WithSchemaURL(semconv.SchemaURL))}, nil
 }
 
 // Close exports what is left, for a moment.
@@ -50,48 +48,4 @@ func (t *Tracer) Close() {
 		defer cancel()
 		_ = t.provider.Shutdown(ctx) // the error handler has logged it
 	}
-}
-
-// Span is a piece of work in a trace.
-type Span struct {
-	// Traceparent is what the work passes on.
-	Traceparent string
-	span        trace.Span
-}
-
-// The kinds of span.
-const (
-	Server   = trace.SpanKindServer
-	Client   = trace.SpanKindClient
-	Consumer = trace.SpanKindConsumer
-	Producer = trace.SpanKindProducer
-)
-
-// Start begins a span below a traceparent, which may be empty. labels are names and values in turn.
-func (t *Tracer) Start(name string, kind trace.SpanKind, traceparent string, labels ...string) Span {
-	if t == nil {
-		return Span{Traceparent: traceparent}
-	}
-	var attributes []attribute.KeyValue
-	for i := 0; i+1 < len(labels); i += 2 {
-		if labels[i+1] != "" {
-			attributes = append(attributes, attribute.String(labels[i], labels[i+1]))
-		}
-	}
-	var format propagation.TraceContext
-	header := propagation.MapCarrier{"traceparent": traceparent}
-	ctx, span := t.tracer.Start(format.Extract(context.Background(), header), name, trace.WithSpanKind(kind), trace.WithAttributes(attributes...))
-	format.Inject(ctx, header)
-	return Span{header["traceparent"], span}
-}
-
-// End finishes the span with an outcome in our own words.
-func (s Span) End(outcome string, failed bool) {
-	if s.span == nil {
-		return
-	}
-	if s.span.SetAttributes(attribute.String("gapless.outcome", outcome)); failed {
-		s.span.SetStatus(codes.Error, outcome)
-	}
-	s.span.End()
 }
