@@ -14,7 +14,6 @@ import (
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/access"
 	"github.com/gapless/gapless/internal/fault"
-	"github.com/gapless/gapless/internal/telemetry"
 )
 
 const (
@@ -107,8 +106,7 @@ func (h *Handler) admit(w http.ResponseWriter, r *http.Request) {
 func (h *Handler) guard(r route) func(huma.Context, func(huma.Context)) {
 	return func(request huma.Context, next func(huma.Context)) {
 		v, began := visitOf(request.Context()), time.Now()
-		// The path is left out, since a key may be personal.
-		span := h.Tracer.Start(r.method+" "+r.path, telemetry.Server, request.Header("traceparent"), "http.request.method", r.method, "http.route", r.path)
+		span := h.Tracer.StartRequest(request.Header("traceparent"), r.method, r.path, request.TLS() != nil)
 		v.traceparent = span.Traceparent
 		if err := r.allow(v.Rights, request.Param("series")); err != nil {
 			request.SetHeader("Content-Type", problemType)
@@ -117,9 +115,9 @@ func (h *Handler) guard(r route) func(huma.Context, func(huma.Context)) {
 		} else {
 			next(request)
 		}
-		status := strconv.Itoa(max(request.Status(), http.StatusOK))
-		h.Metrics.Requests.WithLabelValues(r.id, status).Observe(time.Since(began).Seconds())
-		span.End(status, request.Status() >= http.StatusInternalServerError)
+		status := max(request.Status(), http.StatusOK)
+		h.Metrics.Requests.WithLabelValues(r.id, strconv.Itoa(status)).Observe(time.Since(began).Seconds())
+		span.EndWithStatus(status, status >= http.StatusInternalServerError)
 	}
 }
 

@@ -45,6 +45,9 @@ func wireSink(s store.Sink, now time.Time) client.Sink {
 func wireSinkView(view definitions.SinkView, now time.Time) client.Sink {
 	sink := wireSink(view.Sink, now)
 	sink.InFile = view.InFile
+	if view.SecretWarning != nil {
+		sink.Warning = view.SecretWarning.Error()
+	}
 	sink.Settings = &client.SinkSettings{Webhook: view.Webhook, Exchange: view.Exchange, Types: view.Types, Series: view.Series, Payload: view.Payload}
 	return sink
 }
@@ -96,5 +99,9 @@ func (h *Handler) putSink(ctx context.Context, in *sinkInput) (*replyWithStatus[
 	if err != nil {
 		return nil, err
 	}
-	return createdIf(created, client.StoredSink{Sink: stored.Body, Warnings: h.warningsAbout(ctx, stored.Body.Settings.Series, "put the sink again")}), nil
+	warnings := h.warningsAbout(ctx, stored.Body.Settings.Series, "put the sink again")
+	if stored.Body.Warning != "" {
+		warnings = append(warnings, stored.Body.Warning)
+	}
+	return createdIf(created, client.StoredSink{Sink: stored.Body, Warnings: warnings}), nil
 }

@@ -189,6 +189,9 @@ func (a *app) listSinks(ctx context.Context, s *session, _ []string) error {
 		return found.Sinks, found.Next, nil
 	}, []any{"SINK", "PENDING", "LAG", "NOTE"}, func(s client.Sink) []any {
 		note := orDash(s.Error)
+		if s.Error == nil && s.Warning != "" {
+			note = s.Warning
+		}
 		if !s.Served {
 			note = "no running node delivers to it"
 		}

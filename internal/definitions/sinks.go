@@ -82,10 +82,11 @@ func (s *Service) checkSink(name string, body []byte, stored store.Definition, b
 	if len(next.Series) == 0 && by.Limited() {
 		given["series"], _ = json.Marshal(by.Series) // texts always encode
 	}
-	if before, _ := s.storedSink(stored); before != nil && next.Webhook != "" {
+	before, _ := s.storedSink(stored)
+	if before != nil && next.Webhook != "" {
 		err = given.keepSecret("secret", stored.Settings, []string{before.Webhook}, []string{next.Webhook})
 	}
-	if err := cmp.Or(err, given.decode(&next), invalid(next.Check(s.HasBroker))); err != nil {
+	if err := cmp.Or(err, given.decode(&next), invalid(next.Check(s.HasBroker)), invalid(next.CheckSecretLength(before))); err != nil {
 		return nil, next, err
 	}
 	if !by.OwnsSink(name, next.Series) || by.Limited() && next.Exchange != "" {
@@ -126,6 +127,8 @@ type SinkView struct {
 	// These are empty if this node lacks its settings.
 	Webhook, Exchange string
 	Payload           bool
+	// SecretWarning is why its secret should be replaced, or nil.
+	SecretWarning error
 }
 
 // ListSinks returns a page of those within some rights whose names are in a set, and the database's time.
@@ -155,6 +158,7 @@ func (s *Service) describeSink(sink store.Sink) SinkView {
 	}
 	// A query may hold a secret, and so may the path in a file, which was never meant to be shown.
 	view := SinkView{Sink: sink, InFile: inFile, Webhook: origin(settings.Webhook), Exchange: settings.Exchange, Payload: settings.Payload}
+	view.SecretWarning = settings.CheckSecretLength(nil)
 	if address, err := url.Parse(settings.Webhook); err == nil && !inFile {
 		view.Webhook += address.EscapedPath()
 	}

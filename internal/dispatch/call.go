@@ -131,8 +131,9 @@ func (r *caller) isOurs(ctx context.Context, seriesName string, record target.Re
 func (r *caller) callObserved(ctx context.Context, c *call, content store.Content) target.Answer {
 	d, t, began := c.result.Stamped, c.series.target, r.env.Now()
 	kind := string(d.NextCall())
-	span := r.tracer.Start(kind, telemetry.Client, d.Traceparent,
-		"gapless.series", c.rules.Name, "gapless.target", t.Name, "gapless.number", d.Number, "gapless.uuid", d.UUID, "gapless.correlation_id", d.CorrelationID)
+	span := r.tracer.StartCall(d.Traceparent, telemetry.Call{
+		Kind: kind, Series: c.rules.Name, Target: t.Name, Number: d.Number, UUID: d.UUID, CorrelationID: d.CorrelationID,
+	})
 	trace := target.Trace{CorrelationID: d.CorrelationID, Traceparent: span.Traceparent}
 	var answer target.Answer
 	if c.former == "" {

@@ -150,7 +150,7 @@ func (c *consumer) receive(ctx context.Context, batch []amqp.Delivery) (err erro
 	messages, spans := make([]message.Message, len(batch)), make([]telemetry.Span, len(batch))
 	for i, delivery := range batch {
 		traceparent, _ := delivery.Headers["traceparent"].(string)
-		spans[i] = c.Tracer.Start("receive "+c.queue, telemetry.Consumer, traceparent)
+		spans[i] = c.Tracer.StartMessage(traceparent, c.queue)
 		messages[i] = message.Message{Body: delivery.Body, Envelope: message.Envelope{
 			Queue: c.queue, MessageID: delivery.MessageId, CorrelationID: delivery.CorrelationId, Traceparent: spans[i].Traceparent,
 			Interactive: c.queue == c.InteractiveQueue() || delivery.Priority >= urgentPriority,
@@ -165,8 +165,12 @@ func (c *consumer) receive(ctx context.Context, batch []amqp.Delivery) (err erro
 			c.Log.Warn("messages are held until they can be stored", "messages", len(batch), "error", err)
 		}
 	}
+	outcome := "received"
+	if err != nil {
+		outcome = "not_stored"
+	}
 	for _, span := range spans {
-		span.End("received", err != nil)
+		span.End(outcome, err != nil)
 	}
 	return err
 }
