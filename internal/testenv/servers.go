@@ -131,7 +131,14 @@ func requireServer(t *testing.T, err error) {
 // RequireProgram skips the test unless a program is on the PATH.
 func RequireProgram(t *testing.T, name string) {
 	t.Helper()
-	if _, err := exec.LookPath(name); err != nil {
+	_, err := exec.LookPath(name)
+	RequireInstalled(t, name, err)
+}
+
+// RequireInstalled skips the test if the search for something has failed.
+func RequireInstalled(t *testing.T, name string, searchErr error) {
+	t.Helper()
+	if searchErr != nil {
 		requireServer(t, fmt.Errorf("%s: %w", name, ErrNotInstalled))
 	}
 }
