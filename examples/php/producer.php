@@ -1,12 +1,16 @@
 <?php
 
 // Stores an order and asks for its invoice in one transaction, so that neither exists without the other.
-// docs/relay.md lists the settings.
+// docs/php.md lists the settings.
 
 declare(strict_types=1);
 
+use Gapless\FieldKeys;
+use Gapless\Outbox;
+use Gapless\Submission;
+
+require __DIR__ . '/vendor/autoload.php';
 require __DIR__ . '/environment.php';
-require __DIR__ . '/fields.php';
 
 /**
  * Returns false if the order was placed before.
@@ -17,17 +21,14 @@ function placeOrder(PDO $db, string $series, int $id, string $total, array $cust
 {
     // The key comes from the order, so however often the message arrives, there is one invoice.
     $key = "shop:order-$id";
-    $message = json_encode(
-        ['series' => $series, 'key' => $key, 'payload' => ['payable' => $total, 'customer' => $customer]],
-        JSON_THROW_ON_ERROR,
-    );
+    $insert = 'INSERT INTO orders (id, total, invoice_series, invoice_key) VALUES (?, ?, ?, ?)';
 
     $db->beginTransaction();
     try {
-        if (!insertOnce($db, 'INSERT INTO orders (id, total, invoice_series, invoice_key) VALUES (?, ?, ?, ?)', $id, $total, $series, $key)) {
+        if (!insertOnce($db, $insert, $id, $total, $series, $key)) {
             return false;
         }
-        $db->prepare('INSERT INTO outbox (payload) VALUES (?)')->execute([$message]);
+        (new Outbox($db))->add($series, new Submission($key, ['payable' => $total, 'customer' => $customer]));
 
         return $db->commit();
     } finally {
@@ -46,7 +47,8 @@ if (count($argv) !== 5 || $id === false) {
 
 // Sealed, the tax id is unreadable in the outbox table and in the broker.
 if (getenv('GAPLESS_FIELD_KEY')) {
-    $taxId = sealField($taxId, setting('GAPLESS_FIELD_KEY_ID'), (string) base64_decode(setting('GAPLESS_FIELD_KEY'), true));
+    $taxId = (new FieldKeys([setting('GAPLESS_FIELD_KEY_ID') => setting('GAPLESS_FIELD_KEY')]))->seal($taxId);
 }
-$placed = placeOrder(connect(), getenv('GAPLESS_SERIES') ?: 'invoices', $id, $total, ['tax_id' => $taxId, 'name' => $name]);
+$series = getenv('GAPLESS_SERIES') ?: 'invoices';
+$placed = placeOrder(connect(), $series, $id, $total, ['tax_id' => $taxId, 'name' => $name]);
 echo $placed ? "Placed order $id.\n" : "Order $id was placed before.\n";
