@@ -145,7 +145,7 @@ Exit status: 0 all is well; 1 something was refused, held or failed a check;
 		{"Audit:", []*cobra.Command{a.verifyCommand(), a.exportCommand()}},
 		{"Claims:", []*cobra.Command{a.claimCommand(), a.resourcesCommand()}},
 		{"Running:", []*cobra.Command{
-			a.serveCommand(), a.relayCommand(), a.seriesCommand(), a.targetsCommand(), a.checkCommand(), a.conformCommand(), a.rulesCommand(), a.tokenCommand(), a.keysCommand(), a.sinksCommand(),
+			a.initCommand(), a.serveCommand(), a.relayCommand(), a.seriesCommand(), a.targetsCommand(), a.checkCommand(), a.conformCommand(), a.rulesCommand(), a.tokenCommand(), a.keysCommand(), a.sinksCommand(),
 			a.backupCommand(), a.sandboxCommand(), a.versionCommand(),
 		}},
 	} {
