@@ -7,8 +7,8 @@ type Value[T any] struct{ encoded string }
 
 // ValueOf gives the zero Value for an empty slice or map.
 func ValueOf[T any](content T) Value[T] {
-	encoded, _ := json.Marshal(content) // those in use hold only texts
-	if text := string(encoded); text != "null" && text != "[]" && text != "{}" {
+	encoded, err := json.Marshal(content) // those in use hold only texts
+	if text := string(encoded); err == nil && text != "null" && text != "[]" && text != "{}" {
 		return Value[T]{text}
 	}
 	return Value[T]{}

@@ -97,9 +97,9 @@ func startFaultyProxy(t *testing.T, nodeURL string) string {
 			panic(http.ErrAbortHandler)
 		case count == 2:
 			w.Header().Set("Retry-After", "1")
-			http.Error(w, `{"code": "rate_limited", "detail": "too many"}`, 429)
+			http.Error(w, `{"code": "rate_limited", "detail": "too many"}`, http.StatusTooManyRequests)
 		case count == 3 || strings.HasPrefix(r.URL.Path, "/down"):
-			http.Error(w, "<html>Bad Gateway</html>", 502)
+			http.Error(w, "<html>Bad Gateway</html>", http.StatusBadGateway)
 		default:
 			node.ServeHTTP(w, r)
 		}
