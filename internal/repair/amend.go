@@ -77,6 +77,9 @@ func (s *Service) makeDraft(ctx context.Context, r Request, amendment Amendment)
 }
 
 func (made *draft) apply(tx *store.Tx, c *protocol.Change, d *document.Document, act document.Act) error {
+	if d.Archived { // it is not loaded whole, so it cannot be compared with the draft's
+		return c.Situation().Check(document.ActionAmend, d)
+	}
 	content := &made.content
 	unprepared := d.Status == document.Held && content.Request.Kind == series.Undecided && content.Refusal == nil
 	if unprepared || d.Revision != made.basis.Revision || d.Erased != made.basis.Erased || !tx.Series.Equal(content.Rules) {

@@ -174,7 +174,9 @@ func TestAnArchivedKeyIsStillARepeatEvenWhileTheArchiveIsDown(t *testing.T) {
 		w.issueVaried()
 		w.archiveYesterday()
 		stored := w.get("issued")
-		refused(t, errOf(w.Amend(w.ctx, inv, "ahead", fixed("ahead"))), client.CodeWrongStatus, "is archived")
+		for _, key := range []string{"ahead", "released", "issued"} {
+			refused(t, errOf(w.Amend(w.ctx, inv, key, fixed(key))), client.CodeWrongStatus, "is archived")
+		}
 		for _, down := range []bool{false, true} {
 			watched.down.Store(down)
 			d, created, err := w.Submit(w.ctx, inv, dated("issued", "2026-06-10"), time.Minute)
