@@ -50,8 +50,13 @@ func (s *Service) checkTarget(tx *store.Tx, rules *series.Rules) error {
 	if t == nil || !t.Local() && !s.IsInFile(t.Name) && !tx.Definitions().Get(store.TargetDefinition, t.Name).Exists() {
 		return fault.New(fault.Invalid, "series %s: target %q is not among the configured targets", rules.Name, rules.Target)
 	}
-	if t.Encoding != "" && t.Encoding != rules.Encoding {
-		return fault.New(fault.Invalid, "series %s: target %q takes only %s, so encoding must be %s", rules.Name, rules.Target, strings.ToUpper(t.Encoding), t.Encoding)
+	return CheckEncoding(rules, t.Encoding)
+}
+
+// CheckEncoding takes the only one that the series' target takes, which is empty if it takes any.
+func CheckEncoding(rules *series.Rules, encoding string) error {
+	if encoding != "" && encoding != rules.Encoding {
+		return fault.New(fault.Invalid, "series %s: target %q takes only %s, so encoding must be %s", rules.Name, rules.Target, strings.ToUpper(encoding), encoding)
 	}
 	return nil
 }
@@ -85,7 +90,7 @@ func (s *Service) Put(ctx context.Context, rules *series.Rules, actor string) (c
 				return err
 			}
 		}
-		if err := check(tx, rules); err != nil {
+		if err := Check(tx, rules); err != nil {
 			return err
 		}
 		tx.Catalog().SaveRules(rules)
@@ -110,7 +115,7 @@ func (s *Service) Put(ctx context.Context, rules *series.Rules, actor string) (c
 		t.NoteSeries(rules.Name)
 	}
 	for _, change := range changes {
-		s.Log.Warn("a setting of the series has changed", "series", rules.Name, "setting", change.Setting, "old", loggable(change.Old), "new", loggable(change.New), "actor", actor)
+		s.Log.Warn("a setting of the series has changed", "series", rules.Name, "setting", change.Setting, "old", Loggable(change.Old), "new", Loggable(change.New), "actor", actor)
 	}
 	return created, nil
 }
@@ -138,8 +143,8 @@ func (s *Service) Delete(ctx context.Context, name, actor string) error {
 	return err
 }
 
-// loggable leaves out an object: a schema is long, and a seller may be a person.
-func loggable(value string) string {
+// Loggable leaves out an object: a schema is long, and a seller may be a person.
+func Loggable(value string) string {
 	if strings.HasPrefix(value, "{") {
 		return "an object, which the series' history has"
 	}
@@ -150,8 +155,8 @@ func sameIndex(stored *store.Series, next *series.Rules) bool {
 	return stored.Damage == nil && slices.Equal(stored.Searchable, next.Searchable) && (stored.RetainPayloads == 0) == (next.RetainPayloads == 0)
 }
 
-// check compares new settings with what is stored.
-func check(tx *store.Tx, rules *series.Rules) error {
+// Check compares new settings with what is stored.
+func Check(tx *store.Tx, rules *series.Rules) error {
 	var inUse []series.Counter
 	if tx.Series != nil {
 		inUse = tx.Numbers().Counters("")

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/gapless/gapless/internal/events"
@@ -26,8 +27,9 @@ type Options struct {
 	Runner  *txn.Runner
 	Targets *outbound.Targets
 	Events  *events.Service
-	// FileTargets take precedence over stored ones of the same name.
+	// FileTargets are those of the file at the start, which Network calls. They take precedence over stored ones of the same name.
 	FileTargets map[string]targets.Settings
+	Network     wire.Client
 	// PublicNetwork makes the calls of the stored ones.
 	PublicNetwork wire.Client
 	HasBroker     bool
@@ -38,6 +40,7 @@ type Options struct {
 // Service is safe for concurrent use.
 type Service struct {
 	Options
+	inFile atomic.Pointer[map[string]targets.Settings]
 	// following has the one token that guards the rest.
 	following worker.Tokens
 	// applied has the version of each definition that this node uses. latest is the highest seen, in the lineage.
@@ -53,7 +56,9 @@ type definitionID struct {
 
 // New returns one that has read nothing yet.
 func New(options Options) *Service {
-	return &Service{Options: options, following: worker.NewTokens(1), applied: map[definitionID]int64{}}
+	s := &Service{Options: options, following: worker.NewTokens(1), applied: map[definitionID]int64{}}
+	s.useFileTargets(options.FileTargets)
+	return s
 }
 
 // Worker follows the changes that are made on other nodes.

@@ -33,7 +33,7 @@ const (
 )
 
 func (s *Service) applyTarget(d store.Definition) error {
-	if _, shadowed := s.FileTargets[d.Name]; shadowed && d.Exists() {
+	if _, shadowed := s.fileTargets()[d.Name]; shadowed && d.Exists() {
 		return errShadowed
 	} else if shadowed {
 		return nil
@@ -43,10 +43,14 @@ func (s *Service) applyTarget(d store.Definition) error {
 		s.Targets.Remove(d.Name)
 		return err
 	}
-	s.Targets.Replace(&outbound.Target{
-		Name: d.Name, Version: d.Version, Client: settings.Open(s.PublicNetwork), Policy: settings.Policy, Encoding: settings.Encoding(),
-	}, settings.Secrets())
+	s.useTarget(d.Name, d.Version, *settings, s.PublicNetwork)
 	return nil
+}
+
+func (s *Service) useTarget(name string, version int64, settings targets.Settings, network wire.Client) {
+	s.Targets.Replace(&outbound.Target{
+		Name: name, Version: version, Client: settings.Open(network), Policy: settings.Policy, Encoding: settings.Encoding(),
+	}, settings.Secrets())
 }
 
 // storedTarget returns nil if there is none to use.
@@ -85,7 +89,7 @@ func (s *Service) PutTarget(ctx context.Context, change TargetChange) (created b
 }
 
 func (s *Service) targetIsInFile(tx *store.Tx, name string) bool {
-	_, own := s.FileTargets[name]
+	_, own := s.fileTargets()[name]
 	return own || tx.Nodes().HaveTarget(name)
 }
 
@@ -225,7 +229,7 @@ type TargetView struct {
 func (s *Service) ListTargets(ctx context.Context, among series.Set, after string, limit int) ([]TargetView, error) {
 	return txn.Show(ctx, s.Runner, "", func(tx *store.Tx) (views []TargetView) {
 		names := tx.Definitions().TargetNames(among, after, limit)
-		for name := range s.FileTargets {
+		for name := range s.fileTargets() {
 			if name > after && among.Has(name) {
 				names = append(names, name)
 			}
@@ -233,7 +237,7 @@ func (s *Service) ListTargets(ctx context.Context, among series.Set, after strin
 		slices.Sort(names)
 		names = slices.Compact(names)
 		for _, name := range names[:min(len(names), limit)] {
-			if settings, inFile := s.FileTargets[name]; inFile {
+			if settings, inFile := s.fileTargets()[name]; inFile {
 				views = append(views, describeTarget(name, settings, true))
 			} else if settings, err := storedTarget(tx.Definitions().Get(store.TargetDefinition, name)); settings != nil {
 				views = append(views, describeTarget(name, *settings, false))
@@ -289,7 +293,7 @@ func (s *Service) Preview(ctx context.Context, name string, by access.Rights, ca
 	if _, err := s.Target(ctx, name, by); err != nil {
 		return mapped.Preview{}, err
 	}
-	settings, inFile := s.FileTargets[name]
+	settings, inFile := s.fileTargets()[name]
 	if !inFile {
 		err := s.Runner.Show(ctx, "", func(tx *store.Tx) error {
 			if stored, _ := storedTarget(tx.Definitions().Get(store.TargetDefinition, name)); stored != nil {

@@ -4,6 +4,7 @@ package events
 import (
 	"context"
 	"log/slog"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -48,7 +49,9 @@ type Service struct {
 	// down counts the workers that wait for a sink to which nothing gets through.
 	down atomic.Int64
 
-	mu      sync.Mutex
+	mu sync.Mutex
+	// inFile are the sinks of the file, as it was last read.
+	inFile  []Settings
 	sinks   map[string]*entry
 	working map[string]*worker
 	// start runs a worker. It is nil outside Run.
@@ -65,9 +68,7 @@ type entry struct {
 // New returns the service with the sinks of the file.
 func New(s *store.Store, options Options) *Service {
 	service := &Service{options: options, database: newDatabase(s), sinks: map[string]*entry{}, working: map[string]*worker{}}
-	for _, settings := range options.Sinks {
-		service.sinks[settings.Name] = service.newEntry(settings, true)
-	}
+	service.UseFile(options.Sinks)
 	s.OnPublished(service.wake)
 	return service
 }
@@ -88,17 +89,20 @@ func (s *Service) newEntry(settings Settings, inFile bool) *entry {
 // Subscribe has events stored for the file's sinks from now on, by every node. With onlyMissing it changes none that exists,
 // since another node may have a newer file.
 func (s *Service) Subscribe(ctx context.Context, onlyMissing bool) error {
-	if len(s.options.Sinks) == 0 {
+	s.mu.Lock()
+	inFile := s.inFile
+	s.mu.Unlock()
+	if len(inFile) == 0 {
 		return nil
 	}
-	names := make([]string, len(s.options.Sinks))
-	for i, settings := range s.options.Sinks {
+	names := make([]string, len(inFile))
+	for i, settings := range inFile {
 		names[i] = settings.Name
 	}
 	var changed []store.Subscription
 	err := s.database.read(ctx, "", func(tx *store.Tx) error {
 		stored := tx.Sinks().Subscriptions(names)
-		for _, settings := range s.options.Sinks {
+		for _, settings := range inFile {
 			was, exists := stored[settings.Name]
 			if !exists || !onlyMissing && (!slices.Equal(was.Types, settings.Types) || !slices.Equal(was.Series, settings.Series)) {
 				changed = append(changed, settings.Subscription())
@@ -129,13 +133,38 @@ func (s *Service) Settings(name string) (settings *Settings, inFile bool) {
 func (s *Service) Set(name string, settings *Settings) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	old := s.sinks[name]
-	if old != nil && old.inFile {
-		return
+	if old := s.sinks[name]; old == nil || !old.inFile {
+		s.replace(name, settings, false)
 	}
+}
+
+// UseFile takes the sinks of the file, and names those that have left it. Their undelivered events stay.
+func (s *Service) UseFile(sinks []Settings) (removed []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	kept := map[string]bool{}
+	for _, settings := range sinks {
+		kept[settings.Name] = true
+		if old := s.sinks[settings.Name]; old == nil || !old.inFile || !reflect.DeepEqual(old.Settings, settings) {
+			s.replace(settings.Name, &settings, true)
+		}
+	}
+	for _, old := range s.inFile {
+		if !kept[old.Name] {
+			s.replace(old.Name, nil, true)
+			removed = append(removed, old.Name)
+		}
+	}
+	s.inFile = sinks
+	return removed
+}
+
+// replace needs the mutex.
+func (s *Service) replace(name string, settings *Settings, inFile bool) {
+	old := s.sinks[name]
 	delete(s.sinks, name)
 	if settings != nil {
-		s.sinks[name] = s.newEntry(*settings, false)
+		s.sinks[name] = s.newEntry(*settings, inFile)
 	}
 	if w := s.working[name]; w != nil {
 		w.retire()

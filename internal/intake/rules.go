@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gapless/gapless/internal/document"
@@ -21,7 +22,7 @@ import (
 
 // RuleSets apply the authorities' own rules, by the names in a node's configuration.
 type RuleSets struct {
-	byName map[string]*xmlrules.Set
+	byName atomic.Pointer[map[string]*xmlrules.Set]
 	now    func() time.Time
 	// A check takes a token of its series, and then one of all. A series has few, so that it cannot hold up another.
 	ofSeries sync.Map
@@ -30,13 +31,20 @@ type RuleSets struct {
 
 // NewRuleSets takes the node's clock.
 func NewRuleSets(byName map[string]*xmlrules.Set, now func() time.Time) *RuleSets {
-	return &RuleSets{byName: byName, now: now, all: worker.NewTokens(16 * checksOfSeries())}
+	s := &RuleSets{now: now, all: worker.NewTokens(16 * checksOfSeries())}
+	s.Replace(byName)
+	return s
 }
+
+// Replace takes those of a reloaded file. Checks under way go on with the old ones.
+func (s *RuleSets) Replace(byName map[string]*xmlrules.Set) { s.byName.Store(&byName) }
+
+func (s *RuleSets) get(name string) *xmlrules.Set { return (*s.byName.Load())[name] }
 
 func checksOfSeries() int { return (runtime.GOMAXPROCS(0) + 1) / 2 }
 
 // Has reports whether there is a set of that name.
-func (s *RuleSets) Has(name string) bool { return s.byName[name] != nil }
+func (s *RuleSets) Has(name string) bool { return s.get(name) != nil }
 
 // Verdict is that of the rules on one document.
 type Verdict struct {
@@ -54,7 +62,8 @@ func (s *RuleSets) Apply(ctx context.Context, rules *series.Rules, request serie
 	if rules.RuleSet == "" || !isFile || len(prefixes) == 0 {
 		return Verdict{} // a kind without prefixes is refused for that
 	}
-	if !s.Has(rules.RuleSet) {
+	set := s.get(rules.RuleSet)
+	if set == nil {
 		return refusal(fault.New(fault.Unavailable, "series %s has the rules %s, which this node's configuration lacks", rules.Name, rules.RuleSet))
 	}
 	stored, _ := s.ofSeries.LoadOrStore(rules.Name, worker.NewTokens(checksOfSeries()))
@@ -72,7 +81,7 @@ func (s *RuleSets) Apply(ctx context.Context, rules *series.Rules, request serie
 	xml, _, err := file.Stamp(frozen, rules.Slot(prefixes[0], 1, date).Number, date, rules.IssueTime(now))
 	var findings []xmlrules.Finding
 	if err == nil {
-		findings, err = s.byName[rules.RuleSet].Check(ctx, xml, xmlrules.Options{Now: now, Parameters: file.RuleParameters(xml)})
+		findings, err = set.Check(ctx, xml, xmlrules.Options{Now: now, Parameters: file.RuleParameters(xml)})
 	}
 	switch {
 	case ctx.Err() != nil && !errors.Is(err, xmlrules.ErrDeadline):

@@ -48,10 +48,13 @@ func newKey() []byte {
 	return key
 }
 
-// Create writes a new keyring, unless path has one.
-func Create(path string) error {
-	return durable.CreateOnce(path, keyringFile{HashKey: newKey(), Keys: []fileKey{{ID: 1, Key: newKey()}}}.encode())
+// Generate returns the file of a new keyring.
+func Generate() []byte {
+	return keyringFile{HashKey: newKey(), Keys: []fileKey{{ID: 1, Key: newKey()}}}.encode()
 }
+
+// Create writes a new keyring, unless path has one.
+func Create(path string) error { return durable.CreateOnce(path, Generate()) }
 
 // Load reads a keyring.
 func Load(path string) (*Keyring, error) {
