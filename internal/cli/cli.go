@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -146,7 +145,7 @@ Exit status: 0 all is well; 1 something was refused, held or failed a check;
 		{"Claims:", []*cobra.Command{a.claimCommand(), a.resourcesCommand()}},
 		{"Running:", []*cobra.Command{
 			a.serveCommand(), a.relayCommand(), a.seriesCommand(), a.targetsCommand(), a.checkCommand(), a.conformCommand(), a.rulesCommand(), a.tokenCommand(), a.keysCommand(), a.sinksCommand(),
-			a.backupCommand(), a.sandboxCommand(), a.versionCommand(),
+			a.configCommand(), a.migrateCommand(), a.backupCommand(), a.sandboxCommand(), a.versionCommand(),
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -167,20 +166,4 @@ func onlyLooks(command *cobra.Command) bool {
 		"get", "list", "show", "search", "render", "check", "verify", "export", "move", "conform", "preview",
 		"series", "targets", "token", "keys", "sinks", "resources", "dead-letters",
 	}, command.Name())
-}
-
-func version() string {
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-		return build.Main.Version
-	}
-	return "(devel)"
-}
-
-func (a *app) versionCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "version", Short: "Print the version", Example: "  gapless version", Args: cobra.NoArgs,
-		Run: func(*cobra.Command, []string) {
-			a.print(map[string]string{"version": version()}, func() { fmt.Fprintln(a.out, "gapless", version()) })
-		},
-	}
 }

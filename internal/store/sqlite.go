@@ -18,7 +18,10 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
-const sqliteReaders = 8
+const (
+	sqliteReaders = 8
+	sqliteNow     = `CAST(round(unixepoch('subsec') * 1000) AS INTEGER) * 1000`
+)
 
 type sqliteDatabase struct {
 	db               *sql.DB
@@ -30,7 +33,7 @@ func sqliteDSN(path string) string {
 		"?_pragma=busy_timeout(10000)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)"
 }
 
-func openSQLite(ctx context.Context, path string) (*sqliteDatabase, error) {
+func openSQLite(ctx context.Context, path string, prepare func(schema) error) (*sqliteDatabase, error) {
 	guard := flock.New(path + ".lock")
 	if _, err := guard.TryLockContext(ctx, 20*time.Millisecond); err != nil {
 		return nil, fmt.Errorf("locking %s for migration: %w", path, err)
@@ -41,7 +44,7 @@ func openSQLite(ctx context.Context, path string) (*sqliteDatabase, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := migrate(ctx, db, goose.DialectSQLite3, "sqlite"); err != nil {
+	if err := prepare(schema{db, goose.DialectSQLite3, "sqlite", `SELECT count(*) > 0 FROM sqlite_schema WHERE name = $1`, sqliteNow}); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
 	}
 	return &sqliteDatabase{db: db, writing: newSQLitePool(1), reading: newSQLitePool(sqliteReaders)}, nil
@@ -59,7 +62,7 @@ func (d *sqliteDatabase) deletedFromLive(int) {}
 
 // Backup writes another lineage into its copy.
 func (d *sqliteDatabase) clock() string {
-	return `SELECT CAST(round(unixepoch('subsec') * 1000) AS INTEGER) * 1000, 'sqlite'`
+	return `SELECT ` + sqliteNow + `, 'sqlite'`
 }
 
 // classOf takes what it does not know for an outage, which halts nothing.
