@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -10,12 +13,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/vault"
 )
 
 func (a *app) keysCommand() *cobra.Command {
 	return a.listing("keys", "List, rotate and retire the keys that seal stored data", func(ctx context.Context, s *session, _ []string) error {
 		return a.showKeyring(s.Keyring(ctx))
-	}, &cobra.Command{
+	}, a.keysInitCommand(), &cobra.Command{
 		Use: "rotate", Short: "Add a key to the keyring, and seal with it from now on", Example: "  gapless keys rotate", Args: cobra.NoArgs,
 		Long: `Add a key to the keyring, and seal with it as soon as every running node has it. Nodes that
 share the file find it by themselves. Where each has a copy, copy the file to them and run
@@ -42,6 +46,40 @@ still do, so keep a copy of the keyring for as long as you keep those.`,
 			return a.showKeyring(s.RetireKey(ctx, id))
 		}),
 	})
+}
+
+func (a *app) keysInitCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "init [FILE]", Short: "Make a new keyring, without a database", Args: cobra.MaximumNArgs(1),
+		Long: `Write a new keyring to FILE, with - to standard output, or else where the configuration
+expects it. Give it to every node of a new database, and they can all start at once.
+It never replaces a file. A database that is in use opens only with its own keyring.`,
+		Example: "  gapless keys init keyring.json",
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return a.initKeyring(args[0])
+			}
+			c, err := a.loadConfig()
+			if err != nil {
+				return err
+			}
+			return a.initKeyring(c.Keyring)
+		},
+	}
+}
+
+func (a *app) initKeyring(path string) error {
+	if path == "-" {
+		return a.write(vault.Generate(), nil)
+	}
+	if _, err := os.Lstat(path); err == nil {
+		return wrongCallf("%s exists; a keyring is never replaced, since its data could not be read again", path)
+	}
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), vault.Create(path)); err != nil {
+		return wrongCallf("cannot write %s: %w", path, err)
+	}
+	a.print(map[string]string{"keyring": path}, func() { fmt.Fprintf(a.out, "Wrote %s. Back it up, apart from the database.\n", path) })
+	return nil
 }
 
 func (a *app) reseal(ctx context.Context, s *session, _ []string) error {

@@ -8,9 +8,11 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -36,7 +38,8 @@ func (a *app) serveCommand() *cobra.Command {
 
 The admin token is GAPLESS_ADMIN_TOKEN, or else is made at first start and kept in
 ` + adminTokenFile + ` in data_dir. On SIGTERM the node reserves nothing more, records the
-calls under way, and exits with 0.
+calls under way, and exits with 0. On SIGHUP it reads the file's targets, series, rules
+and events again, and keeps the old ones if the file has a mistake.
 
 With --sandbox it prints a link that signs in to the console. Unless the sandbox has
 documents of yours, it also submits some of its own, so that there is work to see.`,
@@ -55,6 +58,8 @@ func (a *app) serve(ctx context.Context, address string, noDemo bool, log *slog.
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(memoryGoal)
 	}
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP) // for good, or one would kill a node that is stopping
 	c, err := a.loadConfig()
 	if err != nil {
 		return err
@@ -85,11 +90,13 @@ func (a *app) serve(ctx context.Context, address string, noDemo bool, log *slog.
 			showDemo(ctx, pages.Client(token), log)
 		}
 	})
+	stopReloading := inBackground(ctx, func(ctx context.Context) { a.reloadOn(ctx, hangups, n.Node, log) })
 	log.Info("listening", "url", url, "admin_token_from", source, "version", version())
 
 	err = server.wait(ctx)
 	log.Warn("stopping: calls under way are being finished", "cause", cmp.Or(err, context.Cause(ctx)))
 	stopDemo()
+	stopReloading()
 	// Requests that wait for those calls get their results before the server stops.
 	stopConsuming()
 	stopWorkers()
@@ -97,6 +104,31 @@ func (a *app) serve(ctx context.Context, address string, noDemo bool, log *slog.
 	server.stop()
 	log.Info("stopped")
 	return err
+}
+
+func (a *app) reloadOn(ctx context.Context, hangups <-chan os.Signal, n *node.Node, log *slog.Logger) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-hangups:
+		}
+		if err := a.reload(ctx, n); err != nil {
+			log.Error("the configuration was not reloaded; the old settings stay in use", "error", err)
+		}
+	}
+}
+
+func (a *app) reload(ctx context.Context, n *node.Node) error {
+	path := config.Locate(a.configPath)
+	if a.sandbox || path == "" {
+		return errors.New("this node runs without a file, or in the sandbox")
+	}
+	c, err := config.Load(path)
+	if err != nil {
+		return err
+	}
+	return n.Reload(ctx, c)
 }
 
 // printSignInLink keeps the link out of the log, since it is as good as the token while the node runs.

@@ -3,6 +3,7 @@ package config
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -21,6 +22,7 @@ import (
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/strictyaml"
 	"github.com/gapless/gapless/internal/target/targets"
+	"github.com/gapless/gapless/internal/target/wire"
 	"github.com/gapless/gapless/internal/xmlrules"
 )
 
@@ -54,6 +56,8 @@ type Config struct {
 	CompiledRuleSets map[string]*xmlrules.Set `yaml:"-"`
 	// Implicit means that there was no file.
 	Implicit bool `yaml:"-"`
+
+	flawed map[string]bool `yaml:"-"`
 }
 
 // Series is a series' settings, with its schema as a file.
@@ -73,35 +77,57 @@ func Locate(named string) string {
 	return DefaultFile
 }
 
-func withDefaults() *Config {
-	return &Config{MaxPayloadBytes: document.DefaultMaxPayloadBytes, MaxMetricLabels: 500}
-}
-
 // Load reads a file. Without one there is SQLite and a single local series, "default".
 func Load(path string) (*Config, error) {
-	c := withDefaults()
-	c.Implicit = path == ""
-	if c.Implicit {
-		if _, err := os.Stat("gapless.yml"); err == nil {
-			return nil, errors.New("gapless.yml is not read by itself: rename it to " + DefaultFile + ", or pass it as --config")
-		}
-		c.Series = map[string]Series{"default": {}}
-	} else if err := strictyaml.DecodeFile(path, c); err != nil {
-		return nil, err
-	}
-	if err := c.Complete(filepath.Dir(path)); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	c, mistakes := Check(path)
+	if len(mistakes) > 0 {
+		return nil, fmt.Errorf("%s: %w", cmp.Or(path, "the configuration"), Summary(mistakes))
 	}
 	return c, nil
 }
 
+// Check is Load with every mistake. It returns what could be read in spite of them, which is nil if that is nothing.
+func Check(path string) (*Config, []error) {
+	if path == "" {
+		if _, err := os.Stat("gapless.yml"); err == nil {
+			return nil, []error{errors.New("gapless.yml is not read by itself: rename it to " + DefaultFile + ", or pass it as --config")}
+		}
+		c, mistakes := parse([]byte("series: {default: }"), ".")
+		c.Implicit = true
+		return c, mistakes
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, []error{cmp.Or(errors.Unwrap(err), err)}
+	}
+	return parse(content, filepath.Dir(path))
+}
+
+// Summary returns the first of some mistakes, with their count, or nil.
+func Summary(mistakes []error) error {
+	if len(mistakes) > 1 {
+		return fmt.Errorf("%w (and %d more, which 'gapless config check' lists)", mistakes[0], len(mistakes)-1)
+	}
+	return cmp.Or(mistakes...)
+}
+
 // Parse reads a configuration whose relative paths start at folder.
 func Parse(content []byte, folder string) (*Config, error) {
-	c := withDefaults()
-	if err := strictyaml.Decode(content, c); err != nil {
-		return nil, err
+	c, mistakes := parse(content, folder)
+	return c, Summary(mistakes)
+}
+
+func parse(content []byte, folder string) (*Config, []error) {
+	c := &Config{MaxPayloadBytes: document.DefaultMaxPayloadBytes, MaxMetricLabels: 500}
+	err := strictyaml.Decode(content, c)
+	unread, partly := errors.AsType[strictyaml.Mistakes](err)
+	if err != nil && !partly {
+		return nil, []error{err}
 	}
-	return c, c.Complete(folder)
+	found := newFindings(unread)
+	c.complete(folder, found)
+	c.flawed = found.flawed
+	return c, found.mistakes
 }
 
 // ParseSeries reads one series' settings from a file of their own, which is in folder.
@@ -113,48 +139,59 @@ func ParseSeries(content []byte, folder string) (formats.Settings, error) {
 	return s.withSchema(folder)
 }
 
-// Complete fills in defaults, starts relative paths at folder, and checks everything.
-func (c *Config) Complete(folder string) error {
-	if strings.HasPrefix(c.DataDir, "~") || strings.HasPrefix(c.Keyring, "~") {
-		return errors.New("~ is not expanded in data_dir or keyring; write ${HOME}")
-	}
-	c.Listen = cmp.Or(c.Listen, "127.0.0.1:8420")
-	c.DataDir = within(folder, cmp.Or(c.DataDir, "gapless-data"))
-	c.Keyring = cmp.Or(within(folder, c.Keyring), filepath.Join(c.DataDir, "keyring.json"))
-	if _, _, err := net.SplitHostPort(c.Listen); err != nil {
-		return fmt.Errorf("listen is %q; use HOST:PORT", c.Listen)
-	}
-	if c.Database != "" && !strings.HasPrefix(c.Database, "postgres://") && !strings.HasPrefix(c.Database, "postgresql://") {
-		return errors.New("database must be a postgres:// URL, or empty for SQLite in data_dir")
-	}
-	if limit := client.MaxBatchBytes / 2; c.MaxPayloadBytes < 1 || c.MaxPayloadBytes > limit {
-		return fmt.Errorf("max_payload_bytes is %d; use 1 to %d", c.MaxPayloadBytes, limit)
-	}
-	if c.MaxMetricLabels < 0 {
-		return fmt.Errorf("max_metric_labels is %d; use 0 or more", c.MaxMetricLabels)
-	}
-	if err := c.RabbitMQ.Complete(); err != nil {
-		return fmt.Errorf("rabbitmq: %w", err)
-	}
+// complete fills in defaults, starts relative paths at folder, and checks everything.
+func (c *Config) complete(folder string, found *findings) {
+	c.completeNode(folder, found)
+	found.add("rabbitmq", under("rabbitmq", c.RabbitMQ.Complete()))
 	for _, name := range slices.Sorted(maps.Keys(c.Targets)) {
-		settings := c.Targets[name]
-		if err := cmp.Or(settings.TLS.ReadFiles(folder), settings.Check(name)); err != nil {
-			return fmt.Errorf("targets.%s: %w", name, err)
+		settings, place := c.Targets[name], "targets."+name
+		if err := settings.TLS.ReadFiles(folder); err != nil {
+			found.add(place+".tls", under(place, err))
+			settings.TLS = wire.TLS{}
 		}
+		found.add(place, under(place, settings.Check(name)))
 		c.Targets[name] = settings
 	}
 	c.CompiledRuleSets = map[string]*xmlrules.Set{}
 	for _, name := range slices.Sorted(maps.Keys(c.RuleSets)) {
-		if err := c.compileRuleSet(name, folder); err != nil {
-			return fmt.Errorf("rules.%s: %w", name, err)
-		}
+		found.add("rules."+name, under("rules."+name, c.compileRuleSet(name, folder)))
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Series)) {
-		if err := c.addRules(name, folder); err != nil {
-			return err
-		}
+		c.addRules(name, folder, found)
 	}
-	return cmp.Or(c.TLS.complete(folder), c.decodeFieldKeys(), c.checkSinks(), c.parseAllowed())
+	found.add("tls", c.TLS.complete(folder))
+	c.decodeFieldKeys(found)
+	c.checkSinks(found)
+	c.parseAllowed(found)
+}
+
+func (c *Config) completeNode(folder string, found *findings) {
+	if strings.HasPrefix(c.DataDir, "~") || strings.HasPrefix(c.Keyring, "~") {
+		found.add("data_dir", errors.New("~ is not expanded in data_dir or keyring; write ${HOME}"))
+	}
+	c.Listen = cmp.Or(c.Listen, "127.0.0.1:8420")
+	c.DataDir = within(folder, cmp.Or(c.DataDir, "gapless-data"))
+	c.Keyring = cmp.Or(within(folder, c.Keyring), filepath.Join(c.DataDir, "keyring.json"))
+	if !isHostAndPort(c.Listen) {
+		found.add("listen", fmt.Errorf("listen is %q; use HOST:PORT", c.Listen))
+	}
+	if c.Database != "" && !strings.HasPrefix(c.Database, "postgres://") && !strings.HasPrefix(c.Database, "postgresql://") {
+		found.add("database", errors.New("database must be a postgres:// URL, or empty for SQLite in data_dir"))
+	}
+	if limit := client.MaxBatchBytes / 2; c.MaxPayloadBytes < 1 || c.MaxPayloadBytes > limit {
+		found.add("max_payload_bytes", fmt.Errorf("max_payload_bytes is %d; use 1 to %d", c.MaxPayloadBytes, limit))
+	}
+	if c.MaxMetricLabels < 0 {
+		found.add("max_metric_labels", fmt.Errorf("max_metric_labels is %d; use 0 or more", c.MaxMetricLabels))
+	}
+}
+
+func isHostAndPort(address string) bool {
+	_, port, err := net.SplitHostPort(address)
+	if err == nil {
+		_, err = net.DefaultResolver.LookupPort(context.Background(), "tcp", port)
+	}
+	return err == nil
 }
 
 func (c *Config) compileRuleSet(name, folder string) (err error) {
@@ -166,31 +203,30 @@ func (c *Config) compileRuleSet(name, folder string) (err error) {
 	return err
 }
 
-func (c *Config) parseAllowed() error {
+func (c *Config) parseAllowed(found *findings) {
 	for i, text := range c.OutboundAllow {
 		prefix, err := netip.ParsePrefix(text)
-		if err != nil {
-			return fmt.Errorf("outbound_allow[%d] is %q; use a range of addresses, such as 10.0.5.0/24 or 127.0.0.1/32", i, text)
+		if place := fmt.Sprintf("outbound_allow[%d]", i); err != nil {
+			found.add(place, fmt.Errorf("%s is %q; use a range of addresses, such as 10.0.5.0/24 or 127.0.0.1/32", place, text))
 		}
 		c.Allowed = append(c.Allowed, prefix)
 	}
-	return nil
 }
 
-func (c *Config) addRules(name, folder string) error {
+func (c *Config) addRules(name, folder string, found *findings) {
+	place := "series." + name
 	settings, err := c.Series[name].withSchema(folder)
-	if err != nil {
-		return fmt.Errorf("series %s: %w", name, err)
+	found.add(place+".schema", under("series "+name, err))
+	if _, known := c.Targets[settings.Target]; !known && cmp.Or(settings.Target, series.LocalTarget) != series.LocalTarget {
+		found.add(place+".target", fmt.Errorf("series %s: target %q is not among targets", name, settings.Target))
+	}
+	if _, known := c.RuleSets[settings.RuleSet]; !known && settings.RuleSet != "" {
+		found.add(place+".rules", fmt.Errorf("series %s: rules %q is not among rules", name, settings.RuleSet))
 	}
 	rules, err := formats.Compile(name, settings)
-	if err != nil {
-		return err
-	}
-	if _, known := c.Targets[rules.Target]; !known && !rules.Local() {
-		return fmt.Errorf("series %s: target %q is not among targets", name, rules.Target)
-	}
-	if _, known := c.RuleSets[rules.RuleSet]; !known && rules.RuleSet != "" {
-		return fmt.Errorf("series %s: rules %q is not among rules", name, rules.RuleSet)
+	found.add(place, err)
+	if found.flawed[place] {
+		return
 	}
 	// Found here, a clash leaves nothing half applied.
 	var siblings []series.Space
@@ -200,7 +236,12 @@ func (c *Config) addRules(name, folder string) error {
 		}
 	}
 	c.Rules = append(c.Rules, rules)
-	return series.Space{Rules: rules}.CheckOverlap(siblings)
+	found.add(place, series.Space{Rules: rules}.CheckOverlap(siblings))
+}
+
+// LocatesData reports whether the keys that lead to the database and its keyring are free of mistakes.
+func (c *Config) LocatesData() bool {
+	return !c.flawed["database"] && !c.flawed["data_dir"] && !c.flawed["keyring"]
 }
 
 // SQLitePath is the database file, where Database is empty.
@@ -210,9 +251,9 @@ func (s Series) withSchema(folder string) (settings formats.Settings, err error)
 	if s.SchemaFile != "" {
 		s.Schema, err = os.ReadFile(within(folder, s.SchemaFile))
 		if err != nil {
-			return settings, fmt.Errorf("schema: %w", err)
+			return s.Settings, fmt.Errorf("schema: %w", err)
 		} else if len(s.Schema) == 0 {
-			return settings, fmt.Errorf("schema: %s is empty", s.SchemaFile)
+			return s.Settings, fmt.Errorf("schema: %s is empty", s.SchemaFile)
 		}
 	}
 	return s.Settings, nil

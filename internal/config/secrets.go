@@ -31,36 +31,36 @@ func (t *TLS) complete(folder string) error {
 	return nil
 }
 
-func (c *Config) decodeFieldKeys() error {
+func (c *Config) decodeFieldKeys(found *findings) {
 	for i, given := range c.FieldKeys {
+		place := fmt.Sprintf("field_keys[%d]", i)
+		if !series.ValidName(given.ID) {
+			found.add(place+".id", fmt.Errorf("%s: id must be 1 to 64 letters, digits, dots, dashes or underscores", place))
+		} else if slices.ContainsFunc(c.Keys, func(earlier client.FieldKey) bool { return earlier.ID == given.ID }) {
+			found.add(place+".id", fmt.Errorf("%s: id %s is listed twice", place, given.ID))
+		}
 		key, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.TrimSpace(given.Key), "="))
-		switch {
-		case !series.ValidName(given.ID):
-			return fmt.Errorf("field_keys[%d]: id must be 1 to 64 letters, digits, dots, dashes or underscores", i)
-		case err != nil || len(key) != 32:
-			return fmt.Errorf("field_keys[%d]: key must be 32 bytes in base64; make one with: openssl rand -base64 32", i)
-		case slices.ContainsFunc(c.Keys, func(earlier client.FieldKey) bool { return earlier.ID == given.ID }):
-			return fmt.Errorf("field_keys[%d]: id %s is listed twice", i, given.ID)
+		if err != nil || len(key) != 32 {
+			found.add(place+".key", fmt.Errorf("%s: key must be 32 bytes in base64; make one with: openssl rand -base64 32", place))
 		}
 		c.Keys = append(c.Keys, client.FieldKey{ID: given.ID, Key: key})
 	}
-	return nil
 }
 
-func (c *Config) checkSinks() error {
+func (c *Config) checkSinks(found *findings) {
 	seen := map[string]bool{}
 	for i, sink := range c.Events {
-		if err := sink.Check(c.RabbitMQ.URL != ""); err != nil {
-			return fmt.Errorf("events[%d]: %w", i, err)
-		} else if seen[sink.Name] {
-			return fmt.Errorf("events[%d]: name %s is listed twice", i, sink.Name)
+		place := fmt.Sprintf("events[%d]", i)
+		found.add(place, under(place, sink.Check(c.RabbitMQ.URL != "" || found.flawed["rabbitmq"])))
+		if seen[sink.Name] {
+			found.add(place+".name", fmt.Errorf("%s: name %s is listed twice", place, sink.Name))
 		}
 		seen[sink.Name] = true
 		for _, rules := range c.Rules {
 			if sink.Payload && len(c.Keys) == 0 && rules.Personal != nil && series.Set(sink.Series).Has(rules.Name) {
-				return fmt.Errorf("events[%d]: series %s has personal fields, so payload: true needs field_keys to seal them with", i, rules.Name)
+				found.add(place+".payload", fmt.Errorf("%s: series %s has personal fields, so payload: true needs field_keys to seal them with", place, rules.Name))
+				break
 			}
 		}
 	}
-	return nil
 }

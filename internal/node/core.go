@@ -32,6 +32,7 @@ import (
 type core struct {
 	targets    *outbound.Targets
 	runner     *txn.Runner
+	ruleSets   *intake.RuleSets
 	dispatcher *dispatch.Dispatcher
 	// workers are all but the dispatcher's recorder.
 	workers []worker.Worker
@@ -41,9 +42,6 @@ type core struct {
 func newCore(c *config.Config, s *store.Store, machine *Machine, sinks *events.Service, services *api.Services) *core {
 	env, log := machine.Env, services.Log
 	targets := outbound.NewTargets(s, env, log)
-	for name, settings := range c.Targets {
-		targets.Replace(&outbound.Target{Name: name, Client: settings.Open(machine.Network), Policy: settings.Policy, Encoding: settings.Encoding()}, settings.Secrets())
-	}
 	runner := txn.New(txn.Options{Store: s, Targets: targets, Env: env, Log: log, LosslessFailover: c.LosslessFailover})
 	waiters := query.NewWaiters(runner)
 	identifier := document.Identifier{Installation: s.Installation, Keyring: s.Keyring, MaxPayloadBytes: c.MaxPayloadBytes}
@@ -58,12 +56,12 @@ func newCore(c *config.Config, s *store.Store, machine *Machine, sinks *events.S
 	services.Reconcile = reconcile.New(runner, targets, services.Inbox, env, log)
 	services.Importer = &importer.Service{Runner: runner, Identifier: identifier}
 	services.Definitions = definitions.New(definitions.Options{
-		Store: s, Runner: runner, Targets: targets, Events: sinks, FileTargets: c.Targets, PublicNetwork: machine.PublicNetwork,
+		Store: s, Runner: runner, Targets: targets, Events: sinks, FileTargets: c.Targets, Network: machine.Network, PublicNetwork: machine.PublicNetwork,
 		HasBroker: c.RabbitMQ.URL != "", Env: env, Log: log,
 	})
 	services.Catalog = catalog.New(catalog.Options{
 		Store: s, Runner: runner, Targets: targets, Retention: retainer, Env: env, Log: log,
-		HasRuleSet: ruleSets.Has, Follow: services.Definitions.Follow, IsInFile: func(name string) bool { return c.Targets[name].URL != "" },
+		HasRuleSet: ruleSets.Has, Follow: services.Definitions.Follow, IsInFile: services.Definitions.HasFileTarget,
 	})
 	services.Audit = &audit.Service{Runner: runner, Targets: targets, Identifier: identifier, Env: env}
 
@@ -82,7 +80,7 @@ func newCore(c *config.Config, s *store.Store, machine *Machine, sinks *events.S
 	// Last, since whoever waits for a commit should not wait for its log lines.
 	runner.Observe(txn.Reporter{Metrics: services.Metrics, Log: log}.Observe)
 
-	return &core{targets: targets, runner: runner, dispatcher: dispatcher, workers: slices.Concat(
+	return &core{targets: targets, runner: runner, ruleSets: ruleSets, dispatcher: dispatcher, workers: slices.Concat(
 		dispatcher.Workers(), services.Reconcile.Workers(), tracking.New(runner, targets, dispatcher, env, log).Workers(),
 		[]worker.Worker{preparer.Worker(), retainer.Worker(), services.Inbox.Worker(), services.Definitions.Worker(), services.Catalog.Worker()},
 	)}

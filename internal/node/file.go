@@ -5,12 +5,13 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gapless/gapless/internal/config"
 	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 )
 
 // applySeries stores those of the file that differ from what is stored.
-func (n *Node) applySeries(ctx context.Context, options Options) error {
+func (n *Node) applySeries(ctx context.Context, c *config.Config, options Options) error {
 	var wanted []*series.Rules
 	err := n.store.Read(ctx, "", func(tx *store.Tx) (err error) {
 		for _, name := range tx.Catalog().SharedTargets() {
@@ -18,7 +19,7 @@ func (n *Node) applySeries(ctx context.Context, options Options) error {
 				t.MarkShared()
 			}
 		}
-		wanted, err = n.seriesToApply(tx, options)
+		wanted, err = n.seriesToApply(tx, c, options)
 		return err
 	})
 	if err != nil {
@@ -26,26 +27,19 @@ func (n *Node) applySeries(ctx context.Context, options Options) error {
 	}
 	// First, so that a series which is younger than a restored backup is halted too.
 	for _, rules := range wanted {
-		if _, err := n.services.Catalog.Put(ctx, rules, "the configuration of "+n.self.Name); err != nil {
+		if _, err := n.services.Catalog.Put(ctx, rules, "the configuration of "+n.file.Load().self.Name); err != nil {
 			return err
 		}
 	}
 	return n.core.runner.CheckLineage(ctx)
 }
 
-func (n *Node) seriesToApply(tx *store.Tx, options Options) (wanted []*series.Rules, err error) {
-	// The series "default" is for a first try. It must not join a database that was set up with a file.
-	if len(n.config.Rules) == 0 || n.config.Implicit && len(tx.Catalog().List(nil, "", 1)) > 0 {
-		return nil, nil
-	}
-	byName := map[string]*store.Series{}
-	for _, one := range tx.Catalog().List(slices.Collect(maps.Keys(n.config.Series)), "", len(n.config.Rules)) {
-		byName[one.Name] = one
-	}
-	for _, rules := range n.config.Rules {
-		stored := byName[rules.Name]
-		if rules, err = n.afterMoves(tx, rules, stored); err != nil {
-			return nil, err
+func (n *Node) seriesToApply(tx *store.Tx, c *config.Config, options Options) (wanted []*series.Rules, err error) {
+	pairs, err := pairSeries(tx, c)
+	for _, pair := range pairs {
+		rules, stored := pair.rules, pair.stored
+		if pair.moved {
+			n.services.Log.Warn("the series keeps its stored target, since only a move changes that", "series", rules.Name, "target", stored.Target, "in_file", c.Series[rules.Name].Target)
 		}
 		switch {
 		case stored == nil && options.OnlyLists:
@@ -57,26 +51,48 @@ func (n *Node) seriesToApply(tx *store.Tx, options Options) (wanted []*series.Ru
 			wanted = append(wanted, rules)
 		}
 	}
-	return wanted, nil
+	return wanted, err
 }
 
-// afterMoves lets a file name the target that its series has left, or is moving to, so that no node fails to start over that.
-func (n *Node) afterMoves(tx *store.Tx, rules *series.Rules, stored *store.Series) (*series.Rules, error) {
-	if stored == nil || stored.Target == rules.Target || stored.NextTarget != rules.Target && !slices.Contains(stored.Former, rules.Target) {
-		return rules, nil
+// seriesPair is a series of the file, beside the stored one if there is any.
+type seriesPair struct {
+	rules  *series.Rules
+	stored *store.Series
+	// moved means that the file names a target that the series has left, or is moving to. The rules then have the stored one,
+	// so that no node fails to start over that.
+	moved bool
+}
+
+func pairSeries(tx *store.Tx, c *config.Config) (pairs []seriesPair, err error) {
+	// The series "default" is for a first try. It must not join a database that was set up with a file.
+	if len(c.Rules) == 0 || c.Implicit && len(tx.Catalog().List(nil, "", 1)) > 0 {
+		return nil, nil
 	}
-	n.services.Log.Warn("the series keeps its stored target, since only a move changes that", "series", rules.Name, "target", stored.Target, "in_file", rules.Target)
-	return tx.Catalog().WithTarget(rules, stored.Target)
+	byName := map[string]*store.Series{}
+	for _, one := range tx.Catalog().List(slices.Collect(maps.Keys(c.Series)), "", len(c.Series)) {
+		byName[one.Name] = one
+	}
+	for _, rules := range c.Rules {
+		stored := byName[rules.Name]
+		moved := stored != nil && stored.Target != rules.Target && (stored.NextTarget == rules.Target || slices.Contains(stored.Former, rules.Target))
+		if moved {
+			if rules, err = tx.Catalog().WithTarget(rules, stored.Target); err != nil {
+				return nil, err
+			}
+		}
+		pairs = append(pairs, seriesPair{rules, stored, moved})
+	}
+	return pairs, nil
 }
 
 // warnOfUnknownSeries refuses nothing, since the series may yet be made through the API.
-func (n *Node) warnOfUnknownSeries(ctx context.Context) error {
+func (n *Node) warnOfUnknownSeries(ctx context.Context, c *config.Config) error {
 	var named series.Set
-	for _, sink := range n.config.Events {
+	for _, sink := range c.Events {
 		named = append(named, sink.Series...)
 	}
 	unknown, err := n.services.Query.UnknownSeries(ctx, named)
-	for _, sink := range n.config.Events {
+	for _, sink := range c.Events {
 		for _, name := range sink.Series {
 			if slices.Contains(unknown, name) {
 				n.services.Log.Warn("a sink names a series that does not exist yet", "sink", sink.Name, "series", name)

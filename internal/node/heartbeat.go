@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"slices"
 	"time"
@@ -20,24 +19,29 @@ const (
 	maxFailures = 200
 )
 
-// describe returns what does not change while a node runs.
-func describe(c *config.Config, s *store.Store) store.Node {
+// file is the configuration in use, and how the node describes itself by it.
+type file struct {
+	*config.Config
+	self store.Node
+}
+
+func (n *Node) setFile(c *config.Config) {
 	host, _ := os.Hostname() // it only helps a person to find the node
-	self := store.Node{ID: 1 + rand.Int64N(1<<62), Name: fmt.Sprintf("%s (process %d)", host, os.Getpid()), Targets: map[string]string{}}
+	self := store.Node{ID: n.id, Name: fmt.Sprintf("%s (process %d)", host, os.Getpid()), Targets: map[string]string{}}
 	for name, settings := range c.Targets {
 		// A keyed hash, since a URL may hold a secret.
-		self.Targets[name] = hex.EncodeToString(s.Keyring.Hash([]byte(settings.Address()), "target address")[:8])
+		self.Targets[name] = hex.EncodeToString(n.store.Keyring.Hash([]byte(settings.Address()), "target address")[:8])
 	}
 	for _, sink := range c.Events {
 		self.Sinks = append(self.Sinks, sink.Name)
 	}
 	slices.Sort(self.Sinks)
-	return self
+	n.file.Store(&file{c, self})
 }
 
 // describeNow also reports whether the node is working.
 func (n *Node) describeNow() (store.Node, bool) {
-	self := n.self
+	self := n.file.Load().self
 	self.Failures = slices.Concat(n.intake.Failures(), n.core.dispatcher.Failures())
 	return self, n.working.Load()
 }
@@ -47,20 +51,23 @@ func (n *Node) heartbeat(ctx context.Context) {
 	for sleep.For(ctx, heartbeatInterval) {
 		n.beat(ctx)
 	}
-	n.writeNodes(ctx, func(nodes *store.Nodes) { nodes.Delete(n.self.ID) })
+	n.writeNodes(ctx, func(nodes *store.Nodes) { nodes.Delete(n.id) })
 }
 
 func (n *Node) beat(ctx context.Context) {
+	current := n.file.Load()
 	self, _ := n.describeNow()
 	self.Keys = n.services.Keys.Fingerprints()
 	self.Failures = self.Failures[:min(len(self.Failures), maxFailures)]
-	n.writeNodes(ctx, func(nodes *store.Nodes) { nodes.Save(self) })
+	if n.writeNodes(ctx, func(nodes *store.Nodes) { nodes.Save(self, current != n.described) }) {
+		n.described = current
+	}
 }
 
 // writeNodes leaves a failure to show in the node's readiness.
-func (n *Node) writeNodes(ctx context.Context, change func(*store.Nodes)) {
-	_ = n.store.Write(ctx, "", 0, func(tx *store.Tx) error {
+func (n *Node) writeNodes(ctx context.Context, change func(*store.Nodes)) (written bool) {
+	return n.store.Write(ctx, "", 0, func(tx *store.Tx) error {
 		change(tx.Nodes())
 		return nil
-	})
+	}) == nil
 }

@@ -4,6 +4,7 @@ package node
 import (
 	"context"
 	"log/slog"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -70,16 +71,20 @@ type Node struct {
 	// that are only in the file, with OnlyLists.
 	Unapplied, Uncreated []string
 
-	config   *config.Config
-	store    *store.Store
-	self     store.Node
-	working  atomic.Bool
-	intake   rabbit.Status
-	services api.Services
-	core     *core
-	events   *events.Service
-	calls    *worker.Pool
-	closers  []func()
+	// config is the one that the node has started with, and file has what was reloaded since.
+	config *config.Config
+	file   atomic.Pointer[file]
+	// described is the file that the node's row in the database tells of. Only the heartbeat uses it.
+	described *file
+	id        int64
+	store     *store.Store
+	working   atomic.Bool
+	intake    rabbit.Status
+	services  api.Services
+	core      *core
+	events    *events.Service
+	calls     *worker.Pool
+	closers   []func()
 }
 
 // Open migrates the database, and applies the configuration's series and sinks.
@@ -99,10 +104,9 @@ func (n *Node) open(ctx context.Context, options Options) error {
 		machine = n.realMachine()
 	}
 	n.closers = append(n.closers, machine.Network.Close, machine.PublicNetwork.Close)
-	s, err := store.Open(ctx, store.Options{
-		PostgresURL: c.Database, SQLitePath: c.SQLitePath(), KeyringPath: c.Keyring, Clock: options.Clock, Compile: formats.CompileJSON,
-		Random: machine.Env.Random, Intercept: machine.Intercept,
-	})
+	storage := Storage(c)
+	storage.Clock, storage.Random, storage.Intercept = options.Clock, machine.Env.Random, machine.Intercept
+	s, err := store.Open(ctx, storage)
 	if err != nil {
 		return err
 	}
@@ -113,9 +117,13 @@ func (n *Node) open(ctx context.Context, options Options) error {
 	}
 	n.closers = append(n.closers, services.Tracer.Close)
 	n.store = s
-	n.self = describe(c, s)
+	n.id = 1 + rand.Int64N(1<<62)
+	n.setFile(c)
+	if !s.SeesPromotions() {
+		options.Log.Warn("this PostgreSQL does not tell its timeline, so a failover or a point-in-time recovery is not noticed; see docs/backup.md")
+	}
 	n.events = events.New(s, events.Options{
-		NodeID: n.self.ID, Sinks: c.Events, Network: machine.Network, PublicNetwork: machine.PublicNetwork,
+		NodeID: n.id, Sinks: c.Events, Network: machine.Network, PublicNetwork: machine.PublicNetwork,
 		BrokerURL: c.RabbitMQ.URL, FieldKeys: c.Keys, Tracer: services.Tracer, Log: options.Log,
 	})
 	// Before the series, since halting those of a restored database makes events.
@@ -125,7 +133,7 @@ func (n *Node) open(ctx context.Context, options Options) error {
 		}
 	}
 	services.Tokens = tokens.New(s, options.AdminSecret, options.AdminName, options.Log)
-	services.Keys = keys.New(s, n.self.ID, options.Log)
+	services.Keys = keys.New(s, n.id, options.Log)
 	services.Claims = claims.New(s)
 	n.core = newCore(c, s, machine, n.events, services)
 	services.Attention = &attention.Service{Store: s, Runner: n.core.runner, Dispatcher: n.core.dispatcher, Targets: n.core.targets, Self: n.describeNow}
@@ -134,10 +142,15 @@ func (n *Node) open(ctx context.Context, options Options) error {
 	if err := services.Definitions.Follow(ctx); err != nil {
 		return err
 	}
-	if err := n.applySeries(ctx, options); err != nil || options.OnlyLooks {
+	if err := n.applySeries(ctx, c, options); err != nil || options.OnlyLooks {
 		return err
 	}
-	return n.warnOfUnknownSeries(ctx)
+	return n.warnOfUnknownSeries(ctx, c)
+}
+
+// Storage says where a configuration keeps its data.
+func Storage(c *config.Config) store.Options {
+	return store.Options{PostgresURL: c.Database, SQLitePath: c.SQLitePath(), KeyringPath: c.Keyring, Compile: formats.CompileJSON}
 }
 
 // Workers are the steps that Work loops over, apart from the delivery of events and the heartbeat.

@@ -108,6 +108,8 @@ func openMySQL(source string, lockTimeout time.Duration) (*sql.DB, error) {
 	// With these the server ends the session of a frozen relay, and so frees its rows.
 	seconds := strconv.Itoa(int(lockTimeout.Seconds()))
 	config.Params["wait_timeout"], config.Params["net_write_timeout"] = seconds, seconds
+	// A datetime has no zone, and the table's created_at is in UTC. A timestamp is right in any session's zone.
+	config.Params["time_zone"] = cmp.Or(config.Params["time_zone"], "'+00:00'")
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, errSource

@@ -44,12 +44,13 @@ type Failure struct {
 // nodeSilence is how long a node that says nothing still counts as running.
 const nodeSilence = 10 * time.Second
 
-// Save notes that a node is running. Its targets and sinks, which may be thousands, are written only if the row lacks them.
-func (tx *Nodes) Save(n Node) {
+// Save notes that a node is running. Its targets and sinks, which may be thousands, are written only if the row lacks them,
+// or they have changed.
+func (tx *Nodes) Save(n Node, changed bool) {
 	hasTargets, _ := first(query(tx, scanOne[bool], `INSERT INTO nodes (id, name, keys, seen_at, failures) VALUES ($1, $2, $3, $4, $5) `+
 		upsert("id", "keys", "seen_at", "failures")+` RETURNING targets <> ''`,
 		n.ID, n.Name, strings.Join(n.Keys, " "), micros(tx.Now), string(tx.encode(n.Failures))))
-	if !hasTargets {
+	if changed || !hasTargets {
 		tx.exec(`UPDATE nodes SET targets = $2, sinks = $3 WHERE id = $1`, n.ID, string(tx.encode(n.Targets)), strings.Join(n.Sinks, " "))
 	}
 }

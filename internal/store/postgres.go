@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,8 +19,9 @@ import (
 )
 
 const (
-	uniqueViolation  = "23505"
-	lockNotAvailable = "55P03"
+	uniqueViolation       = "23505"
+	lockNotAvailable      = "55P03"
+	insufficientPrivilege = "42501"
 	// genericWarning is all that tells of a commit whose wait for a synchronous standby was cancelled.
 	genericWarning = "01000"
 	warnedKey      = "warned"
@@ -59,10 +61,12 @@ const evictFrozen = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 
 type postgres struct {
 	pool *pgxpool.Pool
+	// timeline is currentTimeline where the server has it, and else recordedTimeline.
+	timeline string
 	*vacuumer
 }
 
-func openPostgres(ctx context.Context, url string) (*postgres, error) {
+func openPostgres(ctx context.Context, url string, prepare func(schema) error) (*postgres, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "database is not a usable postgres:// URL") // the cause may quote the password
@@ -78,18 +82,23 @@ func openPostgres(ctx context.Context, url string) (*postgres, error) {
 			conn.CustomData()[warnedKey] = notice.Message
 		}
 	}
-	if err := migratePostgres(ctx, config.ConnConfig); err != nil {
+	if err := preparePostgres(ctx, config.ConnConfig, prepare); err != nil {
 		return nil, err
 	}
 	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
 	if err != nil {
 		return nil, err
 	}
-	return &postgres{pool, startVacuumer(pool)}, nil
+	timeline, err := chooseTimeline(ctx, pool)
+	if err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("reading PostgreSQL's timeline: %w", err)
+	}
+	return &postgres{pool, timeline, startVacuumer(pool)}, nil
 }
 
-// migratePostgres holds a transaction's lock on a second connection, since a session's would not survive PgBouncer.
-func migratePostgres(ctx context.Context, config *pgx.ConnConfig) error {
+// preparePostgres holds a transaction's lock on a second connection, since a session's would not survive PgBouncer.
+func preparePostgres(ctx context.Context, config *pgx.ConnConfig, prepare func(schema) error) error {
 	db := stdlib.OpenDB(*config)
 	defer db.Close()
 	guard, err := db.BeginTx(ctx, nil)
@@ -100,7 +109,47 @@ func migratePostgres(ctx context.Context, config *pgx.ConnConfig) error {
 	if _, err := guard.ExecContext(ctx, `SELECT pg_advisory_xact_lock($1)`, int64(migrationLock)); err != nil {
 		return fmt.Errorf("locking the database for migration: %w", err)
 	}
-	return migrate(ctx, db, goose.DialectPostgres, "postgres")
+	return prepare(schema{db, goose.DialectPostgres, "postgres", `SELECT to_regclass($1) IS NOT NULL`, postgresNow})
+}
+
+// grantRows lets a role read and write every row, but change neither the schema nor the record of its version.
+func grantRows(ctx context.Context, db *sql.DB, role string) error {
+	var namespace string
+	var canMaintain, isOwner bool
+	err := db.QueryRowContext(ctx, `SELECT current_schema(), current_setting('server_version_num')::int >= 170000, current_user = $1`, role).Scan(&namespace, &canMaintain, &isOwner)
+	if err != nil || isOwner {
+		return err
+	}
+	statements := `GRANT USAGE ON SCHEMA %[1]s TO %[2]s;
+		GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA %[1]s TO %[2]s;
+		REVOKE INSERT, UPDATE, DELETE ON ` + goose.DefaultTablename + ` FROM %[2]s;`
+	if canMaintain {
+		statements += `GRANT MAINTAIN ON live TO %[2]s` // for the vacuumer
+	}
+	if _, err := db.ExecContext(ctx, fmt.Sprintf(statements, pgx.Identifier{namespace}.Sanitize(), pgx.Identifier{role}.Sanitize())); err != nil {
+		return fmt.Errorf("the schema is up to date, but no rights were granted: %w", err)
+	}
+	return nil
+}
+
+const (
+	postgresNow     = `(extract(epoch FROM clock_timestamp()) * 1000000)::bigint`
+	currentTimeline = `left(pg_walfile_name(pg_current_wal_lsn()), 8)`
+	// recordedTimeline never differs from what is stored, so a node without the other halts nothing beside one that has it.
+	recordedTimeline = `(SELECT split_part(lineage, '/', 2) FROM installation WHERE id = 1)`
+)
+
+// chooseTimeline does without the functions that a managed server, such as Aurora, lacks or forbids.
+func chooseTimeline(ctx context.Context, pool *pgxpool.Pool) (string, error) {
+	// A standby refuses them too, but only until it is promoted.
+	_, err := pool.Exec(ctx, `SELECT `+currentTimeline+` WHERE NOT pg_is_in_recovery()`)
+	if failure, fromServer := errors.AsType[*pgconn.PgError](err); fromServer {
+		switch failure.Code {
+		case "0A000", "42883", "55000", insufficientPrivilege: // not supported, undefined, not at this wal_level
+			return recordedTimeline, nil
+		}
+	}
+	return currentTimeline, err
 }
 
 func (p *postgres) readers() int { return int(p.pool.Config().MaxConns) }
@@ -112,9 +161,9 @@ func (p *postgres) close() {
 
 // The lineage changes with a dump restored here or elsewhere, a copied database and, after the slash, a promotion.
 func (p *postgres) clock() string {
-	return `SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint,
+	return `SELECT ` + postgresNow + `,
 		concat((SELECT system_identifier FROM pg_control_system()), '.', (SELECT oid FROM pg_database WHERE datname = current_database()),
-			'.', 'installation'::regclass::oid, '/', left(pg_walfile_name(pg_current_wal_lsn()), 8))`
+			'.', 'installation'::regclass::oid, '/', ` + p.timeline + `)`
 }
 
 // classOf takes what it does not know for an outage, which halts nothing.

@@ -5,12 +5,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"database/sql"
-	"embed"
 	"encoding/binary"
 	"errors"
-	"fmt"
-	"io/fs"
 	"math/rand/v2"
 	"os"
 	"sync"
@@ -20,7 +16,6 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/google/uuid"
-	"github.com/pressly/goose/v3"
 
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/series"
@@ -107,21 +102,65 @@ type bulk struct {
 
 // Open migrates the database and checks the keyring, which it creates if both are new.
 func Open(ctx context.Context, options Options) (*Store, error) {
-	s := &Store{clock: options.Clock, compile: options.Compile, random: options.Random, intercept: options.Intercept, longWaits: make(chan struct{}, maxLongWaits)}
-	var err error
-	if options.PostgresURL != "" {
-		s.database, err = openPostgres(ctx, options.PostgresURL)
-	} else {
-		s.database, err = openSQLite(ctx, options.SQLitePath)
-	}
+	db, err := connect(ctx, options, func(s schema) error {
+		_, err := s.migrate(ctx)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
+	s := newStore(db, options)
 	if err := s.install(ctx, options.KeyringPath); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
+}
+
+// Inspect checks what Open would, and changes and creates nothing. It calls look only if the database is in use and up to date.
+func Inspect(ctx context.Context, options Options, look func(*Tx) error) (pending Migration, err error) {
+	if _, err := os.Stat(options.SQLitePath); options.PostgresURL == "" && errors.Is(err, os.ErrNotExist) {
+		return Migration{}, nil
+	}
+	db, err := connect(ctx, options, func(s schema) (err error) {
+		pending, err = s.pending(ctx)
+		return err
+	})
+	if err != nil {
+		return pending, err
+	}
+	defer db.close()
+	if pending.Steps > 0 {
+		return pending, nil
+	}
+	s := newStore(db, options)
+	return pending, s.Read(ctx, "", func(tx *Tx) error {
+		stored := tx.installation()
+		if stored.id == "" {
+			return nil
+		}
+		if err := s.loadKeyring(options.KeyringPath); err != nil {
+			return err
+		}
+		return cmp.Or(s.adopt(tx, stored), look(tx))
+	})
+}
+
+func connect(ctx context.Context, options Options, prepare func(schema) error) (database, error) {
+	if options.PostgresURL != "" {
+		return openPostgres(ctx, options.PostgresURL, prepare)
+	}
+	return openSQLite(ctx, options.SQLitePath, prepare)
+}
+
+func newStore(db database, options Options) *Store {
+	return &Store{database: db, clock: options.Clock, compile: options.Compile, random: options.Random, intercept: options.Intercept, longWaits: make(chan struct{}, maxLongWaits)}
+}
+
+// SeesPromotions is false on a PostgreSQL that does not tell its timeline.
+func (s *Store) SeesPromotions() bool {
+	p, isPostgres := s.database.(*postgres)
+	return !isPostgres || p.timeline == currentTimeline
 }
 
 // Readers is how many reads can be open at once.
@@ -130,64 +169,63 @@ func (s *Store) Readers() int { return s.database.readers() }
 // Close waits for open transactions.
 func (s *Store) Close() { s.database.close() }
 
-//go:embed migrations
-var migrations embed.FS
+type installation struct {
+	id          string
+	keyringHash []byte
+}
 
-// migrate must be called under a lock that keeps other nodes out.
-func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, folder string) error {
-	files, err := fs.Sub(migrations, "migrations/"+folder)
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(dialect, db, files, goose.WithDisableGlobalRegistry(true), goose.WithAllowOutofOrder(true))
-	if err == nil {
-		_, err = provider.Up(ctx)
-	}
-	if err != nil {
-		return fmt.Errorf("migrating the database: %w", err)
-	}
-	return nil
+func (tx *Tx) installation() (stored installation) {
+	tx.queue(`SELECT uuid, keyring_hash FROM installation WHERE id = 1`, into(&stored.id, &stored.keyringHash))
+	tx.flush()
+	return stored
 }
 
 func (s *Store) install(ctx context.Context, keyringPath string) error {
-	return s.transact(ctx, waiting, func(session *session) (err error) {
+	return s.transact(ctx, waiting, func(session *session) error {
 		tx := &Tx{session: session}
-		var id string
-		var keyringHash []byte
-		load := func() {
-			tx.queue(`SELECT uuid, keyring_hash FROM installation WHERE id = 1`, into(&id, &keyringHash))
-			tx.flush()
-		}
 		tx.readClock()
-		load()
+		stored := tx.installation()
 		if tx.err != nil {
 			return tx.err
 		}
-		if _, err := os.Stat(keyringPath); id == "" && err != nil {
+		if _, err := os.Stat(keyringPath); stored.id == "" && err != nil {
 			if err := vault.Create(keyringPath); err != nil {
 				return fault.New(fault.Invalid, "creating the keyring: %v", err)
 			}
 		}
-		s.Keyring, err = vault.Load(keyringPath)
-		if errors.Is(err, os.ErrNotExist) {
-			return fault.New(fault.Invalid, "the keyring %s is missing, and this database was sealed with one; copy it from another node or from your backup", keyringPath)
-		} else if err != nil {
-			return fault.New(fault.Invalid, "reading the keyring: %v", err)
+		if err := s.loadKeyring(keyringPath); err != nil {
+			return err
 		}
-		ownHash := s.Keyring.Hash(nil, "keyring")
-		if id == "" {
+		if stored.id == "" {
 			if len(query(tx, scanOne[int64], `INSERT INTO installation (id, uuid, keyring_hash, lineage, sealing_key) VALUES (1, $1, $2, $3, 0)
-				ON CONFLICT DO NOTHING RETURNING id`, s.NewUUID(), ownHash, tx.Lineage.Actual)) > 0 {
+				ON CONFLICT DO NOTHING RETURNING id`, s.NewUUID(), s.keyringHash(), tx.Lineage.Actual)) > 0 {
 				tx.Keys().Activate(s.Keyring.Keys()[0])
 			}
-			load()
+			stored = tx.installation()
 		}
-		if !bytes.Equal(keyringHash, ownHash) {
-			return fault.New(fault.Invalid, "the keyring %s is not the one that this database was sealed with; all nodes must share one", keyringPath)
-		}
-		s.Installation, err = uuid.Parse(id)
-		return cmp.Or(err, tx.Keys().Check())
+		return s.adopt(tx, stored)
 	})
+}
+
+func (s *Store) loadKeyring(path string) (err error) {
+	s.Keyring, err = vault.Load(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return fault.New(fault.Invalid, "the keyring %s is missing, and this database was sealed with one; copy it from another node or from your backup", path)
+	} else if err != nil {
+		return fault.New(fault.Invalid, "reading the keyring: %v", err)
+	}
+	return nil
+}
+
+func (s *Store) keyringHash() []byte { return s.Keyring.Hash(nil, "keyring") }
+
+// adopt refuses an installation whose data the keyring does not open.
+func (s *Store) adopt(tx *Tx, stored installation) (err error) {
+	if !bytes.Equal(stored.keyringHash, s.keyringHash()) {
+		return fault.New(fault.Invalid, "the keyring %s is not the one that this database was sealed with; all nodes must share one", s.Keyring.Path())
+	}
+	s.Installation, err = uuid.Parse(stored.id)
+	return cmp.Or(err, tx.Keys().Check())
 }
 
 func (s *Store) randomBytes() []byte {

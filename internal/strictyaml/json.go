@@ -2,7 +2,6 @@ package strictyaml
 
 import (
 	"bytes"
-	"reflect"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,7 +12,7 @@ import (
 func DecodeJSON(content []byte, into any) error {
 	root, err := nodeOf(jsontext.NewDecoder(bytes.NewReader(content)))
 	if err == nil {
-		err = prepare(root, reflect.TypeOf(into).Elem(), "")
+		err = prepare(root, into)
 	}
 	if err == nil {
 		err = root.Decode(into)

@@ -4,6 +4,7 @@ package strictyaml
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -20,28 +21,32 @@ import (
 
 var unquotedFormat = regexp.MustCompile(`\bformat:[ \t]*\{`)
 
-// DecodeFile is Decode with the path in its errors.
-func DecodeFile(path string, into any) error {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	if err := Decode(content, into); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
+// Mistake is a key or a value that does not fit.
+type Mistake struct {
+	// Place is its full name, such as targets.a.timeout.
+	Place string
+	error
 }
 
-// Decode refuses unknown keys, and expands ${NAME} from the environment.
+// Mistakes are all those of a file. As an error, they read as the first.
+type Mistakes []Mistake
+
+func (m Mistakes) Error() string { return m[0].Error() }
+
+func (m *Mistakes) add(node *yaml.Node, place, format string, args ...any) {
+	*m = append(*m, Mistake{place, errors.New(lineOf(node) + fmt.Sprintf(format, args...))})
+}
+
+// Decode refuses unknown keys, and expands ${NAME} from the environment. If the error is Mistakes, all else has been decoded.
 func Decode(content []byte, into any) error {
 	root, err := parse(content, into)
-	if err != nil || root == nil {
+	if root == nil {
 		return err
 	}
-	return root.Decode(into)
+	return cmp.Or(err, root.Decode(into))
 }
 
-// parse returns nil for an empty file.
+// parse returns nil for a file that is empty, or is not YAML.
 func parse(content []byte, into any) (*yaml.Node, error) {
 	var root yaml.Node
 	err := yaml.Unmarshal(content, &root)
@@ -51,16 +56,25 @@ func parse(content []byte, into any) (*yaml.Node, error) {
 	if err != nil || len(root.Content) == 0 {
 		return nil, err
 	}
-	// The library refuses an anchor that contains itself, which prepare would follow for ever.
+	// The library refuses an anchor that contains itself, which walk would follow for ever.
 	if err := root.Decode(new(any)); err != nil {
 		return nil, err
 	}
-	return &root, prepare(root.Content[0], reflect.TypeOf(into).Elem(), "")
+	return &root, prepare(root.Content[0], into)
 }
 
-// prepare walks the file beside the type that it will fill. It expands variables after parsing, so that their values
+func prepare(root *yaml.Node, into any) error {
+	var mistakes Mistakes
+	mistakes.walk(root, reflect.TypeOf(into).Elem(), "")
+	if len(mistakes) == 0 {
+		return nil
+	}
+	return mistakes
+}
+
+// walk goes through the file beside the type that it will fill. It expands variables after parsing, so that their values
 // stay text, and refuses what does not fit by its full name and without quoting it, since it may be a secret.
-func prepare(node *yaml.Node, wanted reflect.Type, place string) error {
+func (m *Mistakes) walk(node *yaml.Node, wanted reflect.Type, place string) {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
@@ -70,26 +84,30 @@ func prepare(node *yaml.Node, wanted reflect.Type, place string) error {
 	switch kind := wanted.Kind(); {
 	case node.Tag == "!!null":
 	case node.Kind == yaml.MappingNode && (kind == reflect.Struct || kind == reflect.Map):
-		return prepareMapping(node, wanted, place)
+		m.walkMapping(node, wanted, place)
 	case node.Kind == yaml.SequenceNode && kind == reflect.Slice:
 		for i, item := range node.Content {
-			if err := prepare(item, wanted.Elem(), fmt.Sprintf("%s[%d]", place, i)); err != nil {
-				return err
-			}
+			m.walk(item, wanted.Elem(), fmt.Sprintf("%s[%d]", place, i))
 		}
 	default:
 		if err := expand(node, kind); err != nil {
-			return fmt.Errorf("%s%s: %w", lineOf(node), place, err)
-		}
-		if !readAsDecimal(node, wanted) || node.Decode(reflect.New(wanted).Interface()) != nil {
-			return fmt.Errorf("%s%s must be %s", lineOf(node), cmp.Or(place, "the top level"), describe(wanted))
-		}
-		// A password of digits stays text in JSON too.
-		if kind == reflect.String || wanted == reflect.TypeFor[time.Duration]() {
-			node.Tag = "!!str"
+			m.add(node, place, "%s: %v", place, err)
+			blank(node, kind)
+		} else if !readAsDecimal(node, wanted) || node.Decode(reflect.New(wanted).Interface()) != nil {
+			m.add(node, place, "%s must be %s", cmp.Or(place, "the top level"), describe(wanted))
+			blank(node, kind)
+		} else if kind == reflect.String || wanted == reflect.TypeFor[time.Duration]() {
+			node.Tag = "!!str" // a password of digits stays text in JSON too
 		}
 	}
-	return nil
+}
+
+// blank lets the rest be decoded. A list would drop a null in place of a mapping, and so renumber its items.
+func blank(node *yaml.Node, wanted reflect.Kind) {
+	*node = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
+	if wanted == reflect.Struct {
+		*node = yaml.Node{Kind: yaml.MappingNode}
+	}
 }
 
 func lineOf(node *yaml.Node) string {
@@ -110,7 +128,7 @@ func readAsDecimal(node *yaml.Node, wanted reflect.Type) bool {
 	return err == nil
 }
 
-func prepareMapping(node *yaml.Node, wanted reflect.Type, place string) error {
+func (m *Mistakes) walkMapping(node *yaml.Node, wanted reflect.Type, place string) {
 	for pair := range slices.Chunk(node.Content, 2) {
 		key, value := pair[0], pair[1]
 		inner, name := wanted, strings.TrimPrefix(place+"."+key.Value, ".")
@@ -126,14 +144,12 @@ func prepareMapping(node *yaml.Node, wanted reflect.Type, place string) error {
 			known := keysOf(wanted)
 			inner = known[key.Value]
 			if inner == nil {
-				return fmt.Errorf("%sunknown key %s; the keys here are %s", lineOf(key), name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+				m.add(key, name, "unknown key %s; the keys here are %s", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+				continue
 			}
 		}
-		if err := prepare(value, inner, name); err != nil {
-			return err
-		}
+		m.walk(value, inner, name)
 	}
-	return nil
 }
 
 // knownKeys caches keysOf, since a node reads thousands of targets as it starts.

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gapless/gapless/internal/node"
+	"github.com/gapless/gapless/internal/store"
+)
+
+const ownerVariable = "GAPLESS_MIGRATE_DATABASE"
+
+func (a *app) migrateCommand() *cobra.Command {
+	var role string
+	command := &cobra.Command{
+		Use: "migrate", Short: "Create the database's tables, or bring them up to date", Args: cobra.NoArgs,
+		Long: `Create the database's tables or bring them up to date, and do nothing else. A node does
+this as it starts, unless its role may not change the schema. Stop older nodes first.
+
+The database is the postgres:// URL in ` + ownerVariable + `, or else the
+configuration's. The keyring is not needed.`,
+		Example: "  gapless migrate\n  " + ownerVariable + "=postgres://owner@db/gapless gapless migrate --grant gapless",
+		RunE:    func(command *cobra.Command, _ []string) error { return a.migrate(command.Context(), role) },
+	}
+	command.Flags().StringVar(&role, "grant", "", "PostgreSQL `role` of the nodes, which may then read and write rows and nothing more")
+	return command
+}
+
+func (a *app) migrate(ctx context.Context, role string) error {
+	if a.serverURL() != "" {
+		return wrongCallf("migrate works on the database itself, so run it without --url or GAPLESS_URL")
+	}
+	storage := store.Options{PostgresURL: os.Getenv(ownerVariable)}
+	if storage.PostgresURL == "" || a.sandbox {
+		c, err := a.loadConfig()
+		if err != nil {
+			return err
+		}
+		storage = node.Storage(c)
+		if c.Database == "" && role != "" {
+			return wrongCallf("--grant is for PostgreSQL; set %s, or database in the configuration", ownerVariable)
+		} else if c.Database == "" {
+			if err := makePrivateFolder(c.DataDir); err != nil {
+				return err
+			}
+		}
+	}
+	done, err := store.Migrate(ctx, storage, role)
+	if err != nil {
+		return err
+	}
+	a.print(struct {
+		StoredFormat int `json:"stored_format"`
+		Applied      int `json:"applied"`
+	}{store.Format(), done.Steps}, func() {
+		fmt.Fprintf(a.out, "Applied %s. The database has stored format %d.\n", plural(done.Steps, "migration"), store.Format())
+	})
+	return nil
+}
