@@ -34,7 +34,7 @@ func (tx *Keys) InUse() []KeyInUse {
 // Activate makes a key the one that seals. It needs the Installation lock.
 func (tx *Keys) Activate(key vault.Key) {
 	tx.exec(`INSERT INTO sealing_keys (id, fingerprint, activated_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, int64(key.ID), key.Fingerprint, micros(tx.Now))
-	tx.exec(`UPDATE installation SET sealing_key = $1 WHERE id = 1`, int64(key.ID))
+	tx.exec(`UPDATE installation SET active_key = $1 WHERE id = 1`, int64(key.ID))
 	tx.SealingKey = key.ID
 }
 

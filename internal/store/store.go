@@ -197,7 +197,7 @@ func (s *Store) install(ctx context.Context, keyringPath string) error {
 			return err
 		}
 		if stored.id == "" {
-			if len(query(tx, scanOne[int64], `INSERT INTO installation (id, uuid, keyring_hash, lineage, sealing_key) VALUES (1, $1, $2, $3, 0)
+			if len(query(tx, scanOne[int64], `INSERT INTO installation (id, uuid, keyring_hash, lineage, active_key) VALUES (1, $1, $2, $3, 0)
 				ON CONFLICT DO NOTHING RETURNING id`, s.NewUUID(), s.keyringHash(), tx.Lineage.Actual)) > 0 {
 				tx.Keys().Activate(s.Keyring.Keys()[0])
 			}

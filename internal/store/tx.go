@@ -160,7 +160,7 @@ func (s *session) write(parts []*Part, change func([]*Part) error) error {
 // before the locks were granted.
 func (s *session) open(parts []*Part) {
 	locked := s.lock(parts)
-	s.queue(`SELECT lineage, sealing_key, sinks_version FROM installation WHERE id = 1`, into(&s.Lineage.Recorded, &s.SealingKey, &s.sinksVersion))
+	s.queue(`SELECT lineage, active_key, sinks_version FROM installation WHERE id = 1`, into(&s.Lineage.Recorded, &s.SealingKey, &s.sinksVersion))
 	found := s.queueSeries(namesNeeding(parts, 0))
 	s.readClock()
 	for _, part := range parts {

@@ -1,5 +1,8 @@
 -- docs/storage.md describes these tables.
 -- +goose Up
+-- Every transaction of the first format reads this column, so none of them can commit from here on.
+ALTER TABLE installation RENAME COLUMN sealing_key TO active_key;
+
 CREATE TABLE notices (
     id        bigint PRIMARY KEY,
     series_id bigint NOT NULL
