@@ -1,11 +1,14 @@
-FROM golang:1.26 AS build
+FROM golang:1.26.8 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY client client
 COPY cmd cmd
 COPY internal internal
-RUN CGO_ENABLED=0 go build -trimpath -ldflags=-s -o /gapless ./cmd/gapless && mkdir -m 0700 /data
+# What "gapless version" prints, since the build has no git history.
+ARG RELEASE
+RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -X github.com/gapless/gapless/internal/cli.release=$RELEASE" \
+    -o /gapless ./cmd/gapless && mkdir -m 0700 /data
 
 # The program is static and has its own time zones, so it needs only the authorities' certificates.
 FROM scratch

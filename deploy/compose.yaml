@@ -20,7 +20,7 @@ services:
       postgres: {condition: service_healthy}
 
   postgres:
-    image: postgres:15
+    image: postgres:15.18-bookworm
     restart: unless-stopped
     environment:
       POSTGRES_USER: gapless
@@ -32,7 +32,7 @@ services:
       retries: 30
 
   rabbitmq:
-    image: rabbitmq:4
+    image: rabbitmq:4.2.1
     restart: unless-stopped
     # The broker keeps its queues under its host name.
     hostname: rabbitmq

@@ -12,24 +12,31 @@ import (
 	_ "github.com/go-sql-driver/mysql" // the driver
 )
 
-// MariaDB is a private server on a free loopback port. Its user is root, with no password.
+// MariaDB is a private server on a free loopback port. Its user is root, with no password, and its zone is not UTC.
+// It is MySQL if GAPLESS_TEST_MYSQL names a mysqld.
 type MariaDB struct {
 	daemon
 	Port int
 
-	program   string
+	program string
+	// own are the options that only one of the two takes.
+	own       []string
 	databases atomic.Int64
 }
 
 // StartMariaDB makes a new data folder and starts a server on it.
 func StartMariaDB() (*MariaDB, error) {
-	m := &MariaDB{}
-	install, err := findProgram("MariaDB", "mariadb-install-db")
-	if err != nil {
-		return nil, err
-	}
-	if m.program, err = findProgram("MariaDB", "mariadbd", "/usr/sbin/mariadbd"); err != nil {
-		return nil, err
+	m := &MariaDB{program: os.Getenv("GAPLESS_TEST_MYSQL"), own: []string{"--mysqlx=OFF", "--skip-log-bin", "--innodb-redo-log-capacity=16M"}}
+	install, installOptions := m.program, []string{"--initialize-insecure"}
+	var err error
+	if m.program == "" {
+		m.own, installOptions = []string{"--innodb-log-file-size=16M"}, []string{"--auth-root-authentication-method=normal", "--skip-test-db"}
+		if install, err = findProgram("MariaDB", "mariadb-install-db"); err != nil {
+			return nil, err
+		}
+		if m.program, err = findProgram("MariaDB", "mariadbd", "/usr/sbin/mariadbd"); err != nil {
+			return nil, err
+		}
 	}
 	if m.Port, err = FreePort(); err != nil {
 		return nil, err
@@ -37,7 +44,7 @@ func StartMariaDB() (*MariaDB, error) {
 	if m.home, err = os.MkdirTemp("", "gapless-mariadb-"); err != nil {
 		return nil, err
 	}
-	if err = m.run(install, m.options("--auth-root-authentication-method=normal", "--skip-test-db")...); err == nil {
+	if err = m.run(install, m.options(installOptions...)...); err == nil {
 		err = m.Start()
 	}
 	if err != nil {
@@ -49,10 +56,7 @@ func StartMariaDB() (*MariaDB, error) {
 
 func (m *MariaDB) options(more ...string) []string {
 	// A commit survives a killed server, though not a power cut, which no test causes.
-	options := []string{
-		"--no-defaults", "--datadir=" + m.path("data"), "--tmpdir=" + m.home,
-		"--innodb-log-file-size=16M", "--innodb-flush-log-at-trx-commit=2",
-	}
+	options := append([]string{"--no-defaults", "--datadir=" + m.path("data"), "--tmpdir=" + m.home, "--innodb-flush-log-at-trx-commit=2"}, m.own...)
 	if os.Geteuid() == 0 {
 		options = append(options, "--user=root")
 	}
@@ -62,7 +66,7 @@ func (m *MariaDB) options(more ...string) []string {
 // Start starts the server, and waits until it takes connections.
 func (m *MariaDB) Start() error {
 	return m.start(killServer, func() error { return m.exec("SELECT 1") }, m.program,
-		m.options("--bind-address=127.0.0.1", "--port="+strconv.Itoa(m.Port), "--socket=server.sock", "--character-set-server=utf8mb4")...)
+		m.options("--bind-address=127.0.0.1", "--port="+strconv.Itoa(m.Port), "--socket=server.sock", "--character-set-server=utf8mb4", "--default-time-zone=+03:00")...)
 }
 
 // NewDatabase returns the mysql:// URL of an empty database.

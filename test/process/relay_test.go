@@ -205,6 +205,24 @@ func TestRelayPrunesOnlyOldPublishedRows(t *testing.T) {
 	})
 }
 
+func TestRelayWritesPublishedAtInUTCWhateverTheServersZone(t *testing.T) {
+	t.Parallel()
+	p := newProducer(t, servers.Rabbit(t), servers.MariaDB(t))
+	Equal(t, "the server is not in UTC", p.count("DUAL WHERE NOW() <> UTC_TIMESTAMP()"), 1)
+	p.createOutbox()
+	p.exec("ALTER TABLE outbox ADD stamped timestamp(6) NULL, ADD local_time datetime(6) NULL; " + insertRows(1, 1))
+	p.relayOnce(0)
+	p.relayOnce(0, "--published-at-column", "stamped")
+	p.relayOnce(0, "--published-at-column", "local_time", "--source", p.source+"?time_zone=%27%2B03:00%27")
+	Equal(t, "a datetime", p.count("outbox WHERE published_at BETWEEN created_at AND UTC_TIMESTAMP(6)"), 1)
+	Equal(t, "a timestamp", p.count("outbox WHERE stamped BETWEEN created_at + INTERVAL 3 HOUR AND NOW(6)"), 1)
+	Equal(t, "in the URL's zone", p.count("outbox WHERE local_time BETWEEN stamped AND NOW(6)"), 1)
+
+	p.exec("UPDATE outbox SET published_at = UTC_TIMESTAMP() - INTERVAL 1 HOUR")
+	p.relayOnce(0, "--retention", "2h")
+	Equal(t, "rows within the retention", p.count("outbox"), 1)
+}
+
 func TestRelayMapsNamesAndAStatusColumn(t *testing.T) {
 	onBothProducers(t, func(t *testing.T, p *producer) {
 		quoted := strings.NewReplacer("~", pickFor(p, `"`, "`"), "SHOP", p.queue).Replace
