@@ -96,6 +96,11 @@ func (tx *Sinks) TakeLease(sink string, node int64) {
 	tx.exec(`UPDATE sinks SET courier = $1, leased_until = $3 WHERE name = $5 AND `+canLease, tx.leaseArgs(node, sink)...)
 }
 
+// ReleaseLeases gives up those that a node holds of some sinks.
+func (tx *Sinks) ReleaseLeases(node int64, sinks []string) {
+	tx.exec(`UPDATE sinks SET courier = 0, leased_until = 0 WHERE courier = $1 AND name = ANY($2)`, node, sinks)
+}
+
 // SaveError notes why events do not get through, or with "" that they do.
 func (tx *Sinks) SaveError(sink, cause string) {
 	tx.exec(`UPDATE sinks SET error = $2 WHERE name = $1`, sink, cause)
