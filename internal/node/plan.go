@@ -54,7 +54,7 @@ func PlanStart(ctx context.Context, c *config.Config, offline bool) Plan {
 	case err != nil || inUse:
 		p.refuse(err)
 	case pending.FromFormat > 0 && pending.Steps > 0:
-		p.change("the database is migrated from stored format %d to %d, once every older node has stopped; its series and sinks can be compared only after that",
+		p.change("the database is migrated from stored format %d to %d, once every older node has stopped; its keyring, series and sinks can be checked only after that",
 			pending.FromFormat, store.Format())
 	default:
 		p.setUp(c)

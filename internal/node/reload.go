@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"slices"
 
 	"github.com/gapless/gapless/internal/config"
 	"github.com/gapless/gapless/internal/store"
@@ -53,9 +54,24 @@ func (n *Node) checkReload(ctx context.Context, next *config.Config) error {
 func (n *Node) use(ctx context.Context, c *config.Config) error {
 	n.core.ruleSets.Replace(c.CompiledRuleSets)
 	n.services.Definitions.UseFile(ctx, c.Targets, c.Events)
+	before := n.file.Load().self
 	n.setFile(c)
+	if err := n.releaseSinks(ctx, slices.DeleteFunc(slices.Clone(before.Sinks), n.file.Load().self.HasSink)); err != nil {
+		return err
+	}
 	if err := n.events.Subscribe(ctx, false); err != nil {
 		return err
 	}
 	return n.applySeries(ctx, c, Options{})
+}
+
+// releaseSinks lets other nodes deliver to those that have left this one's file, since a lease lasts while its node runs.
+func (n *Node) releaseSinks(ctx context.Context, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	return n.store.Write(ctx, "", 0, func(tx *store.Tx) error {
+		tx.Sinks().ReleaseLeases(n.id, names)
+		return nil
+	})
 }

@@ -150,6 +150,11 @@ func TestRelayTakesAnyIDAndPayloadType(t *testing.T) {
 	const uuid, hex, object = "00ff5c27-89ab-4def-8123-456789abcdef", "00ff5c2789ab4def8123456789abcdef", `{"b":1.10,  "a":"ş"}`
 	type shape struct{ idType, id, messageID, payloadType, payload, body string }
 	onBothProducers(t, func(t *testing.T, p *producer) {
+		native := shape{"uuid", "'" + uuid + "'", uuid, "json", "'" + object + "'", object}
+		// MySQL has no type for a UUID, and rewrites JSON.
+		if pickFor(p, false, true) && p.count("DUAL WHERE VERSION() LIKE '%MariaDB%'") == 0 {
+			native.idType, native.body = "char(36)", `{"a": "ş", "b": 1.1}`
+		}
 		for i, s := range append(pickFor(p, []shape{
 			{"bytea", `'\x` + hex + "'", uuid, "bytea", `'\xff0041'`, "\xff\x00A"},
 			{"numeric", "18446744073709551615", "18446744073709551615", "jsonb", `'{"a": 1}'`, `{"a": 1}`},
@@ -157,7 +162,7 @@ func TestRelayTakesAnyIDAndPayloadType(t *testing.T) {
 			{"binary(16)", "x'" + hex + "'", uuid, "blob", "x'ff0041'", "\xff\x00A"},
 			{"bigint unsigned", "18446744073709551615", "18446744073709551615", "text", "''", ""},
 		}),
-			shape{"uuid", "'" + uuid + "'", uuid, "json", "'" + object + "'", object},
+			native,
 			shape{"varchar(40)", "'o''ş?$1'", "o'ş?$1", "text", "'not JSON'", "not JSON"},
 		) {
 			table := fmt.Sprint("outbox", i)

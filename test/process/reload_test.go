@@ -2,6 +2,7 @@ package process_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -73,7 +74,10 @@ series: {a: {target: erp, backdate_days: 3}, b: {target: new, format: "B{n}"}, x
 
 		// What has left the file can be made through the API, once the node's heartbeat says so.
 		file("third-token", "series: {a: {target: erp}}")
-		s.says(0, "config check", "series b is no longer sent by this node")
+		Eventually(t, "the check knows of the running node's new target", func() bool {
+			out, _ := s.run(0, "config", "check")
+			return strings.Contains(out, "series b is no longer sent by this node")
+		})
 		Contains(t, reload(t, node), "targets.new removed", "events.shop removed")
 		Eventually(t, "the target and the sink are no longer the file's", func() bool {
 			_, err := node.PutTarget(t.Context(), "new", client.TargetSettings{URL: target.URL}, true)
@@ -84,6 +88,24 @@ series: {a: {target: erp, backdate_days: 3}, b: {target: new, format: "B{n}"}, x
 		})
 		Equal(t, "a token is logged", strings.Contains(node.Log(), "-token\""), false)
 		Check(t, node.Stop(syscall.SIGTERM))
+	})
+}
+
+func TestAnotherNodeTakesOverASinkThatHasLeftOneFile(t *testing.T) {
+	t.Parallel()
+	s, hook := newShell(t), NewWebhook()
+	defer hook.Close()
+	const without = "series: {a: {}}\n"
+	with := without + fmt.Sprintf("events: [{name: shop, webhook: %q, secret: %s}]", hook.URL, WebhookSecret)
+	holder := startNode(t, s.write("holder.yaml", with))
+	issueOne(t, holder, "a", "1")
+	Eventually(t, "the first node delivers", func() bool { return len(hook.Heard(client.EventIssued)) > 0 })
+	other := startNode(t, s.write("other.yaml", with))
+	s.write("holder.yaml", without)
+	Contains(t, reload(t, holder), "events.shop removed")
+	issueOne(t, other, "a", "2")
+	Eventually(t, "the other node delivers", func() bool {
+		return slices.ContainsFunc(hook.Heard(client.EventIssued), func(heard Heard) bool { return heard.Document.Key == "2" })
 	})
 }
 
