@@ -53,7 +53,10 @@ func TestNoMigrationRunsUnderAnOlderNodeAndNoneCanWriteAfterIt(t *testing.T) {
 		running, kill := context.WithCancel(t.Context())
 		var node sync.WaitGroup
 		node.Go(func() {
-			for sleep.For(running, 100*time.Millisecond) && beat() == nil {
+			for sleep.For(running, 100*time.Millisecond) {
+				if err := beat(); err != nil {
+					t.Error(err)
+				}
 			}
 		})
 		_, err := store.Open(t.Context(), options)

@@ -55,7 +55,7 @@ func (d *daemon) makeUnprivilegedHome(pattern string) (err error) {
 func (d *daemon) path(name string) string { return filepath.Join(d.home, name) }
 
 func (d *daemon) command(program string, args ...string) *exec.Cmd {
-	command := exec.CommandContext(context.Background(), program, args...)
+	command := exec.CommandContext(context.Background(), program, args...) //nolint:gosec // whoever runs the tests may name a server
 	command.Dir, command.SysProcAttr = d.home, &syscall.SysProcAttr{Credential: d.owner}
 	command.Env = append(append(os.Environ(), "HOME="+d.home), d.env...)
 	return command

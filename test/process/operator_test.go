@@ -162,7 +162,8 @@ func TestNodesStartTogetherFromASecretUnderARoleThatCannotChangeTheSchema(t *tes
 
 func statusOf(t *testing.T, url string) int {
 	t.Helper()
-	response := Must(http.DefaultClient.Do(Must(http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil))(t)))(t)
+	response, err := http.DefaultClient.Do(Must(http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil))(t))
+	Check(t, err)
 	Check(t, response.Body.Close())
 	return response.StatusCode
 }
