@@ -45,7 +45,7 @@ func (a *app) readTarget(path string, into *client.TargetSettings) error {
 		return wrongCallf("%s: %w", path, err)
 	}
 	if into.TLS != nil {
-		into.TLS = &client.ClientTLS{Cert: asInFile.TLS.Cert, Key: asInFile.TLS.Key, CA: asInFile.TLS.CA}
+		into.TLS = &client.TargetTLS{Cert: asInFile.TLS.Cert, Key: asInFile.TLS.Key, CA: asInFile.TLS.CA}
 	}
 	return nil
 }

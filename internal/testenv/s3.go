@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -28,14 +29,13 @@ type S3 struct {
 // OwnS3 starts a server that the test may crash, or skips the test.
 func OwnS3(t *testing.T) *S3 {
 	t.Helper()
+	if _, err := exec.LookPath("weed"); err != nil {
+		t.Skip("SeaweedFS's weed is not on the PATH") // scripts/test has said so
+	}
 	return own(t, startS3)
 }
 
-func startS3() (*S3, error) {
-	program, err := findProgram("SeaweedFS", "weed")
-	if err != nil {
-		return nil, err
-	}
+func startS3() (_ *S3, err error) {
 	s := &S3{}
 	if s.home, err = os.MkdirTemp("", "gapless-s3-"); err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func startS3() (*S3, error) {
 	}
 	s.Endpoint = "http://" + loopback(port)
 	if err == nil {
-		err = s.start(killServer, func() error { return prepareBucket(loopback(port)) }, program, args...)
+		err = s.start(killServer, func() error { return prepareBucket(loopback(port)) }, "weed", args...)
 	}
 	if err != nil {
 		s.Remove()

@@ -130,7 +130,8 @@ func TestAMappedTargetAndAnXMLSeriesAreMadeThroughTheAPI(t *testing.T) {
 		broken.Send["json"] = "document.nmber"
 		refused(t, errOf(w.PutTarget(w.ctx, "vendor", broken, false)), client.CodeInvalid, "send.json")
 		broken = mappedSettings(t, w.target.URL)
-		broken.Lookup["url"] = "http://10.0.0.1"
-		refused(t, errOf(w.PutTarget(w.ctx, "other", broken, false)), client.CodeInvalid, "outbound_allow")
+		broken.Lookup["url"] = strings.Replace(w.target.URL, "127.0.0.1", "[::1]", 1)
+		Must(w.PutTarget(w.ctx, "other", broken, false))(t)
+		Contains(t, Must(w.Conform(w.ctx, "other", client.ConformRequest{CreateDocuments: true}))(t).Trials[0].Got, "outbound_allow")
 	})
 }

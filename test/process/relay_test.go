@@ -150,6 +150,11 @@ func TestRelayTakesAnyIDAndPayloadType(t *testing.T) {
 	const uuid, hex, object = "00ff5c27-89ab-4def-8123-456789abcdef", "00ff5c2789ab4def8123456789abcdef", `{"b":1.10,  "a":"ş"}`
 	type shape struct{ idType, id, messageID, payloadType, payload, body string }
 	onBothProducers(t, func(t *testing.T, p *producer) {
+		native := shape{"uuid", "'" + uuid + "'", uuid, "json", "'" + object + "'", object}
+		// MySQL has no type for a UUID, and rewrites JSON.
+		if pickFor(p, false, true) && p.count("DUAL WHERE VERSION() LIKE '%MariaDB%'") == 0 {
+			native.idType, native.body = "char(36)", `{"a": "ş", "b": 1.1}`
+		}
 		for i, s := range append(pickFor(p, []shape{
 			{"bytea", `'\x` + hex + "'", uuid, "bytea", `'\xff0041'`, "\xff\x00A"},
 			{"numeric", "18446744073709551615", "18446744073709551615", "jsonb", `'{"a": 1}'`, `{"a": 1}`},
@@ -157,7 +162,7 @@ func TestRelayTakesAnyIDAndPayloadType(t *testing.T) {
 			{"binary(16)", "x'" + hex + "'", uuid, "blob", "x'ff0041'", "\xff\x00A"},
 			{"bigint unsigned", "18446744073709551615", "18446744073709551615", "text", "''", ""},
 		}),
-			shape{"uuid", "'" + uuid + "'", uuid, "json", "'" + object + "'", object},
+			native,
 			shape{"varchar(40)", "'o''ş?$1'", "o'ş?$1", "text", "'not JSON'", "not JSON"},
 		) {
 			table := fmt.Sprint("outbox", i)
@@ -203,6 +208,24 @@ func TestRelayPrunesOnlyOldPublishedRows(t *testing.T) {
 		Equal(t, "old rows", p.count("outbox WHERE id <= 10"), 0)
 		Equal(t, "rows published just now", p.count("outbox"), 2)
 	})
+}
+
+func TestRelayWritesPublishedAtInUTCWhateverTheServersZone(t *testing.T) {
+	t.Parallel()
+	p := newProducer(t, servers.Rabbit(t), servers.MariaDB(t))
+	Equal(t, "the server is not in UTC", p.count("DUAL WHERE NOW() <> UTC_TIMESTAMP()"), 1)
+	p.createOutbox()
+	p.exec("ALTER TABLE outbox ADD stamped timestamp(6) NULL, ADD local_time datetime(6) NULL; " + insertRows(1, 1))
+	p.relayOnce(0)
+	p.relayOnce(0, "--published-at-column", "stamped")
+	p.relayOnce(0, "--published-at-column", "local_time", "--source", p.source+"?time_zone=%27%2B03:00%27")
+	Equal(t, "a datetime", p.count("outbox WHERE published_at BETWEEN created_at AND UTC_TIMESTAMP(6)"), 1)
+	Equal(t, "a timestamp", p.count("outbox WHERE stamped BETWEEN created_at + INTERVAL 3 HOUR AND NOW(6)"), 1)
+	Equal(t, "in the URL's zone", p.count("outbox WHERE local_time BETWEEN stamped AND NOW(6)"), 1)
+
+	p.exec("UPDATE outbox SET published_at = UTC_TIMESTAMP() - INTERVAL 1 HOUR")
+	p.relayOnce(0, "--retention", "2h")
+	Equal(t, "rows within the retention", p.count("outbox"), 1)
 }
 
 func TestRelayMapsNamesAndAStatusColumn(t *testing.T) {
