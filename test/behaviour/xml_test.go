@@ -3,6 +3,7 @@ package behaviour_test
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -62,6 +63,8 @@ func TestAnyXMLIsStampedAndKeepsEveryOtherByte(t *testing.T) {
 			refused(t, w.refusal(submission), client.CodeInvalid, want)
 		}
 		Equal(t, "audit", w.audit(), "1..2 issued=2")
+		w.tamper(`UPDATE revisions SET wish_date = '2026-06-11' WHERE wish_date <> ''`)
+		Contains(t, fmt.Sprint(Must(w.Audit(w.ctx, inv, client.AuditOptions{}))(t).Problems), "B-1", "fingerprint")
 	})
 }
 
