@@ -28,6 +28,9 @@ func (h *Handler) addKeyRoutes() {
 		})
 	add(h, route{method: http.MethodDelete, path: "/v1/keys/{id}", id: "retire-key", scope: access.Admin, summary: "Remove a key that no stored value needs"},
 		func(ctx context.Context, in *keyInput) (*reply[client.Keyring], error) {
+			if err := h.Archive.RequireRecorded(ctx); err != nil {
+				return nil, err
+			}
 			return h.keyringAfter(ctx, h.Keys.Retire(ctx, in.ID, visitOf(ctx).Name))
 		})
 	add(h, route{method: http.MethodPost, path: "/v1/keys/reseal", id: "reseal", scope: access.Admin, summary: "Put some stored values under the newest key"},

@@ -55,6 +55,9 @@ func (h *Handler) previewTarget(ctx context.Context, in *trialInput[client.Previ
 	for name, value := range record.Details {
 		preview.Taken["details."+name] = value
 	}
+	for place, cause := range shown.Unread {
+		preview.Taken[place] = "WARNING: left out, since it cannot be evaluated: " + cause
+	}
 	maps.DeleteFunc(preview.Taken, func(_, value string) bool { return value == "" })
 	return &reply[client.Preview]{preview}, err
 }

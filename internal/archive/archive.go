@@ -157,16 +157,32 @@ func (s *Service) Unknown(ctx context.Context, seriesName string) (last store.St
 			return last, nil, store.SegmentError(last.Name, err)
 		}
 	}
-	content, err := s.read(ctx, name, objects.Whole)
+	next, err = s.open(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return last, nil, nil
-	} else if err == nil {
-		next, err = segment.Open(name, content, s.Store.Keyring)
 	}
+	return last, next, err
+}
+
+// UnopenedError is for a segment that is there, and whose manifest cannot be decrypted. Trying again does not help.
+type UnopenedError struct{ error }
+
+// Unwrap lets users see the message.
+func (e *UnopenedError) Unwrap() error { return e.error }
+
+// open reads a whole segment. The error for a missing one matches fs.ErrNotExist.
+func (s *Service) open(ctx context.Context, name string) (*segment.Segment, error) {
+	content, err := s.read(ctx, name, objects.Whole)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	} else if err != nil {
+		return nil, store.SegmentError(name, err)
+	}
+	opened, err := segment.Open(name, content, s.Store.Keyring)
 	if err != nil {
-		return last, nil, store.SegmentError(name, err)
+		return nil, &UnopenedError{store.SegmentError(name, err)}
 	}
-	return last, next, nil
+	return opened, nil
 }
 
 func (s *Service) read(ctx context.Context, name string, size int64) ([]byte, error) {

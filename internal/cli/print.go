@@ -102,6 +102,9 @@ func (a *app) printDocument(d *client.Document) {
 			t.field("warning", warning.Message)
 		}
 		t.field("delivery", deliveryOf(d))
+		if d.Archived {
+			t.field("archived", "yes")
+		}
 		if d.Erased {
 			t.field("payload", "not stored")
 		}

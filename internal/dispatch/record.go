@@ -162,7 +162,11 @@ func (r *recorder) decide(parts []*txn.Part[[]*call]) {
 				result.OtherSuccess = result.CountsAgainst(change.SucceededAt, r.scheduler.status(c.rules).lastSuccess, alone[i]())
 			}
 			// After a restore the id may be unused, or another document's.
-			if d := current[result.Stamped.ID]; d != nil && d.UUID == result.Stamped.UUID {
+			switch d := current[result.Stamped.ID]; {
+			case d == nil || !part.Tx.Documents().HasUUID(d, result.Stamped.UUID):
+			case d.Partial:
+				change.RecordForArchived(d, result)
+			default:
 				change.Record(d, result)
 			}
 		}

@@ -221,6 +221,9 @@ func (in *importing) checkFree(entry formerEntry, counter *series.Counter) error
 	case number.Holder == series.ByOutsider && (number.ExternalUUID == "" || number.ExternalUUID == entry.UUID):
 	case number.Holder == series.ByDocument:
 		holder := cmp.Or(in.tx.Documents().ByID(number.DocumentID), &document.Document{}) // nil if the database has just failed
+		if holder.Partial {
+			return fault.New(fault.NumberUsed, "a duplicate: number %s belongs to an archived document", entry.Number)
+		}
 		return fault.New(fault.NumberUsed, "a duplicate: number %s belongs to key %q", entry.Number, holder.Key)
 	default:
 		return fault.New(fault.NumberUsed, "a duplicate: number %s is already %s", entry.Number, number.Holder)

@@ -15,8 +15,51 @@ type Folder string
 
 func (f Folder) path(name string) string { return filepath.Join(string(f), filepath.FromSlash(name)) }
 
+// maxStuck bounds the calls that wait for a file system, such as a network's that has gone away.
+const maxStuck = 64
+
+var fileCalls = make(chan struct{}, maxStuck)
+
+// untilDone gives up on a call when ctx ends, which the file system itself never does.
+func untilDone[T any](ctx context.Context, call func() (T, error)) (none T, _ error) {
+	select {
+	case fileCalls <- struct{}{}:
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+	var result T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = call()
+		<-fileCalls
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
+
 // Create implements Store.
-func (f Folder) Create(_ context.Context, name string, content []byte) error {
+func (f Folder) Create(ctx context.Context, name string, content []byte) error {
+	_, err := untilDone(ctx, func() (struct{}, error) { return struct{}{}, f.create(name, content) })
+	return err
+}
+
+// Read implements Store.
+func (f Folder) Read(ctx context.Context, name string, start, size int64) ([]byte, error) {
+	return untilDone(ctx, func() ([]byte, error) { return f.read(name, start, size) })
+}
+
+// Folders implements Store.
+func (f Folder) Folders(ctx context.Context, inside string) ([]string, error) {
+	return untilDone(ctx, func() ([]string, error) { return f.folders(inside) })
+}
+
+func (f Folder) create(name string, content []byte) error {
 	if err := makeFolder(filepath.Dir(f.path(name))); err != nil {
 		return err
 	}
@@ -37,8 +80,7 @@ func makeFolder(path string) error {
 	return durable.SyncFolderOf(path)
 }
 
-// Read implements Store.
-func (f Folder) Read(_ context.Context, name string, start, size int64) ([]byte, error) {
+func (f Folder) read(name string, start, size int64) ([]byte, error) {
 	if size == Whole {
 		return os.ReadFile(f.path(name))
 	}
@@ -52,8 +94,7 @@ func (f Folder) Read(_ context.Context, name string, start, size int64) ([]byte,
 	return content, err
 }
 
-// Folders implements Store.
-func (f Folder) Folders(_ context.Context, inside string) (names []string, err error) {
+func (f Folder) folders(inside string) (names []string, err error) {
 	entries, err := os.ReadDir(f.path(inside))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil

@@ -21,7 +21,7 @@ func (c *Change) BookNextTracking(t document.Tracking) {
 
 // Deliver applies what the integrator says about an issued document.
 func (c *Change) Deliver(d *document.Document, stored []document.Note, delivery target.Delivery) {
-	if d.Status != document.Issued || d.Delivery.Final {
+	if d.Status != document.Issued || d.Delivery.Final || d.Archived {
 		return
 	}
 	unchanged := delivery.Stage == d.Delivery.Stage && delivery.Code == d.Delivery.Code

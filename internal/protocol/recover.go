@@ -1,6 +1,8 @@
 package protocol
 
 import (
+	"fmt"
+
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/register"
 )
@@ -20,6 +22,10 @@ func (c *Change) Recover(d, archived *document.Document, actor string) {
 	d.TargetIndex = min(d.TargetIndex, len(c.Series.Former))
 	c.setStatus(d, archived.Status)
 	d.UpdatedAt = archived.UpdatedAt
+	d.Archived = before.Archived && before.Status == d.Status
+	if before.Erased && before.ErasedRevision >= d.Revision {
+		d.Erased, d.ErasedRevision, d.Summary, d.Details = true, d.Revision, nil, nil
+	}
 	if d.Numbered() && !before.Status.WasIssued() {
 		move := Move{To: numberOf(d)}
 		if before.Numbered() {
@@ -40,5 +46,13 @@ func (c *Change) Recover(d, archived *document.Document, actor string) {
 	c.Untracked = append(c.Untracked, d.ID)
 	if d.Erased {
 		c.Erased = append(c.Erased, d.ID)
+	}
+}
+
+// RecordForArchived takes the result of a call that has outlasted its document's move to the archive. Only an
+// acceptance that contradicts the document still matters.
+func (c *Change) RecordForArchived(d *document.Document, result Result) {
+	if result.Succeeded() && (!d.Status.WasIssued() || d.Number != result.Stamped.Number) {
+		c.HaltDiverged(fmt.Sprintf("the target accepted number %s for key %q, which had moved on and is archived as %s", result.Stamped.Number, result.Stamped.Key, d.Status))
 	}
 }

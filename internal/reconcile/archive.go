@@ -2,8 +2,10 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"slices"
 
+	"github.com/gapless/gapless/internal/archive"
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/protocol"
@@ -18,6 +20,9 @@ import (
 func (r *run) recoverArchive(ctx context.Context) error {
 	for {
 		last, next, err := r.archive.Unknown(ctx, r.name)
+		if unopened, is := errors.AsType[*archive.UnopenedError](err); is {
+			return r.giveUp(ctx, unopened.Error())
+		}
 		if fault.CodeOf(err) == fault.Unavailable {
 			r.obstacle.Store(new(err.Error()))
 			if err := r.pause(txn.OutageWait); err != nil {
@@ -53,9 +58,14 @@ func (r *run) recoverRecords(ctx context.Context, from *segment.Segment, parts [
 		}
 		keys[i] = records[i].Key
 	}
-	known, err := txn.Get(ctx, r.runner, r.name, func(tx *store.Tx) map[string]*document.Document { return tx.Documents().ByKeys(keys) })
+	var known map[string]*document.Document
+	var restored bool
+	err := r.runner.Read(ctx, r.name, func(tx *store.Tx) error {
+		known, restored = tx.Documents().ByKeys(keys), tx.Archive().IsOlderThan(from)
+		return nil
+	})
 	for _, record := range records {
-		if err != nil || isCurrent(known[record.Key], record) {
+		if err != nil || isCurrent(known[record.Key], record, restored) {
 			continue
 		}
 		if record.Ordinal > 0 {
@@ -70,10 +80,15 @@ func (r *run) recoverRecords(ctx context.Context, from *segment.Segment, parts [
 	return err
 }
 
-// isCurrent reports whether the database knows as much of a document as its record does.
-func isCurrent(d *document.Document, record *segment.Record) bool {
+// isCurrent reports whether the database knows as much of a document as its record does. Only after a restore can a
+// version belong to another history than the record's. Otherwise a run has stopped before it recorded its segment.
+func isCurrent(d *document.Document, record *segment.Record, restored bool) bool {
+	if d == nil || d.Version < record.Version {
+		return false
+	}
 	erased := record.Revision > 0 && record.Current().Payload == nil
-	return d != nil && d.Version >= record.Version && (d.Erased || !erased) && d.Number == record.Text && (string(d.Status) == record.Status || d.Status == document.Revoked)
+	sameFate := d.Number == record.Text && (string(d.Status) == record.Status || d.Status.WasIssued() && record.Status == string(document.Issued))
+	return !restored || sameFate && (d.Erased || !erased)
 }
 
 func (r *run) recover(tx *store.Tx, change *protocol.Change, report *series.Reconciliation, record *segment.Record) {

@@ -4,6 +4,7 @@ package retention
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -29,6 +30,9 @@ type Service struct {
 	Identifier document.Identifier
 	Env        worker.Env
 	Log        *slog.Logger
+
+	// unreadable has the series whose next page cannot be read from the archive. It belongs to the worker.
+	unreadable map[string]bool
 }
 
 // Worker does a page of each series at each step.
@@ -46,17 +50,12 @@ func (s *Service) step(ctx context.Context) time.Duration {
 	})
 	progress := false
 	for _, name := range names {
-		// An archive that hangs is met here first, where no lock is held.
-		err := s.Runner.Read(ctx, name, func(tx *store.Tx) error {
-			if tx.Series.ArchivedBefore != "" {
-				nextPage(tx)
-			}
-			return nil
-		})
-		if err == nil {
-			_, err = s.Runner.TryChange(ctx, name, store.WholeSeries, s.page)
+		page := s.page
+		if err := s.tryArchive(ctx, name); err != nil {
+			page = eraseOutlived // of the documents that are in the database
 		}
-		progress = progress || err == nil
+		change, err := s.Runner.TryChange(ctx, name, store.WholeSeries, page)
+		progress = progress || err == nil && (!s.unreadable[name] || len(change.Erased) > 0)
 		if err != nil && fault.CodeOf(err) != fault.Unavailable {
 			s.Log.Warn("indexing or erasing failed, and will be tried again", "series", name, "error", err)
 		}
@@ -80,6 +79,24 @@ func seriesWithWork(tx *store.Tx, all []*store.Series) (names []string) {
 	return names
 }
 
+// tryArchive meets an archive that fails or hangs where no lock is held, and says so once.
+func (s *Service) tryArchive(ctx context.Context, seriesName string) error {
+	err := s.Runner.Read(ctx, seriesName, func(tx *store.Tx) error {
+		if tx.Series.ArchivedBefore != "" {
+			nextPage(tx)
+		}
+		return nil
+	})
+	if s.unreadable == nil {
+		s.unreadable = map[string]bool{}
+	}
+	if err != nil && !s.unreadable[seriesName] && !errors.Is(err, store.ErrUnavailable) && ctx.Err() == nil {
+		s.Log.Warn("archived documents are neither indexed nor erased until they can be read", "series", seriesName, "error", err)
+	}
+	s.unreadable[seriesName] = err != nil
+	return err
+}
+
 // nextPage loads the documents that are to be indexed next, or else those that are to be erased.
 func nextPage(tx *store.Tx) []*document.Document {
 	tx.ReadsArchive = true
@@ -94,10 +111,14 @@ func (s *Service) page(tx *store.Tx, change *protocol.Change) error {
 		s.IndexPage(tx)
 		return nil
 	}
+	tx.ReadsArchive = true
+	return eraseOutlived(tx, change)
+}
+
+func eraseOutlived(tx *store.Tx, change *protocol.Change) error {
 	if change.Series.State.NeedsReconcile() {
 		return nil
 	}
-	tx.ReadsArchive = true
 	ids := tx.Privacy().Outlived(pageSize)
 	notes := tx.Documents().Notes(ids...)
 	for _, d := range tx.Documents().ByIDs(ids) {

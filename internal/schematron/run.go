@@ -47,7 +47,7 @@ type run struct {
 }
 
 // Check returns an error only if ctx has ended. A rule that cannot be evaluated on this document is a finding.
-func (s *Schema) Check(ctx context.Context, document *helium.Document, options Options) ([]Finding, error) {
+func (s *Schema) Check(ctx context.Context, document *helium.Document, options Options) (_ []Finding, applied bool, _ error) {
 	r := &run{Schema: s, document: document, parents: map[string]xpath3.ItemSlice{}, values: map[string]xpath3.Sequence{}, locals: map[string]xpath3.Sequence{}}
 	for name, value := range options.Parameters {
 		r.values[name] = xpath3.SingleString(value)
@@ -65,8 +65,9 @@ func (s *Schema) Check(ctx context.Context, document *helium.Document, options O
 		for _, rule := range pattern {
 			r.apply(ctx, rule, taken)
 		}
+		applied = applied || len(taken) > 0
 	}
-	return r.findings, ctx.Err()
+	return r.findings, applied, ctx.Err()
 }
 
 func localName(node helium.Node) string {

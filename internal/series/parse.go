@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // matcher builds the expression that takes a number of this format apart.
@@ -82,6 +83,14 @@ func (r *Rules) Parse(number, today string) (Slot, bool) {
 		}
 	}
 	return future, future.Number != ""
+}
+
+// WithPrefixes returns rules that parse the numbers of other prefixes, such as those that have left the settings.
+func (r *Rules) WithPrefixes(prefixes []string) *Rules {
+	other := *r
+	other.namedPrefixes = prefixes
+	other.pattern = sync.OnceValue(func() *regexp.Regexp { return r.format.matcher(prefixes) })
+	return &other
 }
 
 // Spellings returns a function that lists every way an ordinal of one counter prints between two dates, each with

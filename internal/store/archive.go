@@ -97,6 +97,11 @@ func (tx *Archive) Last() StoredSegment {
 	return last
 }
 
+// AnySegment reports whether any series has one.
+func (tx *Archive) AnySegment() bool {
+	return len(query(tx, scanOne[int64], `SELECT id FROM segments LIMIT 1`)) > 0
+}
+
 // NameAfter is that of the segment which follows another.
 func (tx *Archive) NameAfter(last StoredSegment) string {
 	return segment.Name(tx.store.Installation.String(), tx.Series.Name, last.Nth+1)

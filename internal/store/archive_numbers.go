@@ -117,7 +117,12 @@ func (tx *Numbers) archivedByText(text string) (series.Number, bool) {
 	if tx.Series.ArchivedBefore == "" {
 		return series.Number{}, false
 	}
-	slot, printable := tx.Series.Parse(text, tx.Series.Today(tx.Now))
+	today := tx.Series.Today(tx.Now)
+	slot, printable := tx.Series.Parse(text, today)
+	if !printable {
+		used := query(tx, scanOne[string], `SELECT DISTINCT prefix FROM counters WHERE series_id = $1 AND prefix <> ''`, tx.Series.ID)
+		slot, printable = tx.Series.WithPrefixes(used).Parse(text, today)
+	}
 	if !printable {
 		return series.Number{}, false
 	}

@@ -128,6 +128,15 @@ func (s *session) archivedDocuments(ids []int64) (found []*document.Document) {
 	return found
 }
 
+// HasUUID also answers for a partial document.
+func (tx *Documents) HasUUID(d *document.Document, uuid string) bool {
+	if !d.Partial {
+		return d.UUID == uuid
+	}
+	one, found := first(tx.stubs([]int64{d.ID}))
+	return found && one.uuidHash == tx.uuidHash(uuid)
+}
+
 // complete gives a partial document what follows from its key and its number.
 func (tx *Tx) complete(d *document.Document, key string) {
 	if !d.Partial {

@@ -138,7 +138,7 @@ func (tx *Numbers) Has(number, uuid string) bool {
 	stored, found := tx.ByText(number)
 	if found && stored.DocumentID > 0 {
 		d := (*Documents)(tx).ByID(stored.DocumentID)
-		return d != nil && d.UUID == uuid
+		return d != nil && (*Documents)(tx).HasUUID(d, uuid)
 	}
 	return found && stored.ExternalUUID == uuid
 }

@@ -71,13 +71,18 @@ const deleteRetained = `DELETE FROM retained WHERE document_id = ANY($1)`
 // Unretain forgets since when some documents have been final.
 func (tx *Privacy) Unretain(ids []int64) { tx.exec(deleteRetained, ids) }
 
-// Outlived returns the ids of the series' documents that became final longer ago than it keeps payloads.
+// Outlived returns the ids of the series' documents that became final longer ago than it keeps payloads. It leaves
+// out archived ones, unless the transaction reads the archive.
 func (tx *Privacy) Outlived(limit int) []int64 {
 	if tx.Series.RetainPayloads == 0 {
 		return nil
 	}
 	kept := time.Duration(tx.Series.RetainPayloads) * 24 * time.Hour
-	return query(tx, scanOne[int64], `SELECT document_id FROM retained WHERE series_id = $1 AND final_at <= $2 ORDER BY final_at LIMIT $3`,
+	filter := ``
+	if !tx.ReadsArchive {
+		filter = ` AND (SELECT 1 FROM archived WHERE id = document_id) IS NULL`
+	}
+	return query(tx, scanOne[int64], `SELECT document_id FROM retained WHERE series_id = $1 AND final_at <= $2`+filter+` ORDER BY final_at LIMIT $3`,
 		tx.Series.ID, micros(tx.Now.Add(-kept)), limit)
 }
 

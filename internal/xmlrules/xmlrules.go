@@ -117,20 +117,25 @@ func (s *Set) check(ctx context.Context, xml []byte, options Options) (findings 
 	// A set may have a schema for each kind of document, such as invoices and credit notes. If none fits, the first says so.
 	fits := func(f file) bool { return f.schema != nil && f.schema.namespace == document.DocumentElement().URI() }
 	anyFits := slices.ContainsFunc(s.files, fits)
+	anyApplied := false
 	for _, f := range s.files {
 		var found []Finding
+		var applied bool
 		switch {
 		case f.rules != nil:
-			found, err = f.rules.Check(ctx, document, options)
+			found, applied, err = f.rules.Check(ctx, document, options)
 		case fits(f) || !anyFits:
-			found = f.schema.check(ctx, xml)
+			found, applied = f.schema.check(ctx, xml), true
 		}
-		findings = append(findings, found...)
+		findings, anyApplied = append(findings, found...), anyApplied || applied
 		if err != nil || slices.ContainsFunc(found, IsFailure) {
-			break
+			return findings, err
 		}
 	}
-	return findings, err
+	if !anyApplied {
+		return nil, errors.New("no rule applies to any part of it, so it is another kind of document; check its root element and its namespaces")
+	}
+	return findings, nil
 }
 
 // IsFailure is false for a warning.

@@ -289,10 +289,7 @@ func TestAChangeWhileASegmentIsWrittenIsNotLost(t *testing.T) {
 		w.start(client.Settings{})
 		w.submit(orders("k", 1, 3)...)
 		w.awaitCount(client.Issued, 3)
-		w.advance(24 * time.Hour)
-		// The object is written, and the run ends before it is recorded.
-		watched.created.Store(new(func() error { return errArchiveDown }))
-		refused(t, errOf(w.Archive(w.ctx, inv, "2026-06-16")), client.CodeUnavailable, "cannot be written")
+		w.leaveSegmentUnrecorded(watched)
 		Must(w.Erase(w.ctx, inv, "k1", "asked"))(t)
 		Must(w.Revoke(w.ctx, inv, "k2", "returned"))(t)
 		w.await("k2", client.Revoked)
@@ -355,6 +352,8 @@ func TestACopyOfTheDatabasesFileIsNoticedByItsArchive(t *testing.T) {
 	w.stop()
 	copied := Must(os.ReadFile(w.storeOptions().SQLitePath))(t)
 	w.restart()
+	// The copy knows all that the first segment has.
+	w.archiveYesterday()
 	w.issue(order("b"))
 	w.archiveYesterday()
 	w.stop()
@@ -379,5 +378,63 @@ func TestASeriesArchivesByItself(t *testing.T) {
 		refused(t, errOf(w.Archive(w.ctx, inv, "2026-06-17")), client.CodeWrongStatus, "a queued document is dated 2026-06-16")
 		refused(t, errOf(w.Archive(w.ctx, inv, "2026-06-18")), client.CodeInvalid, "cannot be after today")
 		refused(t, errOf(w.PutSeries(w.ctx, inv, client.Settings{Target: "remote", ArchiveAfterDays: 2, BackdateDays: 3})), client.CodeInvalid, "backdate_days")
+	})
+}
+
+// leaveSegmentUnrecorded has a run stop just after it has written its segment.
+func (w *world) leaveSegmentUnrecorded(watched *watchedArchive) {
+	w.advance(24 * time.Hour)
+	watched.created.Store(new(func() error { return errArchiveDown }))
+	refused(w.t, errOf(w.Archive(w.ctx, inv, w.now().UTC().Format(time.DateOnly))), client.CodeUnavailable, "cannot be written")
+}
+
+func TestASegmentThatWasNeverRecordedUndoesNothing(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		watched := w.watchArchive()
+		w.start(client.Settings{})
+		w.pause()
+		w.submit(order("a"))
+		Must(w.Cancel(w.ctx, inv, "a", client.Cancellation{}))(t)
+		w.leaveSegmentUnrecorded(watched)
+		Must(w.RotateKey(w.ctx))(t)
+		w.advance(time.Minute)
+		w.reseal()
+		refused(t, errOf(w.RetireKey(w.ctx, 1)), client.CodeWrongStatus, "has not been recorded")
+
+		Must(w.Amend(w.ctx, inv, "a", fixed("a")))(t)
+		Must(w.Reconcile(w.ctx, inv, client.ReconcileRequest{}))(t)
+		w.settle()
+		Eventually(t, "the reconcile has ended", func() bool { return w.series().State == client.Paused })
+		Equal(t, "the amended document", w.get("a").Status, client.Queued)
+		Must(w.RetireKey(w.ctx, 1))(t)
+	})
+}
+
+func TestAnArchivedNumberIsFoundAfterItsPrefixIsRemoved(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		settings := variedSettings()
+		w.start(settings)
+		number := w.issue(order("a"))
+		w.archiveYesterday()
+		settings.Prefixes = []string{"B"}
+		w.put(inv, settings)
+		_, body := w.raw("GET", "/v1/series/"+inv+"/numbers/"+number, "")
+		Contains(t, body, `"key":"a"`)
+	})
+}
+
+func TestRetentionGoesOnInTheDatabaseWhileTheArchiveIsDown(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		watched := w.watchArchive()
+		w.start(client.Settings{RetainPayloads: 5})
+		w.issue(order("archived"))
+		w.archiveYesterday()
+		w.issue(order("newer"))
+		watched.down.Store(true)
+		w.advance(10 * 24 * time.Hour)
+		Eventually(t, "the newer one is erased", func() bool { return w.get("newer").Erased })
+		Contains(t, w.log.String(), "neither indexed nor erased")
+		watched.down.Store(false)
+		Eventually(t, "the archived one is erased", func() bool { return w.get("archived").Erased })
 	})
 }

@@ -74,6 +74,8 @@ func TestRulesAreAppliedBeforeANumberIsTaken(t *testing.T) {
 		w.start(billSettings())
 		refused(t, w.refusal(billWith("negative", "5.10", "-1")), client.CodeInvalid, "B-1", "The total must be positive", "at /Bill")
 
+		refused(t, w.refusal(billWith("other", "urn:bill", "urn:other")), client.CodeInvalid, "no rule applies")
+
 		w.onSends(answer(rejection()))
 		w.submit(billWith("a", "b:Buyer", "b:Note"))
 		held := w.await("a", client.Held)

@@ -26,6 +26,8 @@ func TestAnEN16931InvoiceGoesThroughRulesANumberAndAMappedTarget(t *testing.T) {
 	sh.env = []string{"EN16931_RULES=" + filepath.Join(folder, "EN16931-UBL-validation-preprocessed.sch")}
 
 	sh.says(1, "issue wrong.xml", "BR-CO-16", "LegalMonetaryTotal")
+	sh.write("other.xml", "<Invoice><ID/><IssueDate/><Nonsense/></Invoice>")
+	sh.says(1, "issue other.xml", "no rule applies")
 	sh.says(0, "issue --key order-7 invoice.xml", "-00001")
 	stamped, _ := sh.run(0, "get", "order-7", "--xml")
 	Contains(t, stamped, "-00001</cbc:ID>")

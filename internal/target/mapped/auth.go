@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -45,7 +46,11 @@ func (c *compiler) fixed(place, text string, write writer) string {
 
 func (c *compiler) addAuthentication(t *Target, base string, headers map[string]string, o Options) {
 	for name, value := range headers {
-		t.headers.Set(name, c.fixed("headers."+name, value, writeHeader))
+		if strings.Contains(value, "{{") && sessionUse.MatchString(value) {
+			t.sessionHeaders[name] = c.template("headers."+name, scope{}, value)
+		} else {
+			t.headers.Set(name, c.fixed("headers."+name, value, writeHeader))
+		}
 	}
 	if o.Basic != nil {
 		pair := c.fixed("basic.username", o.Basic.Username, writePlain) + ":" + c.fixed("basic.password", o.Basic.Password, writePlain)

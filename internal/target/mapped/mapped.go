@@ -23,6 +23,8 @@ type Target struct {
 	client  wire.Client
 	secrets map[string]string
 	headers http.Header
+	// sessionHeaders go with every call but the login.
+	sessionHeaders map[string]template
 	// calls has, by name, a call and those that it also asks.
 	calls map[string][]call
 	// login is set if there is a session, and oauth2 if that is how it is opened.
@@ -38,7 +40,7 @@ type call struct {
 
 // New compiles every expression. headers go with every call.
 func New(baseURL string, headers map[string]string, o Options, client wire.Client) (*Target, error) {
-	t := &Target{client: client, secrets: o.Secrets, headers: http.Header{}, calls: map[string][]call{}}
+	t := &Target{client: client, secrets: o.Secrets, headers: http.Header{}, sessionHeaders: map[string]template{}, calls: map[string][]call{}}
 	c := &compiler{secrets: o.Secrets, hasLogin: o.Login != nil || o.OAuth2 != nil}
 	if o.Send == nil || o.Lookup == nil {
 		return nil, errors.New("send and lookup are required, since a document whose reply is lost must be looked up")
@@ -86,7 +88,7 @@ func sendVariables(d target.Document) variables {
 		"document.series": d.Series, "document.issuer": d.Issuer, "document.number": d.Number, "document.uuid": d.UUID, "document.issue_date": d.IssueDate,
 		"document.content_hash": d.ContentHash, "document.correlation_id": d.CorrelationID, "document.xml": string(d.Content), "document.kind": string(d.Route.Kind),
 		"document.sender_tax_id": d.Route.SenderTaxID, "document.recipient_tax_id": d.Route.RecipientTaxID, "document.alias": d.Route.Alias, "document.email": d.Route.Email,
-		"document.payload": sync.OnceValue(func() ref.Val { return fromJSON(d.Payload) }),
+		"document.payload": sync.OnceValue(func() ref.Val { return fromJSON(d.Payload, parseExact) }),
 	}
 }
 
@@ -134,7 +136,17 @@ func (t *Target) Revoke(ctx context.Context, r target.Revocation) target.Answer 
 func (t *Target) build(ctx context.Context, r *request, document variables, token string) (wire.Request, error) {
 	v := variables{"secrets": t.secrets, "session": token}
 	maps.Copy(v, document)
-	built, err := r.build(ctx, v, t.headers)
+	common := t.headers.Clone()
+	ofSession, err := fillAll(ctx, v, t.sessionHeaders, writeHeader)
+	if err != nil {
+		return wire.Request{}, err
+	}
+	for name, values := range ofSession {
+		if r != t.login.request {
+			common.Set(name, values[0])
+		}
+	}
+	built, err := r.build(ctx, v, common)
 	if err == nil && t.oauth2 != nil {
 		built.Header.Set("Authorization", "Bearer "+token)
 	}

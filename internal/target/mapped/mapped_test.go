@@ -77,6 +77,7 @@ func TestValuesAreEscapedForTheirPlaceAndAmountsStayExact(t *testing.T) {
 		`json: '[document.payload.total * 3, decimal("0.1") + decimal("0.2"), fixed(2.675, 2)]'`: `/||[3.30,0.3,2.68]`,
 		`json: '[2 * document.payload.total, document.payload.lines[1].n * document.payload.total, 1 < document.payload.total, 1.1 == document.payload.total]'`: `/||[2.20,2.20,true,true]`,
 		`xml: '<n v="{{ document.payload.name }}">{{ markup(document.xml) }}</n>'`:                                                                              `/||<n v="A&amp;B &lt;&#34;x&#34;&gt;/..?"><a>ş</a></n>`,
+		`json: '[document.payload.lines[1].n * 19 / 100, document.payload.lines[1].n * 0.19, document.payload.lines[1].n in [2]]'`:                              `/||[0.38,0.38,true]`,
 		`xml: '<l>{{ document.payload.lines.map(l, element("n", l.n)) }}</l>'`:                                                                                  `/||<l><n>1</n><n>2</n></l>`,
 		`body: '{{ hex(md5("a")) }} {{ base64(sha1("")) }} {{ to_json({"a": {"b": 1}}) }}'`:                                                                     `/||0cc175b9c0f1b6a831c399e269772661 2jmj7l5rSw0yVb/vlWAYkK/YBwk= {"a":{"b":1}}`,
 	} {
@@ -92,6 +93,7 @@ func TestARequestThatCannotBeBuiltIsNotSent(t *testing.T) {
 	for request, want := range map[string]string{
 		`headers: {X-A: "{{ document.payload['break'] }}"}`:                                "line break",
 		`path: "/a/{{ document.payload.up }}/b"`:                                           "another path",
+		`json: document.payload.name * 2`:                                                  "decimal(x)",
 		`json: document.payload.missing`:                                                   "no such key",
 		`json: '` + strings.Repeat(ten+".map(x, ", 7) + "x" + strings.Repeat(")", 7) + `'`: "cost limit",
 	} {
@@ -109,6 +111,7 @@ func TestMistakesAreNamedByTheirPlace(t *testing.T) {
 		"send: {path: '/{{ secrets.key }}', " + accepts + "}":                               "send.path: secrets has no key",
 		"send: {path: '/{{ session }}', " + accepts + "}":                                   "only after a login",
 		"send: {path: '/{{ document.uuid', " + accepts + "}":                                "send.path: {{ needs",
+		`send: {json: '{"no": "{{ document.number }}"}', ` + accepts + "}":                  "send.json: it is one expression",
 		"send: {method: GET, " + accepts + "}":                                              "send.method",
 		"send: {json: '1', xml: a, " + accepts + "}":                                        "only one of",
 		"send: {replies: [{when: 'reply.status', outcome: accepted}]}":                      "send.replies[0].when: it must be true or false",
@@ -176,4 +179,22 @@ func TestAPreviewHidesSecretsInEveryEncoding(t *testing.T) {
 	shown := Must(mapped.Show(t.Context(), "http://vendor.example", map[string]string{"X-Key": "s3cret"}, settings, "send", sample, &wire.Reply{Status: 200}))(t)
 	Equal(t, "the preview", []string{string(shown.Request.Body), shown.Request.Header.Get("X-Key"), shown.Rule, shown.Outcome},
 		[]string{"[secret] W3NlY3JldF0=", "[secret]", "send.replies[0]", "accepted"})
+}
+
+func TestASessionMayGoInTheTargetsHeaders(t *testing.T) {
+	t.Parallel()
+	v, client := newVendor(t, always(`{"id": "s1"}`)), wire.NewClient(1)
+	defer client.Close()
+	settings := options(t, "login: {path: /in, token: reply.json.id}\nsend: {"+accepts+"}"+anyLookup)
+	Must(mapped.New(v.URL, map[string]string{"Authorization": "Session {{ session }}"}, settings, client))(t).Send(t.Context(), sample)
+	Equal(t, "requests", v.heard, []string{"/in||", "/|Session s1|"})
+	shown := Must(mapped.Show(t.Context(), v.URL, nil, settings, "login", sample, &wire.Reply{Status: 200, Body: []byte(`{"ID": "s1"}`)}))(t)
+	Equal(t, "a login's reply without that member", shown.Outcome, "no token")
+}
+
+func TestAPreviewNamesADetailThatCannotBeRead(t *testing.T) {
+	t.Parallel()
+	settings := options(t, "send: {replies: [{when: 'true', outcome: accepted, details: {cae: reply.json.CAE}}]}"+anyLookup)
+	shown := Must(mapped.Show(t.Context(), "http://vendor.example", nil, settings, "send", sample, &wire.Reply{Status: 200, Body: []byte(`{"cae": "1"}`)}))(t)
+	Equal(t, "unread", shown.Unread, map[string]string{"send.replies[0].details.cae": "no such key: CAE"})
 }

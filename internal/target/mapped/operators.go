@@ -43,6 +43,10 @@ var onNumbers = map[string]operator{
 	operators.NotEquals:     func(left, right ref.Val) ref.Val { return types.Bool(types.Equal(left, right) != types.True) },
 }
 
+func isNumber(v ref.Val) bool {
+	return v.Type() == types.IntType || v.Type() == types.DoubleType || v.Type() == exactType
+}
+
 // withExactOperands makes quantity * price work. CEL asks only the left operand, and its own numbers know no decimal.
 func withExactOperands(step interpreter.Interpretable) (interpreter.Interpretable, error) {
 	call, isCall := step.(interpreter.InterpretableCall)
@@ -52,9 +56,14 @@ func withExactOperands(step interpreter.Interpretable) (interpreter.Interpretabl
 	apply := onNumbers[call.Function()]
 	return interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(), func(operands ...ref.Val) ref.Val {
 		left, right := operands[0], operands[1]
-		if _, isExact := right.(exact); isExact && (left.Type() == types.IntType || left.Type() == types.DoubleType) {
+		if isNumber(left) && isNumber(right) && left.Type() != right.Type() {
 			left = toExact(left)
 		}
-		return apply(left, right)
+		result := apply(left, right)
+		if types.IsError(result) && isNumber(left) != isNumber(right) {
+			sign, _ := operators.FindReverse(call.Function())
+			return types.NewErr("%s cannot combine a %s with a %s; decimal(x) makes a number of a text, and string(x) a text of a number", sign, left.Type().TypeName(), right.Type().TypeName())
+		}
+		return result
 	}), nil
 }

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"net/http"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/target"
@@ -19,6 +22,8 @@ type Preview struct {
 	// Rule is the place of the one that the reply meets, and is empty if none does.
 	Rule, Outcome string
 	Answer        target.Answer
+	// Unread says, by its place, why an optional value cannot be taken from the reply.
+	Unread map[string]string
 }
 
 // withoutSecrets is built from stand-ins, so that not even an encoding or a hash of a secret shows.
@@ -46,12 +51,12 @@ func Show(ctx context.Context, baseURL string, headers map[string]string, o Opti
 	}
 	var c call
 	switch {
-	case name == loginCall && o.Login != nil && reply == nil:
+	case name == loginCall && o.Login != nil:
 		c.request = t.login.request
 	case t.calls[name] != nil:
 		c = t.calls[name][0]
 	default:
-		return Preview{}, fault.New(fault.Invalid, "the target has no call %.40q with replies; use send, lookup, lookup_by_number, revoke, or login without a reply", name)
+		return Preview{}, fault.New(fault.Invalid, "the target has no call %.40q; the calls are send, lookup, lookup_by_number, revoke and login", name)
 	}
 	v := sendVariables(d)
 	v["reason"] = "a sample reason"
@@ -65,6 +70,10 @@ func Show(ctx context.Context, baseURL string, headers map[string]string, o Opti
 	about := map[string]subject{sendCall: {uuid: d.UUID, number: d.Number}, lookupCall: {uuid: d.UUID, ourNumber: d.Number}, byNumberCall: {number: d.Number}}[name]
 	reply.Outcome, reply.Detail = target.NoAnswer, "the target answered "+strconv.Itoa(reply.Status)
 	v = withReply(ctx, v, *reply)
+	if name == loginCall {
+		preview.Rule, preview.Outcome = t.login.preview(ctx, v, reply.Status)
+		return preview, nil
+	}
 	if t.login != nil {
 		if expired, _ := t.login.expired.holds(ctx, v); expired {
 			preview.Rule, preview.Outcome, preview.Answer.Detail = "login.expired", "not_taken", "the call is repeated once, after a new login"
@@ -77,5 +86,21 @@ func Show(ctx context.Context, baseURL string, headers map[string]string, o Opti
 	if answer.Outcome == target.NoAnswer {
 		preview.Outcome = uncertain
 	}
+	preview.Unread = map[string]string{}
+	for _, e := range append(slices.Collect(maps.Values(met.details)), met.reference, met.reason) {
+		if _, err := e.text(ctx, v); err != nil {
+			preview.Unread[e.place] = strings.TrimPrefix(err.Error(), e.place+": ")
+		}
+	}
 	return preview, nil
+}
+
+func (l *login) preview(ctx context.Context, v variables, status int) (rule, outcome string) {
+	if refused, _ := l.refused.holds(ctx, v); refused {
+		return "login.refused", "refused"
+	}
+	if token, _ := l.token.text(ctx, v); token != "" && status < http.StatusBadRequest {
+		return "login.token", "logged in"
+	}
+	return "", "no token"
 }

@@ -94,7 +94,7 @@ func withReply(ctx context.Context, document variables, reply wire.Reply) variab
 	}
 	v := variables{
 		"reply.status": reply.Status, "reply.headers": headers, "reply.text": strings.ToValidUTF8(string(reply.Body), "\uFFFD"),
-		"reply.json": sync.OnceValue(func() ref.Val { return fromJSON(reply.Body) }),
+		"reply.json": sync.OnceValue(func() ref.Val { return fromJSON(reply.Body, wholeOrExact) }),
 		"reply.xml":  sync.OnceValue(func() ref.Val { return fromXML(ctx, reply.Body) }),
 	}
 	maps.Copy(v, document)

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/textproto"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -75,6 +76,8 @@ func isAddress(text string) bool {
 	return err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Host != "" && address.RawQuery+address.Fragment == "" && !strings.Contains(text, "{{")
 }
 
+var insertion = regexp.MustCompile(`\{\{\s*\w`)
+
 func (c *compiler) addBody(r *request, place string, s scope, given Request) {
 	set := func(body func(context.Context, variables) ([]byte, string, error)) {
 		if r.body != nil {
@@ -97,6 +100,9 @@ func (c *compiler) addBody(r *request, place string, s scope, given Request) {
 				return fmt.Appendf(nil, text.wrapper, filled), text.contentType, err
 			})
 		}
+	}
+	if insertion.MatchString(given.JSON) {
+		c.fail(place+".json", `it is one expression, so write "no": document.number, without {{ }} and its quotes`)
 	}
 	if e := c.expression(place+".json", source{scope: s, text: given.JSON}); e != nil {
 		set(func(ctx context.Context, v variables) ([]byte, string, error) {

@@ -122,17 +122,25 @@ func (e exact) Compare(other ref.Val) ref.Val {
 
 func (e exact) Equal(other ref.Val) ref.Val { return types.Bool(e.Compare(other) == types.IntZero) }
 
-// fromJSON keeps every number exact. It is an error value for anything but one JSON value.
-func fromJSON(content []byte) ref.Val {
+// wholeOrExact is for a reply, whose whole numbers are mostly codes. In a payload, 150 is as much an amount as 150.00.
+func wholeOrExact(text string) ref.Val {
+	if whole, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return types.Int(whole)
+	}
+	return parseExact(text)
+}
+
+// fromJSON is an error value for anything but one JSON value.
+func fromJSON(content []byte, number func(string) ref.Val) ref.Val {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(bytes.TrimPrefix(content, []byte("\uFEFF"))))
-	value, err := readJSON(decoder)
+	value, err := readJSON(decoder, number)
 	if _, end := decoder.ReadToken(); err != nil || !errors.Is(end, io.EOF) {
 		return types.NewErr("it is not JSON")
 	}
 	return value
 }
 
-func readJSON(decoder *jsontext.Decoder) (ref.Val, error) {
+func readJSON(decoder *jsontext.Decoder, number func(string) ref.Val) (ref.Val, error) {
 	token, err := decoder.ReadToken()
 	if err != nil {
 		return nil, err
@@ -146,14 +154,11 @@ func readJSON(decoder *jsontext.Decoder) (ref.Val, error) {
 	case 'n':
 		return types.NullValue, nil
 	case '0':
-		if whole, err := strconv.ParseInt(token.String(), 10, 64); err == nil {
-			return types.Int(whole), nil
-		}
-		return parseExact(token.String()), nil
+		return number(token.String()), nil
 	}
 	isList := token.Kind() == '['
 	for kind := decoder.PeekKind(); kind != ']' && kind != '}'; kind = decoder.PeekKind() {
-		item, err := readJSON(decoder)
+		item, err := readJSON(decoder, number)
 		if err != nil {
 			return nil, err
 		}
