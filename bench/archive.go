@@ -5,8 +5,8 @@ import (
 	"database/sql"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -22,8 +22,11 @@ func daysAgo(days int) string { return time.Now().UTC().AddDate(0, 0, -days).For
 func (b *bench) archive(ctx context.Context) {
 	const past, steps = "past", 10
 	step := b.size(1_000_000) / steps
-	rows := [][]any{{"archived a second", "peak MiB at 10%", "at 90%", "drain beside it", "bytes left", "bytes in the archive", "read, median", "p99"}}
+	rows := [][]any{{"archived a second", "peak MiB at 10%", "at 90%", "drain beside it", "bytes left", "read, median", "p99"}}
 	for _, sqlite := range []bool{false, true} {
+		if !strings.Contains(databaseName(sqlite), b.only) {
+			continue
+		}
 		b.target.reset()
 		b.withCluster(setup{sqlite: sqlite, more: `archive: {url: "file://archive"}`}, func(c cluster) {
 			must(c.PutSeries(ctx, past, client.Settings{BackdateDays: steps}))
@@ -49,7 +52,7 @@ func (b *bench) archive(ctx context.Context) {
 			}
 			rows = append(rows, []any{
 				databaseName(sqlite), int(rate), early, late, fmt.Sprintf("%.0f%%", 100*pace), c.bytesLeft(ctx) / int64(steps*step),
-				c.archiveBytes() / int64(steps*step), quantile(times, 0.5), quantile(times, 0.99),
+				quantile(times, 0.5), quantile(times, 0.99),
 			})
 			c.requireSoundRegister(ctx, past, steps*step)
 		})
@@ -98,11 +101,4 @@ func (c cluster) bytesLeft(ctx context.Context) int64 {
 		check(fmt.Errorf("%d rows were not archived", left))
 	}
 	return count(ctx, size)
-}
-
-func (c cluster) archiveBytes() (total int64) {
-	for _, path := range must(filepath.Glob(filepath.Join(c.folder, "archive", "*", "*", "*"))) {
-		total += must(os.Stat(path)).Size()
-	}
-	return total
 }

@@ -78,8 +78,9 @@ func (k Key) cipherOf(secret []byte) (aead cipher.AEAD, nonce []byte) {
 
 func (k Key) seal(to, plain, secret []byte) ([]byte, Part) {
 	aead, nonce := k.cipherOf(secret)
-	sealed := aead.Seal(to, nonce, compressor.EncodeAll(plain, nil), nil)
-	return sealed, Part{Size: int64(len(sealed) - len(to)), Secret: secret}
+	// Given to, Seal would copy all of it each time.
+	sealed := aead.Seal(nil, nonce, compressor.EncodeAll(plain, nil), nil)
+	return append(to, sealed...), Part{Size: int64(len(sealed)), Secret: secret}
 }
 
 // ErrChanged means that bytes are not those that were written.
