@@ -41,7 +41,7 @@ func documentCells(d *document.Document) []any {
 	if d.Damage != "" {
 		status += ", but damaged: " + d.Damage
 	}
-	cells := []any{d.Number, d.Date, status, string(d.Snapshot().Kind), summary.Profile, summary.Type, summary.BuyerTaxID, summary.BuyerName, summary.Currency}
+	cells := []any{d.Number, dateCell(d.Date), status, string(d.Snapshot().Kind), summary.Profile, summary.Type, summary.BuyerTaxID, summary.BuyerName, summary.Currency}
 	return slices.Concat(cells, sums, []any{amountCell(summary.ExchangeRate), string(d.Delivery.Stage), d.Key, d.UUID}, others)
 }
 
@@ -55,6 +55,22 @@ func amountCell(text string) any {
 // DocumentTable has a row for each document, with its buyer and totals unless it is erased or not UBL-TR.
 func DocumentTable(documents Documents) Table {
 	return Table{"Documents", documentsHeader, rowsOf(documents, documentCells)}
+}
+
+// WithoutBuyers leaves the two columns that are personal empty.
+func WithoutBuyers(documents Documents) Documents {
+	return func(yield func(*document.Document, error) bool) {
+		for d, err := range documents {
+			if err == nil && d.Summary != nil {
+				d = new(*d)
+				d.Summary = new(*d.Summary)
+				d.Summary.BuyerTaxID, d.Summary.BuyerName = "", ""
+			}
+			if !yield(d, err) {
+				return
+			}
+		}
+	}
 }
 
 // JSONLines writes one object for each row, with null for an empty cell.

@@ -36,6 +36,19 @@ func rowsOf[T any](items iter.Seq2[T, error], cells func(T) []any) iter.Seq2[[]a
 	}
 }
 
+// date and moment are cells that a workbook holds as dates, and other files as text.
+type (
+	date   string
+	moment string
+)
+
+func dateCell(text string) any {
+	if text == "" {
+		return ""
+	}
+	return date(text)
+}
+
 // RegisterTable has a row for each entry.
 func RegisterTable(source Source) Table {
 	return Table{"Register", registerHeader, rowsOf(source.Entries, entryCells)}
@@ -48,18 +61,42 @@ var registerHeader = []any{
 func entryCells(entry *register.Entry) []any {
 	e := Entry(entry)
 	return []any{
-		e.Seq, e.Kind, e.Number, e.Prefix, e.Period, e.Ordinal, e.IssueDate, e.Key, e.UUID, e.ContentHash,
-		e.Actor, e.Reason, e.At.Format(time.RFC3339Nano), e.Hash,
+		e.Seq, e.Kind, e.Number, e.Prefix, e.Period, e.Ordinal, dateCell(e.IssueDate), e.Key, e.UUID, e.ContentHash,
+		e.Actor, e.Reason, moment(e.At.Format(time.RFC3339Nano)), e.Hash,
 	}
 }
 
-// CSV writes the rows under a header. A cell that a spreadsheet would run as a formula gets a leading apostrophe.
-func (t Table) CSV(out io.Writer) error {
+// Dialect is a way to write CSV.
+type Dialect string
+
+// Excel takes a file for UTF-8 only after a byte order mark. Where the decimal mark is a comma, it expects semicolons.
+const (
+	Plain          Dialect = "plain"
+	Excel          Dialect = "excel"
+	ExcelSemicolon Dialect = "excel-semicolon"
+)
+
+// CSV is CSVIn for programs.
+func (t Table) CSV(out io.Writer) error { return t.CSVIn(Plain, out) }
+
+// CSVIn writes the rows under a header. A cell that a spreadsheet would run as a formula gets a leading apostrophe.
+func (t Table) CSVIn(dialect Dialect, out io.Writer) error {
+	if dialect != Plain {
+		if _, err := io.WriteString(out, "\uFEFF"); err != nil {
+			return err
+		}
+	}
 	table := csv.NewWriter(out)
+	if dialect == ExcelSemicolon {
+		table.Comma = ';'
+	}
 	write := func(row []any) error {
 		record := make([]string, len(row))
 		for i, cell := range row {
 			record[i] = fmt.Sprint(cell)
+			if _, isSum := cell.(amount); isSum && dialect == ExcelSemicolon {
+				record[i] = strings.Replace(record[i], ".", ",", 1)
+			}
 			if trimmed := strings.TrimSpace(record[i]); trimmed != "" && strings.ContainsAny(trimmed[:1], "=+-@") {
 				record[i] = "'" + record[i]
 			}
@@ -81,14 +118,11 @@ func (t Table) CSV(out io.Writer) error {
 	return table.Error()
 }
 
-// XLSX writes the rows as text and number cells, on as many sheets as they need.
+// XLSX writes the rows as text, number and date cells, on as many sheets as they need.
 func (t Table) XLSX(out io.Writer) error {
 	book := workbook{File: excelize.NewFile(), Table: t}
 	defer book.Close()
-	const twoDecimals = 4
-	var err error
-	book.amounts, err = book.NewStyle(&excelize.Style{NumFmt: twoDecimals})
-	if err = errors.Join(err, book.nextSheet()); err != nil {
+	if err := errors.Join(book.addStyles(), book.nextSheet()); err != nil {
 		return err
 	}
 	for row, err := range t.rows {
@@ -113,10 +147,20 @@ func (t Table) XLSX(out io.Writer) error {
 type workbook struct {
 	*excelize.File
 	Table
-	// amounts is the style of sums.
-	amounts     int
-	sheet       *excelize.StreamWriter
-	sheets, row int
+	// amounts, dates and moments are styles.
+	amounts, dates, moments int
+	sheet                   *excelize.StreamWriter
+	sheets, row             int
+}
+
+// addStyles uses built-in formats, which a spreadsheet shows in its reader's own notation.
+func (w *workbook) addStyles() error {
+	const twoDecimals, shortDate, dateAndTime = 4, 14, 22
+	var errs [3]error
+	w.amounts, errs[0] = w.NewStyle(&excelize.Style{NumFmt: twoDecimals})
+	w.dates, errs[1] = w.NewStyle(&excelize.Style{NumFmt: shortDate})
+	w.moments, errs[2] = w.NewStyle(&excelize.Style{NumFmt: dateAndTime})
+	return errors.Join(errs[:]...)
 }
 
 func (w *workbook) nextSheet() (err error) {
@@ -144,15 +188,34 @@ func (w *workbook) nextSheet() (err error) {
 func (w *workbook) append(row []any) error {
 	w.row++
 	for i, cell := range row {
-		// A spreadsheet's numbers have 15 digits, so a longer sum stays text.
-		if sum, ok := cell.(amount); ok {
-			if number, err := strconv.ParseFloat(string(sum), 64); err == nil && len(sum) <= 16 {
-				row[i] = number
-				if _, decimals, _ := strings.Cut(string(sum), "."); len(decimals) == 2 {
-					row[i] = excelize.Cell{StyleID: w.amounts, Value: number}
-				}
-			}
+		switch cell := cell.(type) {
+		case amount:
+			row[i] = w.sumCell(string(cell))
+		case date:
+			row[i] = timeCell(string(cell), time.DateOnly, w.dates)
+		case moment:
+			row[i] = timeCell(string(cell), time.RFC3339Nano, w.moments)
 		}
 	}
 	return w.sheet.SetRow(fmt.Sprintf("A%d", w.row), row)
+}
+
+// sumCell leaves a sum as text if it is longer than a spreadsheet's 15 digits.
+func (w *workbook) sumCell(sum string) any {
+	number, err := strconv.ParseFloat(sum, 64)
+	if err != nil || len(sum) > 16 {
+		return sum
+	}
+	if _, decimals, _ := strings.Cut(sum, "."); len(decimals) == 2 {
+		return excelize.Cell{StyleID: w.amounts, Value: number}
+	}
+	return number
+}
+
+func timeCell(text, layout string, style int) any {
+	parsed, err := time.Parse(layout, text)
+	if err != nil {
+		return text
+	}
+	return excelize.Cell{StyleID: style, Value: parsed.UTC()}
 }

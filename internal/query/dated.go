@@ -17,7 +17,7 @@ const pageSize = 1024
 // empty. It reads page by page, so that a slow reader holds no transaction open.
 func (s *Service) Dated(ctx context.Context, seriesName, from, to string) (iter.Seq2[*document.Document, error], error) {
 	dates := Dates{from, to}
-	if err := cmp.Or(dates.check(), txn.CheckName(seriesName)); err != nil {
+	if err := cmp.Or(dates.Check(), txn.CheckName(seriesName)); err != nil {
 		return nil, err
 	}
 	to = dates.last()
@@ -30,7 +30,7 @@ func (s *Service) Dated(ctx context.Context, seriesName, from, to string) (iter.
 					return
 				}
 				// A former system's dates need not follow its numbers.
-				if d.Date >= from && d.Date <= to && !yield(d, nil) {
+				if dates.Has(d.Date) && !yield(d, nil) {
 					return
 				}
 			}

@@ -25,7 +25,8 @@ type Filter struct {
 // Dates are the first and the last issue date. Either may be empty.
 type Dates struct{ From, To string }
 
-func (d Dates) check() error {
+// Check refuses what is no date, and a first after the last.
+func (d Dates) Check() error {
 	if d.From != "" && !series.ValidDate(d.From) || d.To != "" && (!series.ValidDate(d.To) || d.To < d.From) {
 		return fault.New(fault.Invalid, "from and to must be dates written YYYY-MM-DD, in that order")
 	}
@@ -34,9 +35,12 @@ func (d Dates) check() error {
 
 func (d Dates) last() string { return cmp.Or(d.To, "9999-12-31") }
 
+// Has reports whether a date is among them.
+func (d Dates) Has(date string) bool { return date >= d.From && date <= d.last() }
+
 func (f Filter) passes(d *document.Document, rules *series.Rules) bool {
 	shown := d.Snapshot()
-	return (f.Dates == Dates{} || d.Numbered() && d.Date >= f.From && d.Date <= f.last()) &&
+	return (f.Dates == Dates{} || d.Numbered() && f.Has(d.Date)) &&
 		(f.Kind == "" || f.Kind == cmp.Or(shown.Kind, rules.KindOf(d.Prefix))) &&
 		(f.Type == "" || strings.EqualFold(f.Type, shown.Type)) &&
 		(f.Delivery == "" || f.Delivery == d.Delivery.Stage)
@@ -48,7 +52,7 @@ const maxExamined = 50_000
 // List returns a page of documents, and the one that the next page comes after, or nil. With a filter the page may be
 // short, or empty, although another follows.
 func (s *Service) List(ctx context.Context, seriesName string, listing store.Listing, filter Filter) (views []*protocol.View, last *document.Document, err error) {
-	if err := filter.check(); err != nil {
+	if err := filter.Check(); err != nil {
 		return nil, nil, err
 	}
 	limit := listing.Limit

@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gapless/gapless/internal/dispatch"
@@ -20,7 +22,12 @@ import (
 type SeriesView struct {
 	*store.Series
 	store.Figures
-	Warnings []string
+	// WarningCodes has a code for each of Warnings.
+	Warnings, WarningCodes []string
+}
+
+func (v *SeriesView) warn(code, message string) {
+	v.WarningCodes, v.Warnings = append(v.WarningCodes, code), append(v.Warnings, message)
 }
 
 func (v *SeriesView) makesCalls() bool {
@@ -79,20 +86,20 @@ func (s *Service) describe(stored *store.Series, figures store.Figures) *SeriesV
 	}
 	for _, counter := range view.Counters {
 		if stored.RunningOut(counter) {
-			view.Warnings = append(view.Warnings, stored.RunningOutWarning(counter))
+			view.warn("running_out", stored.RunningOutWarning(counter))
 		}
 	}
 	if view.Kept > 0 {
-		view.Warnings = append(view.Warnings, fmt.Sprintf("cancels or revocations wait to be carried out: %d; see dead-letters --kept", view.Kept))
+		view.warn("kept", fmt.Sprintf("cancels or revocations wait to be carried out: %d; see dead-letters --kept", view.Kept))
 	}
 	if stored.PauseAfter != "" {
-		view.Warnings = append(view.Warnings, "after the reconcile it stays "+stored.PauseAfter)
+		view.warn("stays_paused", "after the reconcile it stays "+stored.PauseAfter)
 	}
 	if stored.NextTarget != "" {
-		view.Warnings = append(view.Warnings, "it numbers nothing, and moves to target "+stored.NextTarget+" once no document holds an open number")
+		view.warn("moving", "it numbers nothing, and moves to target "+stored.NextTarget+" once no document holds an open number")
 	}
 	if _, err := s.Targets.Of(stored.Rules); err != nil && stored.Closed == "" {
-		view.Warnings = append(view.Warnings, err.Error())
+		view.warn("no_target", err.Error())
 	}
 	return view
 }
@@ -122,14 +129,45 @@ type TargetView struct {
 // Overview reads one snapshot of a page of series.
 func (s *Service) Overview(ctx context.Context, among series.Set, after string, limit int) (Overview, error) {
 	return txn.Show(ctx, s.Runner, "", func(tx *store.Tx) Overview {
-		o := Overview{Now: tx.Now, DeadLetters: tx.Letters().Counts(store.Dead), Series: s.describeAll(tx, among, after, limit)}
-		o.Targets = s.targetsOf(o.Series)
-		if len(among) == 0 {
-			o.Sinks = tx.Sinks().List(nil, "", limit)
-		} else {
-			maps.DeleteFunc(o.DeadLetters, func(name string, _ int64) bool { return !among.Has(name) })
+		return s.overview(tx, among, s.describeAll(tx, among, after, limit), limit)
+	})
+}
+
+// OverviewOf is Overview for some of a set's series, in the order of their names in the list.
+func (s *Service) OverviewOf(ctx context.Context, among series.Set, names []string, maxSinks int) (Overview, error) {
+	places := map[string]int{}
+	for i, name := range names {
+		places[name] = i
+	}
+	return txn.Show(ctx, s.Runner, "", func(tx *store.Tx) Overview {
+		var views []*SeriesView
+		if len(names) > 0 {
+			views = s.describeAll(tx, names, "", len(names))
 		}
-		return o
+		slices.SortFunc(views, func(a, b *SeriesView) int { return places[a.Name] - places[b.Name] })
+		return s.overview(tx, among, views, maxSinks)
+	})
+}
+
+func (s *Service) overview(tx *store.Tx, among series.Set, views []*SeriesView, maxSinks int) Overview {
+	o := Overview{Now: tx.Now, DeadLetters: tx.Letters().Counts(store.Dead), Series: views, Targets: s.targetsOf(views)}
+	if len(among) == 0 {
+		o.Sinks = tx.Sinks().List(nil, "", maxSinks)
+	} else {
+		maps.DeleteFunc(o.DeadLetters, func(name string, _ int64) bool { return !among.Has(name) })
+	}
+	return o
+}
+
+// SeriesNames lists the series that have a text in their name or their target's, in any case.
+func (s *Service) SeriesNames(ctx context.Context, among series.Set, text string) ([]string, error) {
+	return txn.Show(ctx, s.Runner, "", func(tx *store.Tx) (names []string) {
+		for _, one := range tx.Catalog().List(among, "", math.MaxInt32) {
+			if strings.Contains(strings.ToLower(one.Name+"\n"+one.Target), strings.ToLower(text)) {
+				names = append(names, one.Name)
+			}
+		}
+		return names
 	})
 }
 

@@ -66,7 +66,7 @@ const maxColumns = 1000
 func (t *Table) columns(place func(header string) (column, error)) ([]column, error) {
 	for _, name := range t.options.Ignore {
 		if !slices.Contains(t.names, fold(name)) {
-			t.note("--ignore %q leaves nothing out, since there is no such column", name)
+			t.noteOn(fmt.Sprintf("there is no column %q to leave out", name), fmt.Sprintf("--ignore %q leaves nothing out, since there is no such column", name))
 		}
 	}
 	var columns []column

@@ -101,7 +101,8 @@ func readRecords(text io.Reader, separator rune, take func(row) error) error {
 		case errors.Is(err, errTooManySeparators):
 			return fmt.Errorf("row %d has over %d separators, which is the limit; is a closing quote missing?", number, maxSeparators)
 		case !utf8.Valid(raw) || bytes.IndexByte(raw, 0) >= 0:
-			return &Refusal{Row: number, Reason: "the text is not UTF-8; " + EncodingHint}
+			advice := advise(EncodingOption, "the text is not UTF-8", "; %s", EncodingHint)
+			return &Refusal{Row: number, Reason: advice.Error(), cause: advice}
 		case errors.Is(err, csv.ErrQuote):
 			return &Refusal{Row: number, Reason: `a quote opens a cell and does not close it; inside quotes, write a quote as ""`}
 		case err != nil:

@@ -76,9 +76,10 @@ func (n *notation) date(c cell) (string, error) {
 	case both == readings{}:
 		return "", fmt.Errorf("%.40q is not a date; write it as 2026-12-25 or 25.12.2026, or format the cell as a date", c.text)
 	case order.given != "":
-		return "", fmt.Errorf("%q is not a date with --date-order %s", c.text, order.given)
+		return "", advise(DateOrderOption, fmt.Sprintf("%q is not a date", c.text), " with --date-order %s", order.given)
 	}
-	return "", fmt.Errorf("%q is %s with the day first and %s with the month first; say which with --date-order dmy or --date-order mdy", c.text, both[0], both[1])
+	return "", advise(DateOrderOption, fmt.Sprintf("%q is %s with the day first and %s with the month first", c.text, both[0], both[1]),
+		"; say which with --date-order dmy or --date-order mdy")
 }
 
 func readTime(c cell) (string, error) {

@@ -100,7 +100,8 @@ func (n *notation) decimal(c cell) (value, unit string, err error) {
 	case both == readings{}:
 		return "", "", fmt.Errorf("%.40q is not a number; write it as 1234.56 or 1.234,56", c.text)
 	case n.mark.given != "":
-		return "", "", fmt.Errorf("%.40q is not a number with --decimal %s", c.text, n.mark.given)
+		return "", "", advise(DecimalOption, fmt.Sprintf("%.40q is not a number", c.text), " with --decimal %s", n.mark.given)
 	}
-	return "", "", fmt.Errorf("%q is %s with a decimal point and %s with a decimal comma; say which with --decimal point or --decimal comma", c.text, both[0], both[1])
+	return "", "", advise(DecimalOption, fmt.Sprintf("%q is %s with a decimal point and %s with a decimal comma", c.text, both[0], both[1]),
+		"; say which with --decimal point or --decimal comma")
 }

@@ -1,6 +1,10 @@
 package sheet
 
-import "cmp"
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
 
 // readings are what a text means under each of two conventions, with "" where it means nothing.
 type readings [2]string
@@ -80,12 +84,13 @@ func (t *Table) learnNotation(columns []column) {
 			}
 		}
 	}
-	t.noteAssumption(&n.mark, "--decimal")
-	t.noteAssumption(&n.order, "--date-order")
+	t.noteAssumption(&n.mark, "decimal")
+	t.noteAssumption(&n.order, "date-order")
 }
 
 func (t *Table) noteAssumption(c *convention, option string) {
 	if way, settled := c.shown(); settled && c.given == "" && c.doubt > 0 {
-		t.note("row %d can be read in two ways; going by row %d, the file is read as with %s %s", c.doubt, c.proofs[way], option, c.names[way])
+		doubt := fmt.Sprintf("row %d can be read in two ways; going by row %d, the file is read as with ", c.doubt, c.proofs[way])
+		t.noteOn(doubt+strings.ReplaceAll(option, "-", " ")+" "+c.names[way], doubt+"--"+option+" "+c.names[way])
 	}
 }

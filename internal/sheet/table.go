@@ -23,13 +23,19 @@ type Options struct {
 	Ignore []string
 	// Decimal is Point or Comma, and DateOrder is DayFirst or MonthFirst.
 	Decimal, DateOrder string
+	// InForm keeps the command line's flags out of the notes.
+	InForm bool
 }
 
 // Refusal says why a document cannot be read, and where. Column is empty if it is about the whole row.
 type Refusal struct {
 	Row            int
 	Column, Reason string
+	// cause may be nil.
+	cause error
 }
+
+func (r *Refusal) Unwrap() error { return r.cause }
 
 func (r *Refusal) Error() string {
 	if r.Column == "" {
@@ -180,7 +186,8 @@ func (t *Table) describeMissingHeader() error {
 			names = append(names, fmt.Sprintf("%.40q", c.text))
 		}
 	}
-	return fmt.Errorf("no column is named %q; name the column of keys with --key. Row %d has %s", t.options.Key, fullest.number, strings.Join(names, ", "))
+	missing, present := fmt.Sprintf("no column is named %q", t.options.Key), fmt.Sprintf("Row %d has %s", fullest.number, strings.Join(names, ", "))
+	return &Advice{KeyOption, missing + ". " + present, errors.New(missing + "; name the column of keys with --key. " + present)}
 }
 
 func (t *Table) len() int { return len(t.rows.spans) }
@@ -193,7 +200,7 @@ func (t *Table) refuse(r row, column int, reason error) *Refusal {
 	if name == "" {
 		name, _ = excelize.ColumnNumberToName(column + 1)
 	}
-	return &Refusal{r.number, name, reason.Error()}
+	return &Refusal{r.number, name, reason.Error(), reason}
 }
 
 // key returns a row's key. If it is refused, any text with it only serves to name the row.

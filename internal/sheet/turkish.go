@@ -92,7 +92,7 @@ func turkishColumn(header string, kinds map[string]string) (column, error) {
 	if len(similar) > 0 {
 		return column{}, fmt.Errorf("is not a field of this series; is it %s?", strings.Join(similar[:min(len(similar), 4)], " or "))
 	}
-	return column{}, errors.New("is not a field of this series; rename it as in docs/ubl-tr.md, or leave it out with --ignore")
+	return column{}, advise(IgnoreOption, "is not a field of this series", "; rename it as in docs/ubl-tr.md, or leave it out with --ignore")
 }
 
 // groupByKey fails if a row's key is in doubt, since any document could then be short of a line.

@@ -28,7 +28,8 @@ func ReadXLSX(file io.ReaderAt, size int64, options Options) (*Table, error) {
 		return nil, err
 	}
 	if others := slices.DeleteFunc(slices.Clone(book.sheets), func(s worksheet) bool { return s == chosen }); len(others) > 0 {
-		t.note("reading sheet %q, and not %s; --sheet chooses another", chosen.Name, sheetNames(others))
+		reading := fmt.Sprintf("reading sheet %q, and not %s", chosen.Name, sheetNames(others))
+		t.noteOn(reading, reading+"; --sheet chooses another")
 	}
 	return t.finish(book.fill(t, chosen))
 }
@@ -48,7 +49,7 @@ func (b *workbook) choose(options Options) (worksheet, error) {
 			i = slices.IndexFunc(b.sheets, func(s worksheet) bool { return strings.EqualFold(strings.TrimSpace(s.Name), options.Sheet) })
 		}
 		if i < 0 {
-			return worksheet{}, fmt.Errorf("there is no sheet %q, only %s; %w", options.Sheet, sheetNames(b.sheets), ErrChooseSheet)
+			return worksheet{}, advise(SheetOption, fmt.Sprintf("there is no sheet %q, only %s", options.Sheet, sheetNames(b.sheets)), "; %w", ErrChooseSheet)
 		}
 		return b.sheets[i], nil
 	}
@@ -66,11 +67,11 @@ func (b *workbook) choose(options Options) (worksheet, error) {
 	}
 	switch len(tables) {
 	case 0:
-		return worksheet{}, fmt.Errorf("no visible sheet of %s has a column %q; name the column with --key, or %w", sheetNames(b.sheets), options.Key, ErrChooseSheet)
+		return worksheet{}, advise(KeyOption, fmt.Sprintf("no visible sheet of %s has a column %q", sheetNames(b.sheets), options.Key), "; name the column with --key, or %w", ErrChooseSheet)
 	case 1:
 		return tables[0], nil
 	}
-	return worksheet{}, fmt.Errorf("the sheets %s each have a column %q; %w", sheetNames(tables), options.Key, ErrChooseSheet)
+	return worksheet{}, advise(SheetOption, fmt.Sprintf("the sheets %s each have a column %q", sheetNames(tables), options.Key), "; %w", ErrChooseSheet)
 }
 
 func (b *workbook) hasHeader(s worksheet, key string) (found bool, err error) {
