@@ -94,6 +94,7 @@ func New(services Services) *Handler {
 	h.addActionRoutes()
 	h.addSeriesRoutes()
 	h.addContentRoutes()
+	h.addInvoiceRoutes()
 	h.addRegisterRoutes()
 	h.addMapRoutes()
 	h.addExportRoutes()

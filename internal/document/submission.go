@@ -22,7 +22,7 @@ const (
 	MaxKeyBytes            = 200
 	MaxPayloadDepth        = 64
 	DefaultMaxPayloadBytes = 1 << 20
-	MaxReasonBytes         = 1000
+	MaxReasonLength        = 1000
 )
 
 // Submission is a producer's request for a document.
@@ -156,8 +156,8 @@ func (a Act) Check(reasonRequired bool) error {
 	switch {
 	case reasonRequired && strings.TrimSpace(a.Reason) == "":
 		return fault.New(fault.Invalid, "reason is required; it goes into the register")
-	case len(a.Reason) > MaxReasonBytes:
-		return fault.New(fault.Invalid, "reason has %d bytes; the limit is %d", len(a.Reason), MaxReasonBytes)
+	case utf8.RuneCountInString(a.Reason) > MaxReasonLength:
+		return fault.New(fault.Invalid, "reason has %d characters; the limit is %d", utf8.RuneCountInString(a.Reason), MaxReasonLength)
 	case !utf8.ValidString(a.Reason) || strings.ContainsFunc(a.Reason, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }):
 		return fault.New(fault.Invalid, "reason must be UTF-8 without control characters")
 	}

@@ -45,9 +45,9 @@ func (w *world) routes() map[string][2]string {
 // allowed is written from the contract. A route that is in no list is for admins alone.
 var allowed = map[string]string{
 	"submit": "submit submit-batch cancel render check-recipient",
-	"read": `get-document get-documents list-documents get-history list-series get-series list-entries audit get-number export
+	"read": `get-document get-documents list-documents get-history list-series get-series list-entries audit get-number export export-documents find
 		list-dead-letters overview search-series attention series-history list-sinks get-sink metrics list-resources get-resource get-map list-counters list-released`,
-	"payloads": "get-payload get-xml get-html get-signed-xml get-pdf check-recipient search render export-documents export-bundle get-dead-letter-message",
+	"payloads": "get-buyers get-lines get-payload get-xml get-html get-signed-xml get-pdf check-recipient search render export-documents export-bundle get-dead-letter-message",
 	"operate": `cancel amend void retry release confirm revoke acknowledge erase retry-all void-number pause resume reconcile check-target
 		replay-dead-letter drop-dead-letter put-resource acknowledge-problems`,
 	"claim": "claim list-resources get-resource",
@@ -56,7 +56,7 @@ var allowed = map[string]string{
 const (
 	forAnyone = "health ready whoami get-schema"
 	// These answer a limited token with its own series' part.
-	filtered = "list-series list-dead-letters get-dead-letter-message replay-dead-letter drop-dead-letter overview search-series attention metrics"
+	filtered = "list-series list-dead-letters get-dead-letter-message replay-dead-letter drop-dead-letter overview search-series find attention metrics"
 	// These answer a token with a pattern too.
 	forTenants = "list-targets get-target put-target delete-target list-sinks get-sink put-sink drop-sink list-tokens create-token revoke-token preview-target conform-target"
 )
