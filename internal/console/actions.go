@@ -1,15 +1,11 @@
 package console
 
 import (
-	"errors"
 	"net/http"
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/gapless/gapless/client"
-	"github.com/gapless/gapless/internal/compatjson"
 )
 
 // action is something that a person does, always through a form that says what will happen.
@@ -20,7 +16,7 @@ type action struct {
 }
 
 var actions = map[string]action{
-	"amend":         {run: amend},
+	"amend":         {}, // it has pages of its own
 	"retry":         {run: onDocument("retry", false)},
 	"cancel":        {run: cancel},
 	"void":          {Irreversible: true, run: onDocument("void", false)},
@@ -67,29 +63,6 @@ func resume(v *visit, f *actionForm) error {
 		f.outcome = "resume-halted"
 	}
 	return err
-}
-
-func amend(v *visit, f *actionForm) error {
-	// The editor's indentation must not count against the payload's limit.
-	payload := jsontext.Value(f.Payload)
-	if payload.Compact() != nil {
-		return syntaxProblem(f.Payload)
-	}
-	amendment := client.Amendment{Payload: []byte(payload), Reason: f.Reason, Version: f.Version}
-	if v.r.PostForm.Has("date") {
-		amendment.IssueDate = &f.Date
-	}
-	return errorOf(v.api.Amend(v.ctx(), f.series, f.key, amendment))
-}
-
-func syntaxProblem(payload string) error {
-	problem := &client.Problem{Status: http.StatusUnprocessableEntity, Code: "not_json"}
-	err := compatjson.Unmarshal([]byte(payload), new(jsontext.Value))
-	if syntax, located := errors.AsType[*compatjson.SyntaxError](err); located {
-		line := 1 + strings.Count(payload[:min(int(syntax.Offset), len(payload))], "\n")
-		problem.Detail = "line " + strconv.Itoa(line) + ": " + syntax.Error()
-	}
-	return problem
 }
 
 func reconcile(v *visit, f *actionForm) error {

@@ -30,6 +30,7 @@ type section struct {
 	Items []attentionItem
 	// More leads to what did not fit.
 	More []anchor
+	selection
 }
 
 type anchor struct {
@@ -44,6 +45,8 @@ type attentionItem struct {
 	Since                    time.Time
 	Reconciliation           *client.Reconciliation
 	Offers                   []offer
+	// Choice is the value of its checkbox, if it has one.
+	Choice string
 }
 
 func showAttention(v *visit) error {
@@ -64,14 +67,18 @@ func showAttention(v *visit) error {
 		if known[item.Series] == nil {
 			known[item.Series] = v.seriesOf(item)
 		}
-		sec.Items = append(sec.Items, v.describe(item, known[item.Series]))
+		shown := v.describe(item, known[item.Series])
+		if item.Document != nil {
+			shown.Choice = sec.offer(v, item.Document)
+		}
+		sec.Items = append(sec.Items, shown)
 		if item.More > 0 && item.DeadLetter == nil {
 			sec.More = append(sec.More, anchor{Words: v.Language.say("attention.more", item.More, item.Series), Link: restLink(item)})
 		}
 	}
 	for _, sec := range sections {
 		if len(sec.Items) == sectionLength && sec.Total > sectionLength {
-			sec.More = append(sec.More, anchor{Words: v.Language.say("attention.first", sectionLength), Link: "/"})
+			sec.More = append(sec.More, anchor{Words: v.Language.say("attention.first", sectionLength), Link: root + "series"})
 		}
 	}
 	return v.render("attention", sections)

@@ -13,24 +13,22 @@ type auditPage struct {
 	Reconcile []offer
 }
 
-func (v *visit) newAudit() *auditPage {
-	page := &auditPage{AuditOptions: client.AuditOptions{Remote: v.field("remote") != "", Payloads: v.field("payloads") != "", Head: strings.TrimSpace(v.field("head"))}}
+// showAudit runs the audit if the address has the form, sealed.
+func showAudit(v *visit) error {
+	form := v.unseal()
+	page := &auditPage{AuditOptions: client.AuditOptions{Remote: form.Has("remote"), Payloads: form.Has("payloads"), Head: strings.TrimSpace(form.Get("head"))}}
 	if !reconciling(v.Series) {
 		page.Reconcile = v.offers(subject{series: v.Series.Name}, "reconcile")
 	}
-	return page
-}
-
-func showAudit(v *visit) error { return v.render("audit", v.newAudit()) }
-
-func runAudit(v *visit) error {
-	err := v.readForm(smallForm)
-	if err != nil {
-		return err
+	if form == nil {
+		return v.render("audit", page)
 	}
-	page := v.newAudit()
+	var err error
 	if page.Result, err = v.api.Audit(v.ctx(), v.Series.Name, page.AuditOptions); err != nil {
 		v.refuse(err)
+	} else {
+		// Back then shows this result, and does not read the whole history again.
+		v.w.Header().Set("Cache-Control", "private, no-cache")
 	}
 	return v.render("audit", page)
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/httpserve"
 	"github.com/gapless/gapless/internal/inprocess"
@@ -23,6 +25,9 @@ const (
 	contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
+	// printablePolicy is for a page that is made from a producer's texts, and has its own styles.
+	printablePolicy = "sandbox allow-modals; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
+
 	// readTimeout bounds the arrival of a form.
 	readTimeout = 30 * time.Second
 )
@@ -36,6 +41,9 @@ type Handler struct {
 	languages []*language
 	// invitations holds tokens by the codes that stand for them in links.
 	invitations map[string]string
+	uploads     uploads
+	// These bound the uploads that are being read, and the forms of people whose session has ended.
+	reading, interrupted *semaphore.Weighted
 }
 
 // New puts the console in front of the API's handler.
@@ -43,6 +51,7 @@ func New(api http.Handler, log *slog.Logger) *Handler {
 	h := &Handler{
 		api: api, inProcess: &http.Client{Transport: inprocess.NewTransport(api, log)}, log: log,
 		languages: []*language{loadLanguage("en"), loadLanguage("tr")}, invitations: map[string]string{},
+		reading: semaphore.NewWeighted(maxUploadsRead), interrupted: semaphore.NewWeighted(maxInterrupted),
 	}
 	protection := http.NewCrossOriginProtection()
 	protection.SetDenyHandler(h.public(func(*visit) error { return refusal{http.StatusForbidden, "cross_site"} }))
@@ -62,25 +71,37 @@ func (h *Handler) routes() http.Handler {
 		mux.Handle(pattern, h.public(serve))
 	}
 	for pattern, serve := range map[string]func(*visit) error{
-		"GET /{$}":                       showOverview,
-		"GET " + root + "attention":      showAttention,
-		"GET " + root + "search":         showSearch,
-		"POST " + root + "search":        search,
-		"GET " + root + "resources":      showResources,
-		"GET " + root + "resource":       showResource,
-		"GET " + root + "letter":         downloadLetter,
-		"GET " + root + "act/{action}":   showAction,
-		"POST " + root + "act/{action}":  act,
-		"GET " + inSeries:                showMap,
-		"GET " + inSeries + "/documents": showDocuments,
-		"GET " + inSeries + "/document":  showDocument,
-		"GET " + inSeries + "/content":   downloadContent,
-		"GET " + inSeries + "/number":    showNumber,
-		"GET " + inSeries + "/audit":     showAudit,
-		"POST " + inSeries + "/audit":    runAudit,
-		"GET " + inSeries + "/exports":   showExports,
-		"GET " + inSeries + "/export":    downloadExport,
-		root:                             func(*visit) error { return errNoPage },
+		"GET /{$}":                            showOverview,
+		"GET " + root + "attention":           showAttention,
+		"GET " + root + "search":              showSearch,
+		"POST " + root + "search":             search,
+		"GET " + root + "resources":           showResources,
+		"GET " + root + "resource":            showResource,
+		"GET " + root + "letter":              downloadLetter,
+		"GET " + root + "series":              showSeriesList,
+		"GET " + root + "sinks":               showSinks,
+		"GET " + root + "act/amend":           showAmendment,
+		"POST " + root + "act/amend":          amend,
+		"GET " + root + "act/several":         func(v *visit) error { return v.redirect(root + "attention") },
+		"POST " + root + "act/several":        actOnSeveral,
+		"GET " + root + "act/{action}":        showAction,
+		"POST " + root + "act/{action}":       act,
+		"GET " + inSeries:                     showMap,
+		"GET " + inSeries + "/documents":      showDocuments,
+		"GET " + inSeries + "/document":       showDocument,
+		"GET " + inSeries + "/content":        downloadContent,
+		"GET " + inSeries + "/print":          showPrintable,
+		"GET " + inSeries + "/upload":         showUploadForm,
+		"POST " + inSeries + "/upload":        h.takeUpload,
+		"GET " + inSeries + "/upload/rows":    h.withUpload(showUpload),
+		"POST " + inSeries + "/upload/rows":   h.withUpload(confirmUpload),
+		"GET " + inSeries + "/upload/results": h.withUpload(downloadResults),
+		"GET " + inSeries + "/number":         showNumber,
+		"GET " + inSeries + "/audit":          showAudit,
+		"POST " + inSeries + "/audit":         postSealed,
+		"GET " + inSeries + "/exports":        showExports,
+		"GET " + inSeries + "/export":         downloadExport,
+		root:                                  func(*visit) error { return errNoPage },
 	} {
 		mux.Handle(pattern, h.signedIn(serve))
 	}

@@ -33,6 +33,6 @@ func TestASyntaxProblemNamesItsLine(t *testing.T) {
 		"{\"a\": 1, \"a\": 2}\n\nx": "line 3: invalid character 'x' after top-level value",
 		"{\n\"a\":":                 "line 2: unexpected end of JSON input",
 	} {
-		Contains(t, syntaxProblem(payload).Error(), want)
+		Contains(t, syntaxProblem(payload, io.EOF).Error(), want)
 	}
 }

@@ -4,66 +4,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/console/editor"
 )
-
-var statuses = []client.Status{
-	client.Queued, client.Sending, client.Uncertain, client.Pending, client.Held, client.Issued,
-	client.Revoking, client.Revoked, client.Voided, client.Cancelled, client.Failed,
-}
-
-// undeliveredFilter stands beside the statuses in the list of documents.
-const undeliveredFilter = "undelivered"
-
-func listing(filter string, page client.Page) client.ListOptions {
-	if filter == undeliveredFilter {
-		return client.ListOptions{Page: page, Undelivered: true}
-	}
-	return client.ListOptions{Page: page, Status: client.Status(filter)}
-}
-
-type documentsPage struct {
-	*client.DocumentPage
-	Filters []filter
-}
-
-type filter struct {
-	anchor
-	Count int64
-}
-
-func showDocuments(v *visit) error {
-	chosen := v.query("status")
-	list, err := v.api.List(v.ctx(), v.Series.Name, listing(chosen, v.page()))
-	if err != nil {
-		return err
-	}
-	page := documentsPage{DocumentPage: list}
-	add := func(name, words string, count int64) {
-		if count > 0 || name == chosen {
-			page.Filters = append(page.Filters, filter{anchor{words, seriesLink(v.Series.Name, "/documents", "status", name), name == chosen}, count})
-		}
-	}
-	var total int64
-	for _, count := range v.Series.Counts {
-		total += count
-	}
-	add("", v.Language.say("list.all"), total)
-	for _, status := range statuses {
-		add(string(status), v.Language.word("status", status), v.Series.Counts[status])
-	}
-	add(undeliveredFilter, v.Language.say("section.undelivered"), v.Series.Undelivered)
-	return v.render("documents", page)
-}
 
 type documentPage struct {
 	*client.Document
 	Cause, Detail         string
 	Remedies, LastResorts []offer
 	Timeline              []client.HistoryEvent
-	Payload               string
+	Buyer                 client.Buyer
+	// Lines are those of a Turkish document, of which MoreLines are left out. Any other has Fields.
+	Lines     []client.Line
+	MoreLines int64
+	Fields    *editor.Field
+	Payload   string
 	// Moving means that the page is worth refreshing.
 	Moving bool
 }
@@ -88,16 +43,68 @@ func showDocument(v *visit) error {
 	remedies, lastResorts := actionsOn(d)
 	page := documentPage{
 		Document: d, Remedies: v.offers(about, remedies...), LastResorts: v.offers(about, lastResorts...),
-		Moving: slices.Contains([]client.Status{client.Queued, client.Sending, client.Uncertain, client.Pending, client.Revoking}, d.Status) || d.Delivery != nil && !d.Delivery.Final,
+		Moving: isMoving(d.Status) || d.Delivery != nil && !d.Delivery.Final,
 	}
 	page.Cause, page.Detail = v.causeOf(v.Series, d)
 	for _, event := range history.History {
 		page.Timeline = append(page.Timeline, v.inPlainWords(event))
 	}
-	if page.Payload, err = v.payloadOf(d); err != nil {
+	if err := page.addContent(v); err != nil {
 		return err
 	}
 	return v.render("document", page)
+}
+
+func isMoving(status client.Status) bool {
+	return slices.Contains([]client.Status{client.Queued, client.Sending, client.Uncertain, client.Pending, client.Revoking}, status)
+}
+
+// maxLines bounds those on a document's page. The printable page has all.
+const maxLines = 200
+
+func (p *documentPage) addContent(v *visit) error {
+	payload, err := v.payloadOf(p.Document)
+	if payload == nil {
+		return err
+	}
+	p.Payload = payload.Indented()
+	buyers, err := v.buyersOf(*p.Document)
+	if err != nil {
+		return err
+	}
+	p.Buyer = buyers[p.Key]
+	if v.Series.UBLTR != nil {
+		// There are none before the recipient has been checked, or after a restore has lost what was sent.
+		if list, err := v.api.Lines(v.ctx(), p.Series, p.Key); err == nil {
+			p.Lines, p.MoreLines = list.Lines[:min(len(list.Lines), maxLines)], int64(max(0, len(list.Lines)-maxLines))
+			return nil
+		} else if !hasCode(err, client.CodeWrongStatus) && !hasCode(err, client.CodeNotFound) {
+			return err
+		}
+	}
+	formOf, err := v.formMaker(p.Document)
+	if err != nil {
+		return err
+	}
+	if fields := formOf(payload); fields.Count() <= maxFields {
+		p.Fields = fields
+	}
+	return nil
+}
+
+func showPrintable(v *visit) error {
+	d, err := v.document(v.query("key"))
+	if err != nil {
+		return err
+	}
+	page, err := v.api.HTML(v.ctx(), d.Series, d.Key)
+	if err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Security-Policy", printablePolicy)
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	_, _ = v.w.Write(page) // if the browser has gone, no one is left to tell
+	return nil
 }
 
 func (v *visit) inPlainWords(event client.HistoryEvent) client.HistoryEvent {
@@ -110,22 +117,6 @@ func (v *visit) inPlainWords(event client.HistoryEvent) client.HistoryEvent {
 		event.Outcome = v.Language.word("outcome", event.Outcome)
 	}
 	return event
-}
-
-// payloadOf returns it indented, with every number as it was written. It is empty if there is none to see.
-func (v *visit) payloadOf(d *client.Document) (string, error) {
-	if d.Erased || !v.Can(client.ScopePayloads) {
-		return "", nil
-	}
-	payload, err := v.api.Payload(v.ctx(), d.Series, d.Key)
-	if hasCode(err, client.CodeErased) || hasCode(err, client.CodeNotFound) {
-		return "", nil
-	} else if err != nil {
-		return "", err
-	}
-	indented := jsontext.Value(payload)
-	err = indented.Indent(jsontext.WithIndent("  "))
-	return string(indented), err
 }
 
 type numberPage struct {

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"io"
 	"mime"
 	"net/http"
@@ -43,29 +42,20 @@ func (v *visit) send(name string, content []byte, err error) error {
 	return v.stream(name, func(out io.Writer) error { return errorOf(out.Write(content)) })
 }
 
-func showExports(v *visit) error { return v.render("exports", nil) }
-
-func downloadExport(v *visit) error {
-	series, format := v.Series.Name, cmp.Or(v.query("format"), "jsonl")
-	if v.query("of") == "documents" {
-		return v.stream(series+"-documents."+format, func(out io.Writer) error {
-			return v.api.ExportDocuments(v.ctx(), series, format, v.query("from"), v.query("to"), out)
-		})
-	}
-	return v.stream(series+"-register."+format, func(out io.Writer) error { return v.api.Export(v.ctx(), series, format, out) })
-}
-
 func downloadContent(v *visit) error {
-	format, fetch := "xml", v.api.XML
-	if v.query("format") == "pdf" {
-		format, fetch = "pdf", v.api.PDF
+	ending, fetch := ".xml", v.api.XML
+	switch v.query("format") {
+	case "pdf":
+		ending, fetch = ".pdf", v.api.PDF
+	case "signed-xml":
+		ending, fetch = "-signed.xml", v.api.SignedXML
 	}
 	d, err := v.document(v.query("key"))
 	if err != nil {
 		return err
 	}
 	content, err := fetch(v.ctx(), d.Series, d.Key)
-	return v.send(d.Number+"."+format, content, err)
+	return v.send(d.Number+ending, content, err)
 }
 
 func downloadLetter(v *visit) error {

@@ -26,17 +26,17 @@ func (s subject) actionLink(name string) string {
 	return link(root+"act/"+name, "series", s.series, "key", s.key, "number", s.number, "letter", s.letter)
 }
 
-// Home is the subject's own page. done names an action to confirm there.
-func (s subject) Home(done string) string {
+// Home is the subject's own page.
+func (s subject) Home() string {
 	switch {
 	case s.series == "":
-		return link(root+"attention", "done", done)
+		return root + "attention"
 	case s.key != "":
-		return seriesLink(s.series, "/document", "key", s.key, "done", done)
+		return documentLink(s.series, s.key)
 	case s.number != "":
-		return seriesLink(s.series, "/number", "number", s.number, "done", done)
+		return numberLink(s.series, s.number)
 	default:
-		return seriesLink(s.series, "", "done", done)
+		return seriesLink(s.series, "")
 	}
 }
 
@@ -49,8 +49,8 @@ type actionForm struct {
 	Document      *client.Document
 	Cause, Detail string
 
-	Reason, Payload, Date, Window, LastNumbers string
-	NoneBeyond, IgnoreFutureDates              bool
+	Reason, Date, Window, LastNumbers string
+	NoneBeyond, IgnoreFutureDates     bool
 	// Version is the document's as the person saw it.
 	Version *int
 	// outcome selects the words "done.OUTCOME", if they are not those of the action.
@@ -84,47 +84,45 @@ func openForm(v *visit) (*actionForm, error) {
 
 func showAction(v *visit) error {
 	f, err := openForm(v)
-	if err == nil && f.Name == "amend" && f.Document != nil {
-		f.Date = f.Document.IssueDate
-		f.Payload, err = v.payloadOf(f.Document)
-	}
 	if err != nil {
 		return err
 	}
 	return v.render("action", f)
 }
 
-// act shows a refused form again, as it was typed.
-func act(v *visit) error {
-	f, err := openForm(v)
-	if err != nil {
-		return err
-	}
-	limit := int64(smallForm)
-	if f.Name == "amend" {
-		limit = editorForm
-	}
-	if err := v.readForm(limit); err != nil {
-		return err
-	}
-	f.Reason, f.Payload, f.Date = strings.TrimSpace(v.field("reason")), v.field("payload"), v.field("date")
-	f.Window, f.LastNumbers, f.NoneBeyond = v.field("window"), v.field("last"), v.field("none") != ""
-	f.IgnoreFutureDates = v.field("future") != ""
+func (f *actionForm) readCommon(v *visit) {
+	f.Reason, f.Date = strings.TrimSpace(v.field("reason")), v.field("date")
 	if seen, err := strconv.Atoi(v.field("version")); err == nil {
 		f.Version = &seen
 	}
-	if f.Irreversible && f.Reason == "" {
-		err = refusal{http.StatusUnprocessableEntity, "no_reason"}
-	} else {
-		err = f.run(v, f)
+}
+
+// act shows a refused form again, as it was typed.
+func act(v *visit) error {
+	f, err := openForm(v)
+	if err := cmp.Or(err, v.readForm(smallForm)); err != nil {
+		return err
 	}
-	if err != nil {
-		// The page shows the document as it is now, so sending it again is a decision about that.
-		if hasCode(err, client.CodeStale) {
-			f.Version = &f.Document.Version
+	f.readCommon(v)
+	f.Window, f.LastNumbers, f.NoneBeyond = v.field("window"), v.field("last"), v.field("none") != ""
+	f.IgnoreFutureDates = v.field("future") != ""
+	switch {
+	case v.Resumed:
+	case f.Irreversible && f.Reason == "":
+		v.refuse(errNoReason)
+	default:
+		if err = f.run(v, f); err == nil {
+			return v.announce(f.Home(), "done."+cmp.Or(f.outcome, f.Name))
 		}
-		v.refuse(err)
-		return v.render("action", f)
+		f.refuse(v, err)
 	}
-	return v.redirect(f.Home(cmp.Or(f.outcome, f.Name)))
+	return v.render("action", f)
+}
+
+func (f *actionForm) refuse(v *visit, err error) {
+	// The page shows the document as it is now, so sending it again is a decision about that.
+	if hasCode(err, client.CodeStale) {
+		f.Version = &f.Document.Version
+	}
+	v.refuse(err)
 }

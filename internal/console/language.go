@@ -37,7 +37,7 @@ func loadLanguage(code string) *language {
 	shared := template.Must(template.New("").Funcs(template.FuncMap{
 		"t": l.say, "word": l.word, "count": l.count, "amount": l.amount, "date": l.date, "seconds": l.seconds,
 		"link": link, "seriesLink": seriesLink, "documentLink": documentLink, "numberLink": numberLink, "counterLink": counterLink, "placeLink": placeLink,
-		"counterName": counterName,
+		"counterName": counterName, "withoutFlags": withoutFlags, "figure": l.figure,
 	}).ParseFS(files, "templates/shared/*.html"))
 	pages, _ := fs.Glob(files, "templates/*.html") // the pattern is valid
 	for _, file := range pages {
@@ -80,8 +80,19 @@ func (l *language) count(n int64) string { return l.grouped(strconv.FormatInt(n,
 
 // amount respells a decimal without reading it as a number.
 func (l *language) amount(decimal string) string {
-	whole, fraction, _ := strings.Cut(decimal, ".")
+	whole, fraction, hasFraction := strings.Cut(decimal, ".")
+	if !hasFraction {
+		return l.grouped(whole)
+	}
 	return l.grouped(whole) + l.say("format.decimal") + fraction
+}
+
+// figure is amount without zeros at the end, for quantities and rates.
+func (l *language) figure(decimal string) string {
+	if strings.Contains(decimal, ".") {
+		decimal = strings.TrimSuffix(strings.TrimRight(decimal, "0"), ".")
+	}
+	return l.amount(decimal)
 }
 
 func (l *language) grouped(digits string) string {

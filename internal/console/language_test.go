@@ -30,7 +30,7 @@ func TestEveryLanguageHasEveryWord(t *testing.T) {
 		Equal(t, "anything matches "+pattern, found, true)
 	}
 	find("", `[{(]t "([^"]+)"`, "templates/*.html", "templates/shared/*.html")
-	find("", `"((?:attention|cause|finding|form|format|halt|letter|list|map|meaning|section|unit)\.[a-z_]+)"`, "*.go")
+	find("", `"((?:attention|cause|done|field|finding|form|format|halt|letter|list|map|meaning|period|section|unit|upload)\.[a-z_]+)"`, "*.go")
 	find("refusal.", `refusal\{http\.\w+, "(\w+)"`, "*.go")
 	find("status.", `Status = "(\w+)"`, "../document/document.go")
 	find("cause.", `Cause = "(\w+)"`, "../document/document.go")
@@ -38,7 +38,13 @@ func TestEveryLanguageHasEveryWord(t *testing.T) {
 	find("outcome.", `Outcome = "(\w+)"`, "../target/target.go")
 	find("stage.", `Stage = "(\w+)"`, "../target/integrator.go")
 	find("fate.", `Kind = "(\w+)"`, "../register/entry.go")
-	for kinds, values := range map[string][]string{"action effect done": slices.Collect(maps.Keys(actions)), "fate meaning": fates, "section finding": client.AttentionCodes()} {
+	find("blocked.", `Blocked\w+ += "(\w+)"`, "../../client/actions.go")
+	find("warning.", `WarningCode = "(\w+)"`, "../document/content.go")
+	find("series_warning.", `view\.warn\("(\w+)"`, "../query/series.go")
+	find("refusal.option_", `Option = "(\w+)"`, "../sheet/advice.go")
+	find("label.", `"(\w+)": \{(?:"|\n +")description"`, "../ubltr/schemas/*.json")
+	delete(needed, "label.items")
+	for kinds, values := range map[string][]string{"upload": outcomes, "kind": invoiceKinds, "choice": invoiceTypes, "stage": stages, "action effect done": slices.Collect(maps.Keys(actions)), "fate meaning": fates, "section finding": client.AttentionCodes()} {
 		for kind := range strings.FieldsSeq(kinds) {
 			for _, value := range values {
 				needed[kind+"."+value] = true

@@ -30,9 +30,9 @@ func documentLink(series, key string) string { return seriesLink(series, "/docum
 
 func numberLink(series, number string) string { return seriesLink(series, "/number", "number", number) }
 
-func mapLink(series string, view client.MapView) string {
+func mapLink(series string, view client.MapView, pairs ...string) string {
 	ordinal := func(n int64) string { return strings.TrimPrefix(strconv.FormatInt(n, 10), "0") }
-	return seriesLink(series, "", "prefix", view.Prefix, "period", view.Period, "from", ordinal(view.From), "to", ordinal(view.To))
+	return seriesLink(series, "", append(pairs, "prefix", view.Prefix, "period", view.Period, "from", ordinal(view.From), "to", ordinal(view.To))...)
 }
 
 func counterLink(series, prefix, period string) string {

@@ -12,26 +12,29 @@ import (
 // fates are the map's, in the legend's order: from best to worst.
 var fates = []string{"issued", "revoked", "external", "voided", "open", "released", "held", "missing"}
 
-// maxNotable bounds the list beside the grid.
-const maxNotable = 12
-
 type mapPage struct {
 	*client.NumberMap
 	Counters, Zooms []anchor
-	// Earlier and Later lead to the neighbouring views, and OlderCounters to more counters.
-	Earlier, Later, OlderCounters string
-	From, To                      int64
-	Columns                       int64
-	Rows                          []row
-	Fates                         []string
+	// Earlier and Later lead to the neighbouring views, and the others to more counters.
+	Earlier, Later, OlderCounters, NewestCounters string
+	From, To                                      int64
+	Columns                                       int64
+	Rows                                          []row
+	Fates                                         []string
 	// Notable are the worst cells, for those who cannot see the grid or hit a cell of it.
 	Notable []cell
 }
 
 type row struct {
 	First int64
+	Tens  []ten
+}
+
+// ten is a row of its own on a narrow screen.
+type ten struct {
+	First int64
 	// Cells has zero values where the view has no number.
-	Cells []cell
+	Cells [10]cell
 }
 
 type cell struct {
@@ -58,16 +61,22 @@ func showMap(v *visit) error {
 		return err
 	}
 	page := &mapPage{NumberMap: m, Fates: fates}
+	if !slices.ContainsFunc(counters.Counters, func(c client.Counter) bool { return c.Prefix == view.Prefix && c.Period == view.Period }) {
+		counters.Counters = append(counters.Counters, m.Counter)
+	}
+	if v.query("after") != "" {
+		page.NewestCounters = seriesLink(name, "")
+	}
 	for _, c := range counters.Counters {
 		page.Counters = append(page.Counters, anchor{
-			counterName(c.Prefix, c.Period), seriesLink(name, "", "prefix", c.Prefix, "period", c.Period, "after", v.query("after")),
+			counterName(c.Prefix, c.Period), v.mapLink(name, client.MapView{Prefix: c.Prefix, Period: c.Period}),
 			c.Prefix == view.Prefix && c.Period == view.Period,
 		})
 	}
 	if counters.Next != nil {
 		page.OlderCounters = seriesLink(name, "", "after", *counters.Next)
 	}
-	page.Zooms = []anchor{{v.Language.say("map.whole"), counterLink(name, view.Prefix, view.Period), view.From == 0 && view.To == 0}}
+	page.Zooms = []anchor{{v.Language.say("map.whole"), v.mapLink(name, client.MapView{Prefix: view.Prefix, Period: view.Period}), view.From == 0 && view.To == 0}}
 	if len(m.Cells) > 0 {
 		page.From, page.To = m.Cells[0].First, m.Cells[len(m.Cells)-1].Last
 		page.arrange(v.cells(name, m))
@@ -92,7 +101,7 @@ func (v *visit) cells(series string, m *client.NumberMap) []cell {
 			continue
 		}
 		closer := blockAround(client.MapView{Prefix: m.Counter.Prefix, Period: m.Counter.Period}, c.First, m.Step)
-		cells[i] = cell{c, v.Language.count(c.First) + " – " + v.Language.count(c.Last), fate + " × " + v.Language.count(c.Count), mapLink(series, closer)}
+		cells[i] = cell{c, v.Language.count(c.First) + " – " + v.Language.count(c.Last), fate + " × " + v.Language.count(c.Count), v.mapLink(series, closer)}
 	}
 	return cells
 }
@@ -109,24 +118,37 @@ func (p *mapPage) arrange(cells []cell) {
 	switch {
 	case len(cells) <= 10:
 		p.Columns = 10
-	case len(cells) <= 160:
-		p.Columns = 20
 	case len(cells) <= 300:
-		p.Columns = 25
+		p.Columns = 20
 	default:
 		p.Columns = 50
 	}
 	for _, c := range cells {
 		block := (c.First - 1) / p.Step
 		if len(p.Rows) == 0 || block%p.Columns == 0 {
-			p.Rows = append(p.Rows, row{block/p.Columns*p.Columns*p.Step + 1, make([]cell, p.Columns)})
+			p.Rows = append(p.Rows, p.newRow(block/p.Columns*p.Columns*p.Step+1))
 		}
-		if p.Rows[len(p.Rows)-1].Cells[block%p.Columns] = c; c.Fate != "issued" {
+		if p.Rows[len(p.Rows)-1].Tens[block%p.Columns/10].Cells[block%10] = c; c.Fate != "issued" {
 			p.Notable = append(p.Notable, c)
 		}
 	}
 	slices.SortStableFunc(p.Notable, func(a, b cell) int { return cmp.Compare(slices.Index(fates, b.Fate), slices.Index(fates, a.Fate)) })
-	p.Notable = p.Notable[:min(len(p.Notable), maxNotable)]
+}
+
+func (p *mapPage) newRow(first int64) row {
+	r := row{First: first}
+	for i := range p.Columns / 10 {
+		r.Tens = append(r.Tens, ten{First: first + i*10*p.Step})
+	}
+	return r
+}
+
+// mapLink keeps the page of counters that is shown.
+func (v *visit) mapLink(series string, view client.MapView) string {
+	if v.Series == nil {
+		return mapLink(series, view)
+	}
+	return mapLink(series, view, "after", v.query("after"))
 }
 
 // addZooms offers each power of ten around the view's last number.
@@ -137,12 +159,12 @@ func (p *mapPage) addZooms(v *visit, view client.MapView) {
 		if size > p.Counter.Last-p.Counter.First && block != view {
 			continue
 		}
-		p.Zooms = append(p.Zooms, anchor{v.Language.count(size), mapLink(name, block), block == view})
+		p.Zooms = append(p.Zooms, anchor{v.Language.count(size), v.mapLink(name, block), block == view})
 		if block == view && view.From > p.Counter.First {
-			p.Earlier = mapLink(name, blockAround(view, view.From-1, size))
+			p.Earlier = v.mapLink(name, blockAround(view, view.From-1, size))
 		}
 		if block == view && view.To < p.Counter.Last {
-			p.Later = mapLink(name, blockAround(view, view.To+1, size))
+			p.Later = v.mapLink(name, blockAround(view, view.To+1, size))
 		}
 	}
 }

@@ -92,12 +92,8 @@ func (p *overviewPage) judge(v *visit, missing int64) {
 	for _, item := range v.attention.Items {
 		counts[item.Code] += 1 + item.More
 	}
-	codes := client.AttentionCodes()
 	for _, item := range v.attention.Items {
-		next := finding{"warn", v.sumUp(item, counts[item.Code]), root + "attention#" + item.Code}
-		if slices.Index(codes, item.Code) < slices.Index(codes, client.AttentionReconcileProblems) {
-			next.Level = "bad"
-		}
+		next := finding{levelOf(item.Code), v.sumUp(item, counts[item.Code]), root + "attention#" + item.Code}
 		if len(p.Findings) < maxFindings && !slices.Contains(p.Findings, next) {
 			p.Findings = append(p.Findings, next)
 		}
@@ -105,6 +101,13 @@ func (p *overviewPage) judge(v *visit, missing int64) {
 	if len(p.Findings) > 0 {
 		p.Verdict = p.Findings[0].Level
 	}
+}
+
+func levelOf(code string) string {
+	if codes := client.AttentionCodes(); slices.Index(codes, code) < slices.Index(codes, client.AttentionReconcileProblems) {
+		return "bad"
+	}
+	return "warn"
 }
 
 // sumUp names the item's target, sink or series, or else counts the items of its kind.

@@ -33,7 +33,9 @@ func (v *visit) causeOf(s *client.Series, d *client.Document) (words, detail str
 	case d.Status == client.Pending:
 		key = "cause.pending"
 	case d.BlockedBy != "" && (d.Error == nil || s.State != client.Active):
-		key = "cause.blocked"
+		if key = "blocked." + d.BlockedCode; !v.Language.has(key) {
+			key = "cause.blocked"
+		}
 	}
 	words = v.Language.say(key)
 	if d.Status == client.Held && needsReconcile(s) {

@@ -39,9 +39,14 @@ func sessionToken(r *http.Request) string {
 func (h *Handler) signedIn(serve func(*visit) error) http.Handler {
 	return h.public(func(v *visit) error {
 		err := v.identify(h.Client(sessionToken(v.r)))
-		if hasCode(err, client.CodeUnauthorized) {
+		switch ended := hasCode(err, client.CodeUnauthorized); {
+		case ended && v.r.Method == http.MethodPost && strings.HasPrefix(v.r.URL.Path, root+"act/"):
+			if resumed, err := h.resume(v); !resumed {
+				return err
+			}
+		case ended:
 			return v.redirect(link(root+"sign-in", "next", strings.TrimPrefix(v.Here(), "/")))
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 		if err := v.loadNavigation(); err != nil {
@@ -52,6 +57,7 @@ func (h *Handler) signedIn(serve func(*visit) error) http.Handler {
 				return err
 			}
 		}
+		v.takeAnnouncement()
 		return serve(v)
 	})
 }
@@ -73,21 +79,29 @@ func (h *Handler) Invite(token string) string {
 func (h *Handler) showSignIn(v *visit) error {
 	if code := v.query("code"); code != "" {
 		if token, invited := h.invitations[code]; invited {
-			return h.startSession(v, token)
+			return h.enter(v, token)
 		}
 		v.refuse(refusal{http.StatusUnauthorized, "old_link"})
 	}
-	return v.render("sign-in", v.query("next"))
+	return v.render("sign-in", signInPage{Next: v.query("next")})
 }
 
 func (h *Handler) signIn(v *visit) error {
 	if err := v.readForm(smallForm); err != nil {
 		return err
 	}
-	return h.startSession(v, strings.TrimSpace(v.field("token")))
+	return h.enter(v, strings.TrimSpace(v.field("token")))
 }
 
-func (h *Handler) startSession(v *visit, token string) error {
+func (h *Handler) enter(v *visit, token string) error {
+	if !h.startSession(v, token) {
+		return v.render("sign-in", signInPage{Next: v.field("next")})
+	}
+	return v.redirect(withinConsole("/" + v.field("next")))
+}
+
+// startSession reports whether it could, or else has the next page explain why not.
+func (h *Handler) startSession(v *visit, token string) bool {
 	err := v.identify(h.Client(token))
 	if err == nil && !v.Can(client.ScopeRead) {
 		err = refusal{http.StatusForbidden, "cannot_read"}
@@ -95,10 +109,10 @@ func (h *Handler) startSession(v *visit, token string) error {
 	if err != nil {
 		v.Rights = nil
 		v.refuse(err)
-		return v.render("sign-in", v.field("next"))
+		return false
 	}
 	v.setCookie(sessionCookie, base64.RawURLEncoding.EncodeToString([]byte(token)), sessionLength)
-	return v.redirect(withinConsole("/" + v.field("next")))
+	return true
 }
 
 func signOut(v *visit) error {

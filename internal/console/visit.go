@@ -33,6 +33,9 @@ type visit struct {
 	Page    string
 	Data    any
 	Refusal *explanation
+	// Done confirms the action that led here. Resumed means that the person has just signed in over an interrupted form.
+	Done    string
+	Resumed bool
 
 	// attention is nil until loadAttention.
 	attention *client.Attention
@@ -68,7 +71,11 @@ func (v *visit) field(name string) string { return v.r.PostForm.Get(name) }
 
 func (v *visit) readForm(limit int64) error {
 	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, limit)
-	err := v.r.ParseForm()
+	return v.formRead(v.r.ParseForm())
+}
+
+// formRead takes the result of parsing a form.
+func (v *visit) formRead(err error) error {
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return refusal{http.StatusRequestEntityTooLarge, client.CodeTooLarge}
 	} else if err != nil {
@@ -162,12 +169,4 @@ func (v *visit) When(moment time.Time) string {
 // Age prints how long ago a moment was, by the database's clock.
 func (v *visit) Age(moment time.Time) string {
 	return v.Language.duration(v.Navigation.Now.Sub(moment))
-}
-
-// Done confirms the action that led here.
-func (v *visit) Done() string {
-	if !v.Language.has("done." + v.query("done")) {
-		return ""
-	}
-	return v.Language.say("done." + v.query("done"))
 }

@@ -29,6 +29,7 @@ func TestAnOperatorMendsRejectedInvoices(t *testing.T) {
 	Contains(t, b.text(".chore"), "A-0002", "The target refused the content", "no such buyer: Bda")
 
 	b.follow(`a[href*="act/amend?key=typo"]`)
+	b.follow(".tabs [value=json]")
 	Contains(t, b.text(".editor"), `"buyer": "Bda"`)
 	const broken = "{\n\"buyer\": \"Ada\",\n}"
 	b.fill("payload", broken)
@@ -37,6 +38,7 @@ func TestAnOperatorMendsRejectedInvoices(t *testing.T) {
 	Contains(t, b.text("#refusal"), "not valid JSON", "line 3")
 	Equal(t, "what was typed", b.text(".editor, [name=reason]"), broken+"|a typo")
 	b.fill("payload", `{"buyer": "Ada", "total": 1.10}`)
+	b.follow("#submit")
 	b.follow("#submit")
 	b.waitFor("h1 .pill.issued")
 	Contains(t, b.text(".timeline"), "rejected", "Amended", "zeynep", "a typo", "accepted")
@@ -100,17 +102,17 @@ func TestEveryPageKeepsMarkupAsTextAndFitsAPhone(t *testing.T) {
 		"/": false, invoices: false, invoices + "/exports": false,
 		"/console/attention": true, "/console/series/credits": true, invoices + "/documents": true,
 		invoices + "/document?key=v" + escaped: true, invoices + "/number?number=A-0003": true,
+		"/console/series": false, invoices + "/upload": false,
 		"/console/act/amend?series=invoices&key=" + escaped: true, "/console/resources": true, "/console/resource?name=" + escaped: true,
 	} {
 		b.open(page)
 		check(page, inMain)
 	}
 	b.open("/console/search")
-	b.fill("field", "/buyer")
 	b.fill("text", markup)
 	b.follow("#submit")
 	check("the search", true)
-	Equal(t, "the search's address, and its results", b.eval("[location.search, document.querySelectorAll('tbody tr').length]"), ",3")
+	Equal(t, "the search's address, and its results", b.eval("[location.search.includes('planted'), document.querySelectorAll('tbody tr').length]"), "false,3")
 	b.open(invoices + "/audit")
 	b.follow("#submit")
 	check("the audit", false)
@@ -160,7 +162,7 @@ func TestALimitedTokenSeesOnlyItsSeries(t *testing.T) {
 	b.open("/console/search")
 	b.fill("text", "theirs")
 	b.follow("#submit")
-	Equal(t, "the search", b.text("main .empty"), "Nothing matches that exactly.")
+	Equal(t, "the search", b.text("main .empty"), "Nothing matches that.")
 	response := Must(chromedp.Run(b.ctx, chromedp.NavigateResponse(w.url+"/console/series/credits/document?key=theirs")))(t)
 	Equal(t, "another series", fmt.Sprint(response.Status, " ", b.text("#refusal h1")), "403 Your token does not allow this.")
 }

@@ -2,14 +2,18 @@ package console_test
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
+	"mime"
 	"os"
 	"os/exec"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	. "github.com/gapless/gapless/internal/testenv"
 )
@@ -50,7 +54,12 @@ func findChromium(t *testing.T) string {
 			return program
 		}
 	}
-	err := fmt.Errorf("chromium was %w", ErrNotInstalled)
+	skip(t, fmt.Errorf("chromium was %w", ErrNotInstalled))
+	return ""
+}
+
+func skip(t *testing.T, err error) {
+	t.Helper()
 	if os.Getenv("GAPLESS_TEST_NO_SKIP") != "" {
 		t.Fatal(err)
 	}
@@ -60,7 +69,6 @@ func findChromium(t *testing.T) string {
 		_ = terminal.Close()
 	}
 	t.Skip(err)
-	return ""
 }
 
 // tab has cookies of its own. An error in its console, a CSP violation for one, fails the test.
@@ -72,12 +80,17 @@ type tab struct {
 
 func newTab(t *testing.T, base string) *tab {
 	t.Helper()
+	return newTabFor(t, base, 3*Patience)
+}
+
+func newTabFor(t *testing.T, base string, life time.Duration) *tab {
+	t.Helper()
 	program := findChromium(t)
 	chromium.once.Do(func() { chromium.start(program) })
 	Check(t, chromium.err)
 	ctx, closeTab := chromedp.NewContext(chromium.ctx, chromedp.WithNewBrowserContext())
 	Check(t, chromedp.Do(ctx))
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, life)
 	messages := chromedp.Console(ctx)
 	var listening sync.WaitGroup
 	listening.Go(func() {
@@ -121,7 +134,7 @@ func (b *tab) follow(selector string) int64 {
 
 func (b *tab) fill(name, value string) {
 	b.t.Helper()
-	b.eval("document.querySelector('main [name=%s]').value = %q", name, value)
+	b.eval("document.querySelector('main [name=%q]').value = %q", name, value)
 }
 
 func (b *tab) text(selector string) string {
@@ -139,4 +152,58 @@ func (b *tab) signIn(token string) {
 	b.open("/")
 	b.fill("token", token)
 	Equal(b.t, "signing in", b.follow("main button"), 200)
+}
+
+func (b *tab) await(promise string) string {
+	b.t.Helper()
+	return Must(chromedp.Run(b.ctx, chromedp.Evaluate[string](promise, chromedp.EvalAwaitPromise)))(b.t)
+}
+
+// back presses the Back button, and waits for the page before.
+func (b *tab) back() {
+	b.t.Helper()
+	left := b.eval("location.href")
+	b.eval("history.back()")
+	Eventually(b.t, "the page before has loaded", func() bool {
+		loaded, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](fmt.Sprintf("location.href !== %q && document.readyState === 'complete'", left)))
+		return err == nil && loaded
+	})
+}
+
+// tabTo presses the Tab key until an element has the focus.
+func (b *tab) tabTo(selector string) {
+	b.t.Helper()
+	for range 200 {
+		if b.do(chromedp.KeyEvent(kb.Tab)); b.eval("document.activeElement.matches(%q)", selector) == "true" {
+			return
+		}
+	}
+	b.t.Fatalf("the Tab key does not reach %s", selector)
+}
+
+// enter waits for the page that the Enter key leads to.
+func (b *tab) enter() {
+	b.t.Helper()
+	Must(chromedp.RunResponse(b.ctx, chromedp.KeyEvent(kb.Enter)))(b.t)
+}
+
+// beyondTheEdge names the first elements that reach past the window's right edge.
+func (b *tab) beyondTheEdge(selector string) string {
+	b.t.Helper()
+	return b.eval(`[...document.querySelectorAll(%q)].filter((e) => e.checkVisibility() && e.getBoundingClientRect().right > document.documentElement.clientWidth)
+		.slice(0, 3).map((e) => 'too wide: ' + e.outerHTML.slice(0, 80))`, selector)
+}
+
+type file struct{ name, content string }
+
+// download fetches what a link or a form's button leads to.
+func (b *tab) download(selector string) file {
+	b.t.Helper()
+	disposition, content, _ := strings.Cut(b.await(fmt.Sprintf(`(async (e) => {
+		const response = await fetch(e.href ?? e.form.action + '?' + new URLSearchParams(new FormData(e.form, e)));
+		return response.headers.get('Content-Disposition') + '\n' + btoa(Array.from(new Uint8Array(await response.arrayBuffer()), (c) => String.fromCharCode(c)).join(''));
+	})(document.querySelector(%q))`, selector)), "\n")
+	_, parameters, err := mime.ParseMediaType(disposition)
+	Check(b.t, err)
+	return file{parameters["filename"], string(Must(base64.StdEncoding.DecodeString(content))(b.t))}
 }

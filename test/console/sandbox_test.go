@@ -55,7 +55,7 @@ func TestTheSandboxHasWorkToShow(t *testing.T) {
 
 	const undelivered = "?series=invoices&key=demo:order-1103"
 	Contains(t, s.get("/console/series/invoices/content"+undelivered).body, "<Invoice")
-	Equal(t, "the offers after the acknowledgement", s.post("/console/act/acknowledge"+undelivered, "reason", "sent again").offers(), "revoke erase")
+	Equal(t, "the offers after the acknowledgement", s.post("/console/act/acknowledge"+undelivered, "reason", "sent again").offers(), "erase")
 }
 
 func TestTheDemoLeavesAUsedSandboxAlone(t *testing.T) {

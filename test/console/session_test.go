@@ -89,9 +89,9 @@ func TestExportsAndSearch(t *testing.T) {
 
 	var direct bytes.Buffer
 	Check(t, w.Export(w.ctx, "invoices", "jsonl", &direct))
-	file := p.get("/console/series/invoices/export?format=jsonl")
+	file := p.get("/console/series/invoices/export?file=register.jsonl")
 	Equal(t, "the export", file.body, direct.String())
 	Equal(t, "its name", file.header.Get("Content-Disposition"), "attachment; filename=invoices-register.jsonl")
-	refused := p.get("/console/series/invoices/export?of=documents&format=csv")
+	refused := p.get("/console/series/invoices/export?file=bundle.zip")
 	Equal(t, "an export beyond the token", []any{refused.status, refused.header.Get("Content-Disposition")}, []any{403, ""})
 }

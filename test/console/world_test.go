@@ -23,6 +23,7 @@ import (
 	"github.com/gapless/gapless/internal/console"
 	"github.com/gapless/gapless/internal/message"
 	"github.com/gapless/gapless/internal/node"
+	"github.com/gapless/gapless/internal/sandbox/integrator"
 	. "github.com/gapless/gapless/internal/testenv"
 )
 
@@ -39,6 +40,7 @@ func TestMain(m *testing.M) {
 const settings = `
 targets:
   remote: {url: %q, timeout: 3m, settle: 1h, poll: 1h, concurrency: 8, retry: {min: 10ms, max: 100ms}}
+  vendor: {kind: nilvera, url: %q, api_key: k, timeout: 3m, settle: 1h, poll: 20ms, retry: {min: 10ms, max: 100ms}}
 series:
   invoices: {target: remote, format: "A-{n:4}", searchable: [/buyer], backdate_days: 7}
   credits: {target: remote, format: "C-{n:4}", ordered: true, on_reject: hold}
@@ -52,6 +54,8 @@ type world struct {
 	ctx    context.Context //nolint:containedctx // the test's
 	url    string
 	target *Target
+	// vendor is nil until withInvoices.
+	vendor atomic.Pointer[integrator.Simulator]
 	node   *node.Node
 	pages  *console.Handler
 	config *config.Config
@@ -65,13 +69,15 @@ func newWorld(t *testing.T, databaseURL string, moreSettings ...string) *world {
 	w := &world{t: t, ctx: t.Context(), target: NewTarget()}
 	t.Cleanup(w.target.Close)
 	w.target.Script(w.byFate)
+	vendor := httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, r *http.Request) { w.vendor.Load().ServeHTTP(response, r) }))
+	t.Cleanup(vendor.Close)
 	w.skew.Store(int64(time.Until(time.Date(2026, 6, 15, 9, 0, 0, 0, time.UTC))))
-	w.config = Must(config.Parse(fmt.Appendf(nil, settings+strings.Join(moreSettings, "\n"), w.target.URL), t.TempDir()))(t)
+	w.config = Must(config.Parse(fmt.Appendf(nil, settings+strings.Join(moreSettings, "\n"), w.target.URL, vendor.URL), t.TempDir()))(t)
 	w.config.Database = databaseURL
 	Check(t, os.MkdirAll(w.config.DataDir, 0o700))
 	log := slog.New(slog.NewJSONHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	w.node = Must(node.Open(w.ctx, w.config, node.Options{
-		AdminSecret: Token, AdminName: "ayşe", Log: log, Clock: func() time.Time { return time.Now().Add(time.Duration(w.skew.Load())) },
+		AdminSecret: Token, AdminName: "ayşe", Log: log, Clock: w.now,
 	}))(t)
 	w.pages = console.New(w.node.API, log)
 	server := httptest.NewServer(w.pages)
@@ -85,6 +91,8 @@ func newWorld(t *testing.T, databaseURL string, moreSettings ...string) *world {
 	w.url, w.Client = server.URL, client.New(server.URL, Token)
 	return w
 }
+
+func (w *world) now() time.Time { return time.Now().Add(time.Duration(w.skew.Load())) }
 
 func (w *world) byFate(call Call) *Reply {
 	switch call.Field("fate") {

@@ -1,10 +1,12 @@
 // @ts-check
-// Every page works without this file. It keeps a page fresh, draws the plot, and lets arrow keys walk the map.
+// Every page works without this file. It keeps a page fresh, draws the plot, lets arrow keys walk the map, and ticks all of a list.
 import { plot } from "./plot.js";
 import { prepareGrid } from "./grid.js";
+import "./choose.js";
 
 const refreshEvery = 2000;
 const patience = 10000;
+const stops = "a, button";
 
 /**
  * A region is left alone while a person is selecting text in it.
@@ -21,9 +23,9 @@ function inUse(region) {
  * @param {Element} fresh
  */
 function replace(region, fresh) {
-  const place = [...region.querySelectorAll("a")].findIndex((link) => link === document.activeElement);
+  const place = [...region.querySelectorAll(stops)].findIndex((link) => link === document.activeElement);
   region.replaceWith(fresh);
-  fresh.querySelectorAll("a")[place]?.focus({ preventScroll: true });
+  /** @type {HTMLElement | undefined} */ (fresh.querySelectorAll(stops)[place])?.focus({ preventScroll: true });
 }
 
 /** The HTML that the server last sent for each region, which the scripts may have changed since. */

@@ -27,7 +27,8 @@ function walk(event) {
   const cells = [.../** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll(cellLinks))];
   const here = cells.indexOf(cell);
   // A narrow screen folds each row.
-  const columns = getComputedStyle(cell.parentElement).gridTemplateColumns.split(" ").length;
+  const line = getComputedStyle(cell.parentElement).display === "grid" ? cell.parentElement : cell.closest(".cells");
+  const columns = getComputedStyle(line ?? cell).gridTemplateColumns.split(" ").length;
   const next = { ArrowLeft: here - 1, ArrowRight: here + 1, ArrowUp: here - columns, ArrowDown: here + columns, Home: 0, End: cells.length - 1 }[event.key];
   if (next === undefined) return;
   event.preventDefault();
