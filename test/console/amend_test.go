@@ -139,3 +139,20 @@ func TestAPayloadTooLargeForAFormIsEditedAsJSON(t *testing.T) {
 	Must(w.SubmitBatch(w.ctx, "invoices", []client.Submission{{Key: "a", Payload: fmt.Appendf(nil, `{"n":[%s1]}`, strings.Repeat("1,", 12_000))}}))(t)
 	Contains(t, w.signedIn(Token).get("/console/act/amend?series=invoices&key=a").body, "too many fields for a form", `class="editor"`)
 }
+
+func TestADocumentOfAnXMLSeriesIsEditedAsText(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	Must(w.PutSeries(w.ctx, "bills", client.Settings{Encoding: "xml", XML: &client.XMLPaths{Number: "/Bill/ID", IssueDate: "/Bill/Date"}}))(t)
+	Must(w.Pause(w.ctx, "bills", ""))(t)
+	Must(w.SubmitBatch(w.ctx, "bills", []client.Submission{{Key: "a", Payload: []byte(`{"xml": "<Bill>\n<ID/><Date/><To>Bda</To></Bill>"}`)}}))(t)
+	b := newTab(t, w.url)
+	b.signIn(Token)
+	b.open("/console/act/amend?series=bills&key=a")
+	b.fill("/xml", strings.Replace(b.text("textarea"), "Bda", "Ada", 1))
+	b.follow("#submit")
+	b.follow("#submit")
+	Must(w.Resume(w.ctx, "bills"))(t)
+	b.waitFor("h1 .pill.issued")
+	Contains(t, b.download(`a[href*="format=xml"]`).content, "<Bill>\n<ID>1</ID>", "<To>Ada</To>")
+}
