@@ -49,11 +49,12 @@ func (b Batch) Existing(keys [][]string, uuids []string) []Existing {
 	var keyed keyedDocuments
 	derived := make(map[string]bool, len(uuids))
 	for i, tx := range b {
-		for _, key := range keys[i] {
+		own := keys[i] //nolint:gosec // there is a list for each series
+		for _, key := range own {
 			derived[tx.derivedUUID(key)] = true
 		}
 		found[i] = Existing{map[string]*document.Document{}, map[string]series.Number{}, revisions, users}
-		keyed.queue(tx, keys[i])
+		keyed.queue(tx, own)
 	}
 	shared := b[0]
 	shared.queueUUIDGroups()

@@ -46,7 +46,7 @@ func startS3() (_ *S3, err error) {
 	args := strings.Fields(`server -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.volumeSizeLimitMB=64 -volume.max=32
 		-s3 -s3.config=s3.json -s3.port.iceberg=0`)
 	var port int
-	for _, flag := range strings.Fields("master.port master.port.grpc volume.port volume.port.grpc filer.port filer.port.grpc s3.port.grpc s3.port") {
+	for flag := range strings.FieldsSeq("master.port master.port.grpc volume.port volume.port.grpc filer.port filer.port.grpc s3.port.grpc s3.port") {
 		var failure error
 		port, failure = FreePort()
 		args, err = append(args, fmt.Sprintf("-%s=%d", flag, port)), errors.Join(err, failure)
