@@ -20,10 +20,10 @@ const (
 
 // Rights are who a token is, and what it may do.
 type Rights struct {
-	Name   string   `json:"name" doc:"The actor in the register."`
+	Name   string   `json:"name" doc:"The register records this name as the actor."`
 	Scopes []string `json:"scopes" doc:"submit, read, payloads, operate, claim or admin."`
-	Series []string `json:"series" required:"false" doc:"Empty for all. An entry may end in *."`
-	Rate   int      `json:"rate,omitempty" doc:"Requests a second on one node; 0 is no limit."`
+	Series []string `json:"series" required:"false" doc:"Empty means all series. An entry may end in *."`
+	Rate   int      `json:"rate,omitempty" doc:"Requests per second on one node. 0 means no limit."`
 }
 
 // TokenRequest asks for a new token.
@@ -47,7 +47,7 @@ type Token struct {
 // TokenPage is a page of tokens.
 type TokenPage struct {
 	Tokens []Token `json:"tokens"`
-	Next   *string `json:"next" doc:"The value of after for the next page, or null."`
+	Next   *string `json:"next" doc:"Pass it as after to get the next page. Null on the last page."`
 }
 
 // WhoAmI returns the rights of the client's own token.
@@ -75,7 +75,7 @@ type SealingKey struct {
 	ID          int        `json:"id"`
 	State       string     `json:"state" enum:"sealing,old,unused" doc:"old: stored values may need it. unused: not active yet, or retired."`
 	ActivatedAt *time.Time `json:"activated_at"`
-	LackedBy    []string   `json:"lacked_by" doc:"The running nodes whose keyrings do not have it."`
+	LackedBy    []string   `json:"lacked_by" doc:"The running nodes whose keyrings do not have this key."`
 }
 
 // Keyring lists a node's keys, newest first.
@@ -86,7 +86,7 @@ type Keyring struct {
 // Resealing is the result of a moment's resealing.
 type Resealing struct {
 	Resealed int     `json:"resealed"`
-	Next     *string `json:"next" doc:"The value of after for the next call, or null at the end."`
+	Next     *string `json:"next" doc:"Pass it as after in the next call. Null when the work is done."`
 }
 
 // Keyring returns the keys of the node that answers.

@@ -12,7 +12,7 @@ type ArchiveRequest struct {
 
 // Archived is the result.
 type Archived struct {
-	Documents int          `json:"documents" doc:"Those that this request has archived."`
+	Documents int          `json:"documents" doc:"The number of documents that this request has archived."`
 	Segments  int          `json:"segments"`
 	Left      []LeftBehind `json:"left" doc:"The first 100 of the old documents that stay in the database."`
 	LeftCount int          `json:"left_count"`

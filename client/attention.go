@@ -43,8 +43,8 @@ func AttentionCodes() []string {
 // Attention has no items exactly when nothing needs a person and nothing is failing.
 type Attention struct {
 	Now       time.Time       `json:"now" doc:"The database's clock."`
-	Items     []AttentionItem `json:"items" doc:"The worst first."`
-	Truncated bool            `json:"truncated" doc:"There are so many that some series were not looked at."`
+	Items     []AttentionItem `json:"items" doc:"The most serious items come first."`
+	Truncated bool            `json:"truncated" doc:"There are too many items, so some series were not checked."`
 }
 
 // AttentionItem is one thing that needs a person, or is failing.
@@ -54,9 +54,9 @@ type AttentionItem struct {
 	Key     string    `json:"key,omitempty"`
 	Number  string    `json:"number,omitempty"`
 	Since   time.Time `json:"since"`
-	Message string    `json:"message" doc:"It may have the target's own words."`
-	Actions Actions   `json:"actions" doc:"Those on its dead letter, or else its document, its number or its series."`
-	More    int64     `json:"more,omitempty" doc:"Further ones of this kind, which are not listed."`
+	Message string    `json:"message" doc:"It may quote text from the target."`
+	Actions Actions   `json:"actions" doc:"The possible actions. They apply to the item's dead letter, or else to its document, its number or its series."`
+	More    int64     `json:"more,omitempty" doc:"How many more items of this kind exist and are not listed."`
 
 	Target     string      `json:"target,omitempty"`
 	Sink       string      `json:"sink,omitempty"`

@@ -24,7 +24,7 @@ type Capacity struct {
 type Resource struct {
 	Name      string    `json:"name"`
 	Capacity  int64     `json:"capacity"`
-	Claimed   int64     `json:"claimed" doc:"How many have won."`
+	Claimed   int64     `json:"claimed" doc:"How many claimants have won."`
 	Open      bool      `json:"open" doc:"Whether the next claimant would win."`
 	CreatedAt time.Time `json:"created_at"`
 }
@@ -33,27 +33,27 @@ type Resource struct {
 type ResourceWinners struct {
 	Resource
 	Winners []Winner `json:"winners"`
-	Next    *string  `json:"next" doc:"The value of after for the next page, or null."`
+	Next    *string  `json:"next" doc:"Pass it as after to get the next page. Null on the last page."`
 }
 
 // ResourcePage is a page of resources, in order of name.
 type ResourcePage struct {
 	Resources []Resource `json:"resources"`
-	Next      *string    `json:"next" doc:"The value of after for the next page, or null."`
+	Next      *string    `json:"next" doc:"Pass it as after to get the next page. Null on the last page."`
 }
 
 // Winner is a claimant who has won.
 type Winner struct {
 	Rank     int64     `json:"rank" doc:"From 1, without a gap."`
 	Claimant string    `json:"claimant"`
-	ClaimID  string    `json:"claim_id" doc:"That of the claim that won."`
+	ClaimID  string    `json:"claim_id" doc:"The id of the request that won."`
 	At       time.Time `json:"at" doc:"The database's time. It is only a record: the order of commits decides."`
 }
 
 // Claim asks for a resource.
 type Claim struct {
 	Claimant string `json:"claimant" doc:"At most 200 bytes, without control characters."`
-	ClaimID  string `json:"claim_id,omitempty" doc:"Kept with a win, so that a claimant can tell which of its requests won."`
+	ClaimID  string `json:"claim_id,omitempty" doc:"Stored if the claim wins, so that a claimant can see which of its requests won."`
 }
 
 // ClaimResult has no Winner if the resource is taken.

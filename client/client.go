@@ -69,7 +69,7 @@ type Problem struct {
 	Code     string    `json:"code" doc:"Stable, unlike detail."`
 	Detail   string    `json:"detail"`
 	Document *Document `json:"document,omitempty" doc:"With key_taken, the document that has the key. With stale, the document as it is now."`
-	Outcome  string    `json:"outcome,omitempty" doc:"With taken, the same."`
+	Outcome  string    `json:"outcome,omitempty" doc:"Present when the code is taken; its value is then also taken."`
 }
 
 func (p *Problem) Error() string { return p.Detail }

@@ -46,8 +46,8 @@ type Submission struct {
 	Key           string          `json:"key" doc:"The producer's name for the document, unique in the series. At most 200 bytes, without control characters."`
 	Payload       json.RawMessage `json:"payload,omitempty" required:"true" doc:"A JSON object, delivered as given."`
 	Priority      Priority        `json:"priority,omitempty" enum:"interactive,normal,bulk"`
-	IssueDate     string          `json:"issue_date,omitempty" format:"date" doc:"By default, the day of reservation in the series' zone."`
-	Prefix        string          `json:"prefix,omitempty" doc:"By default, the first that can take the document."`
+	IssueDate     string          `json:"issue_date,omitempty" format:"date" doc:"By default, the date on which the number is reserved, in the series' time zone."`
+	Prefix        string          `json:"prefix,omitempty" doc:"By default, the first prefix that can number the document."`
 	UUID          string          `json:"uuid,omitempty" format:"uuid" doc:"By default, derived from the installation, the series and the key."`
 	CorrelationID string          `json:"correlation_id,omitempty"`
 	Traceparent   string          `json:"traceparent,omitempty" doc:"A W3C trace context, in place of the request's header."`
@@ -60,30 +60,30 @@ type Document struct {
 	UUID          string                   `json:"uuid"`
 	Status        Status                   `json:"status" enum:"queued,sending,uncertain,pending,held,issued,revoking,revoked,voided,cancelled,failed"`
 	Priority      Priority                 `json:"priority" enum:"interactive,normal,bulk"`
-	Number        string                   `json:"number" nullable:"true" doc:"The document's for good only once it is issued."`
+	Number        string                   `json:"number" nullable:"true" doc:"The number belongs to the document permanently only after the document is issued."`
 	Prefix        string                   `json:"prefix" nullable:"true"`
 	Period        string                   `json:"period" nullable:"true"`
 	Ordinal       int64                    `json:"ordinal" nullable:"true"`
 	IssueDate     string                   `json:"issue_date" nullable:"true"`
 	Reference     string                   `json:"reference" nullable:"true" doc:"The target's id."`
 	Error         *DocumentError           `json:"error"`
-	BlockedBy     string                   `json:"blocked_by" nullable:"true" doc:"What a waiting document waits for, other than its turn."`
-	BlockedCode   string                   `json:"blocked_code" nullable:"true" doc:"A stable code beside blocked_by."`
-	Actions       Actions                  `json:"actions" nullable:"false" enum:"amend,retry,confirm,release,void,cancel,acknowledge,revoke,erase" doc:"Those that its state allows now. Voiding or releasing an undecidable document takes force."`
-	Attempts      int                      `json:"attempts" doc:"Sends, not lookups."`
-	Version       int                      `json:"version" doc:"Rises with every change."`
+	BlockedBy     string                   `json:"blocked_by" nullable:"true" doc:"Why the document waits, unless it only waits in the queue."`
+	BlockedCode   string                   `json:"blocked_code" nullable:"true" doc:"A stable code for blocked_by."`
+	Actions       Actions                  `json:"actions" nullable:"false" enum:"amend,retry,confirm,release,void,cancel,acknowledge,revoke,erase" doc:"The actions that are allowed now. To void or release an undecidable document, set force."`
+	Attempts      int                      `json:"attempts" doc:"How many times the document was sent. Lookups are not counted."`
+	Version       int                      `json:"version" doc:"Increases with every change."`
 	CorrelationID string                   `json:"correlation_id" nullable:"true"`
 	CreatedAt     time.Time                `json:"created_at"`
 	UpdatedAt     time.Time                `json:"updated_at"`
-	Erased        bool                     `json:"erased" doc:"No payload is stored any more, or for an imported document ever was."`
-	Archived      bool                     `json:"archived" required:"false" doc:"It has been moved to the archive, and allows no action but erase."`
+	Erased        bool                     `json:"erased" doc:"No payload is stored: it was erased, or the document was imported without one."`
+	Archived      bool                     `json:"archived" required:"false" doc:"It has been moved to the archive, and the only allowed action is erase."`
 	Kind          string                   `json:"kind" nullable:"true" doc:"In a ubl-tr series, once it is known: efatura, earsiv, earsiv_internet, ihracat or irsaliye."`
 	Type          string                   `json:"type,omitempty" doc:"In a ubl-tr series, GİB's type, such as SATIS or IADE."`
-	Currency      string                   `json:"currency" nullable:"true" doc:"That of totals."`
+	Currency      string                   `json:"currency" nullable:"true" doc:"The currency of totals."`
 	Totals        *Totals                  `json:"totals"`
 	Delivery      *Delivery                `json:"delivery"`
-	Details       Value[map[string]string] `json:"details,omitzero" required:"false" doc:"What else the target has told, such as an authority's code. Left out if there is nothing."`
-	Warnings      Value[[]Warning]         `json:"warnings,omitzero" required:"false" doc:"What is allowed, but likely a mistake. Left out if there are none."`
+	Details       Value[map[string]string] `json:"details,omitzero" required:"false" doc:"Other data that the target returned, such as an authority's code. Omitted if there is none."`
+	Warnings      Value[[]Warning]         `json:"warnings,omitzero" required:"false" doc:"Things that are allowed, but are probably mistakes. Omitted if there are none."`
 }
 
 // Warning is about a document that was taken.
@@ -154,7 +154,7 @@ type Result struct {
 // DocumentPage is a page of documents.
 type DocumentPage struct {
 	Documents []Document `json:"documents" nullable:"false"`
-	Next      *string    `json:"next" doc:"The value of after for the next page, or null."`
+	Next      *string    `json:"next" doc:"Pass it as after to get the next page. Null on the last page."`
 }
 
 // Keys names documents of one series.
@@ -172,16 +172,16 @@ type Search struct {
 type Cancellation struct {
 	Ahead   bool   `json:"ahead,omitempty" doc:"Cancel an unknown key before it arrives."`
 	Reason  string `json:"reason,omitempty"`
-	Version *int   `json:"version,omitempty" doc:"If the document's differs, the answer is 409 stale and nothing changes."`
+	Version *int   `json:"version,omitempty" doc:"If the document has another version, the answer is 409 stale and nothing changes."`
 }
 
 // Amendment is new content for a document. What is left out stays.
 type Amendment struct {
 	Payload   json.RawMessage `json:"payload,omitempty"`
-	IssueDate *string         `json:"issue_date,omitempty" doc:"An empty one is the day of reservation."`
-	Prefix    *string         `json:"prefix,omitempty" doc:"An empty one leaves the choice to the series."`
+	IssueDate *string         `json:"issue_date,omitempty" doc:"If it is empty, the document gets the date on which its number is reserved."`
+	Prefix    *string         `json:"prefix,omitempty" doc:"If it is empty, the series chooses the prefix."`
 	Reason    string          `json:"reason,omitempty"`
-	Version   *int            `json:"version,omitempty" doc:"If the document's differs, the answer is 409 stale and nothing changes."`
+	Version   *int            `json:"version,omitempty" doc:"If the document has another version, the answer is 409 stale and nothing changes."`
 }
 
 // Reason says why a person acts.
@@ -192,8 +192,8 @@ type Reason struct {
 // Voiding gives up a held document and its number.
 type Voiding struct {
 	Reason  string `json:"reason"`
-	Force   bool   `json:"force,omitempty" doc:"Attests that the target does not have an undecidable document."`
-	Version *int   `json:"version,omitempty" doc:"If the document's differs, the answer is 409 stale and nothing changes."`
+	Force   bool   `json:"force,omitempty" doc:"You confirm that the target does not have the undecidable document."`
+	Version *int   `json:"version,omitempty" doc:"If the document has another version, the answer is 409 stale and nothing changes."`
 }
 
 // Action is what Client.Act sends.

@@ -61,9 +61,9 @@ func OpenField(keys []FieldKey, sealed string) (json.RawMessage, error) {
 		}
 		value, err := aead.Open(nil, nil, raw, nil)
 		if err != nil {
-			return nil, fmt.Errorf("it does not open with key %q", id)
+			return nil, fmt.Errorf("it cannot be decrypted with key %q", id)
 		} else if !json.Valid(value) {
-			return nil, errors.New("what was sealed is not JSON text; a string needs its quotes")
+			return nil, errors.New("the decrypted value is not JSON text; a string needs its quotes")
 		}
 		return value, nil
 	}

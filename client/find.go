@@ -15,7 +15,7 @@ type Found struct {
 	Documents []Document     `json:"documents"`
 	Numbers   []SeriesNumber `json:"numbers" doc:"Matching numbers that no document has. If nothing is stored, the number in each series that could print it."`
 	Indexing  bool           `json:"indexing" doc:"Some series' older documents are still being indexed, so a value may have been missed."`
-	Next      *string        `json:"next" doc:"The value of after for the next page, or null."`
+	Next      *string        `json:"next" doc:"Pass it as after to get the next page. Null on the last page."`
 }
 
 // SeriesNumber names a number.

@@ -10,7 +10,7 @@ import (
 // CounterPage is a page of a series' counters, the newest period first.
 type CounterPage struct {
 	Counters []Counter `json:"counters"`
-	Next     *string   `json:"next" doc:"The value of after for the next page, or null."`
+	Next     *string   `json:"next" doc:"Pass it as after to get the next page. Null on the last page."`
 }
 
 // MapView selects part of a counter. From and To are ordinals, and 0 stands for the counter's own end.
@@ -22,9 +22,9 @@ type MapView struct {
 // NumberMap says what became of a run of numbers, in at most 1000 cells.
 type NumberMap struct {
 	Counter Counter          `json:"counter"`
-	Step    int64            `json:"step" doc:"A power of ten. A cell ends at a multiple of it, or where the view does."`
+	Step    int64            `json:"step" doc:"A power of ten. A cell ends at a multiple of it, or at the end of the view."`
 	Exact   bool             `json:"exact" doc:"Every number's row was read. In a wider view, a missing number counts as issued."`
-	Counts  map[string]int64 `json:"counts" doc:"The view's numbers by fate."`
+	Counts  map[string]int64 `json:"counts" doc:"How many numbers in the view have each fate."`
 	Cells   []MapCell        `json:"cells"`
 }
 
@@ -32,15 +32,15 @@ type NumberMap struct {
 type MapCell struct {
 	First  int64  `json:"first"`
 	Last   int64  `json:"last"`
-	Fate   string `json:"fate" enum:"missing,held,released,open,voided,external,revoked,issued" doc:"The worst in the cell. They are listed from worst to best."`
+	Fate   string `json:"fate" enum:"missing,held,released,open,voided,external,revoked,issued" doc:"The worst fate in the cell. The values are listed from worst to best."`
 	Count  int64  `json:"count" doc:"How many of its numbers have that fate."`
-	Number string `json:"number,omitempty" doc:"In full, when step is 1."`
+	Number string `json:"number,omitempty" doc:"The full number, when step is 1."`
 }
 
 // ReleasedPage is a page of the numbers that wait for another document, or to be voided.
 type ReleasedPage struct {
 	Numbers []string `json:"numbers"`
-	Next    *string  `json:"next" doc:"The value of after for the next page, or null."`
+	Next    *string  `json:"next" doc:"Pass it as after to get the next page. Null on the last page."`
 }
 
 // Counters returns a page of every counter that has given a number, those of past periods too.

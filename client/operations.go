@@ -12,7 +12,7 @@ type DeadLetter struct {
 	ID         int64     `json:"id"`
 	Series     *string   `json:"series"`
 	Key        *string   `json:"key"`
-	Code       string    `json:"code" doc:"That of the problem which the same request would get over HTTP."`
+	Code       string    `json:"code" doc:"The error code that the same request would get over HTTP."`
 	Cause      string    `json:"cause"`
 	Queue      string    `json:"queue"`
 	MessageID  *string   `json:"message_id"`
@@ -23,7 +23,7 @@ type DeadLetter struct {
 // DeadLetterPage is a page of dead letters, oldest first.
 type DeadLetterPage struct {
 	DeadLetters []DeadLetter `json:"dead_letters"`
-	Next        *string      `json:"next" doc:"The value of after for the next page, or null."`
+	Next        *string      `json:"next" doc:"Pass it as after to get the next page. Null on the last page."`
 }
 
 func letterPath(id int64) string { return "/v1/dead-letters/" + strconv.FormatInt(id, 10) }
@@ -59,7 +59,7 @@ func (c *Client) DropDeadLetter(ctx context.Context, id int64) (*DeadLetter, err
 type Sink struct {
 	Name       string        `json:"name"`
 	Pending    int64         `json:"pending" doc:"Events that are not delivered yet."`
-	LagSeconds float64       `json:"lag_seconds" doc:"The age of the oldest of them."`
+	LagSeconds float64       `json:"lag_seconds" doc:"The age of the oldest undelivered event."`
 	Served     bool          `json:"served" doc:"Whether a running node delivers to it."`
 	Error      *string       `json:"error" doc:"Why its last delivery failed."`
 	Settings   *SinkSettings `json:"settings,omitempty" doc:"Without the secret, and without the query of the webhook's address. Not in the overview."`
@@ -70,7 +70,7 @@ type Sink struct {
 // SinkList is every sink, or a page of them.
 type SinkList struct {
 	Sinks []Sink  `json:"sinks"`
-	Next  *string `json:"next" doc:"The value of after for the next page, or null."`
+	Next  *string `json:"next" doc:"Pass it as after to get the next page. Null on the last page."`
 }
 
 // Sinks returns them all.
@@ -87,7 +87,7 @@ func (c *Client) DropSink(ctx context.Context, name string) (*SinkList, error) {
 type Target struct {
 	Name        string  `json:"name"`
 	Breaker     string  `json:"breaker" enum:"closed,half-open,open"`
-	Cause       *string `json:"cause" doc:"Why the breaker is not closed."`
+	Cause       *string `json:"cause" doc:"Why the circuit breaker is not closed."`
 	InFlight    int     `json:"in_flight"`
 	Concurrency int     `json:"concurrency"`
 }
@@ -99,7 +99,7 @@ type Overview struct {
 	Targets     []Target  `json:"targets"`
 	Sinks       []Sink    `json:"sinks" doc:"Empty for a token that is limited to some series."`
 	DeadLetters int64     `json:"dead_letters"`
-	Next        *string   `json:"next" doc:"The value of after for the next page of series, or null."`
+	Next        *string   `json:"next" doc:"Pass it as after to get the next page of series. Null on the last page."`
 }
 
 // Overview returns one snapshot.
@@ -114,15 +114,15 @@ func (c *Client) OverviewPage(ctx context.Context, page Page) (*Overview, error)
 
 // SeriesSearch asks in which series something is.
 type SeriesSearch struct {
-	Text  string `json:"text" required:"false" doc:"A key or a whole number, or with field a value."`
+	Text  string `json:"text" required:"false" doc:"A key or a full document number. If field is set, the value to search for."`
 	Field string `json:"field,omitempty" doc:"A searchable field. It needs the scope payloads."`
 }
 
 // SeriesMatches is a page of the series that a search has found.
 type SeriesMatches struct {
-	Series []string `json:"series" doc:"If none has the key or the number, those that could print it."`
+	Series []string `json:"series" doc:"If no document has the key or the number: the series whose format matches the number."`
 	Fields []string `json:"fields" doc:"The fields that the token can search by, in any series."`
-	Next   *string  `json:"next" doc:"The value of after for the next page, or null."`
+	Next   *string  `json:"next" doc:"Pass it as after to get the next page. Null on the last page."`
 }
 
 // SearchSeries looks through all the series that the token sees.
@@ -135,7 +135,7 @@ type Finding struct {
 	Check   string `json:"check"`
 	OK      bool   `json:"ok"`
 	Detail  string `json:"detail"`
-	Skipped bool   `json:"skipped" doc:"The target cannot be asked this. It does not fail the check."`
+	Skipped bool   `json:"skipped" doc:"The target does not support this step. The check does not fail because of it."`
 }
 
 // TargetCheck is the result of CheckTarget.

@@ -21,10 +21,10 @@ type Settings struct {
 	OnReject         string          `json:"on_reject" required:"false" doc:"hold or reuse."`
 	Schema           json.RawMessage `json:"schema" required:"false" doc:"A JSON Schema for payloads."`
 	Searchable       []string        `json:"searchable" required:"false" doc:"JSON pointers into the payload, or paths in its XML."`
-	RetainPayloads   int             `json:"retain_payloads" required:"false" doc:"Days after a final status; 0 is for ever."`
+	RetainPayloads   int             `json:"retain_payloads" required:"false" doc:"How many days a payload is kept after the document is final. 0 means forever."`
 	Encoding         string          `json:"encoding" required:"false" doc:"json, xml or ubl-tr."`
-	MaxQueued        int             `json:"max_queued,omitempty" doc:"How many documents may wait for a number; 0 is no limit."`
-	ArchiveAfterDays int             `json:"archive_after_days,omitempty" doc:"Final documents older than this are archived; 0 is never."`
+	MaxQueued        int             `json:"max_queued,omitempty" doc:"How many documents may wait for a number. 0 means no limit."`
+	ArchiveAfterDays int             `json:"archive_after_days,omitempty" doc:"Final documents older than this are archived. 0 means never."`
 	UBLTR            *UBLTR          `json:"ubl_tr,omitempty"`
 	XML              *XMLPaths       `json:"xml,omitempty"`
 	Rules            string          `json:"rules,omitempty" doc:"The name of XSD and Schematron files in the nodes' configuration."`
@@ -61,17 +61,17 @@ type Series struct {
 	Reason         *string          `json:"reason" doc:"Why it is paused, halted or closed."`
 	MovingTo       string           `json:"moving_to,omitempty" doc:"The target of a move that waits for open numbers."`
 	FormerTargets  []string         `json:"former_targets,omitempty" doc:"Oldest first."`
-	HaltCode       *string          `json:"halt_code" doc:"A stable code beside reason, if it is halted."`
-	Actions        Actions          `json:"actions" doc:"Those of pause, resume and reconcile that are of use now."`
+	HaltCode       *string          `json:"halt_code" doc:"A stable code for reason, if the series is halted."`
+	Actions        Actions          `json:"actions" doc:"The actions that are useful now: pause, resume or reconcile."`
 	Counts         map[Status]int64 `json:"counts"`
-	Counters       []Counter        `json:"counters" doc:"Those in use that a document may still get a number from."`
+	Counters       []Counter        `json:"counters" doc:"The counters in use that can still give a number."`
 	Warnings       []string         `json:"warnings"`
 	WarningCodes   []string         `json:"warning_codes,omitempty" doc:"One for each of warnings: running_out, kept, stays_paused, moving or no_target."`
 	Reconciliation *Reconciliation  `json:"reconciliation" doc:"The running or the last reconcile."`
 	QueuedSince    *time.Time       `json:"queued_since" doc:"Since when the first queued document has waited."`
 	OpenSince      *time.Time       `json:"open_since" doc:"Since when a document has held a number without a final status."`
 	Released       int64            `json:"released" doc:"Numbers that wait for another document, or to be voided."`
-	Undelivered    int64            `json:"undelivered" doc:"Failed deliveries that await a person."`
+	Undelivered    int64            `json:"undelivered" doc:"Failed deliveries that nobody has acknowledged yet."`
 	Entries        int64            `json:"entries" doc:"The length of the register."`
 }
 
@@ -89,16 +89,16 @@ type Counter struct {
 // SeriesPage is a page of series.
 type SeriesPage struct {
 	Series []Series  `json:"series"`
-	Next   *string   `json:"next" doc:"The value of after for the next page, or null."`
+	Next   *string   `json:"next" doc:"Pass it as after to get the next page. Null on the last page."`
 	Now    time.Time `json:"now" doc:"The database's clock."`
 }
 
 // ReconcileRequest guides a reconcile. All of it is optional, unless the target cannot be asked by number.
 type ReconcileRequest struct {
-	Window            int      `json:"window,omitempty" doc:"How many absent numbers in a row end a counter's walk. By default, four times the target's concurrency."`
-	Since             string   `json:"since,omitempty" format:"date" doc:"Walk the periods from this date on. By default, from the series' creation."`
-	LastNumbers       []string `json:"last_numbers" required:"false" doc:"The last number used in each counter, in full. An empty list says that none is beyond the database's."`
-	IgnoreFutureDates bool     `json:"ignore_future_dates,omitempty" doc:"Attests that the future dates of numbers used outside are mistakes, which later numbers need not follow."`
+	Window            int      `json:"window,omitempty" doc:"The search in a counter stops after this many consecutive numbers that the target does not have. By default, four times the target's concurrency."`
+	Since             string   `json:"since,omitempty" format:"date" doc:"Search the periods from this date on. By default, from the series' creation."`
+	LastNumbers       []string `json:"last_numbers" required:"false" doc:"The last number used in each counter, in full. An empty list means that no counter is further than the database shows."`
+	IgnoreFutureDates bool     `json:"ignore_future_dates,omitempty" doc:"You confirm that future dates on external numbers are mistakes. Later numbers may then have earlier dates."`
 }
 
 // The states of a reconcile.
@@ -115,15 +115,15 @@ type Reconciliation struct {
 	State        string     `json:"state" enum:"waiting,running,stopped,finished"`
 	Actor        string     `json:"actor"`
 	RequestedAt  time.Time  `json:"requested_at"`
-	StartsAt     *time.Time `json:"starts_at" doc:"While it waits: when sends from before the halt have settled."`
+	StartsAt     *time.Time `json:"starts_at" doc:"While the reconcile waits: the time when the settle time ends for sends from before the halt."`
 	FinishedAt   *time.Time `json:"finished_at"`
-	Obstacle     *string    `json:"obstacle" doc:"Why it is not getting on, or has stopped."`
-	Restored     int        `json:"restored" doc:"Documents given their true number or status."`
-	External     int        `json:"external" doc:"Numbers recorded as used outside."`
+	Obstacle     *string    `json:"obstacle" doc:"Why the reconcile makes no progress, or has stopped."`
+	Restored     int        `json:"restored" doc:"Documents whose number or status was corrected."`
+	External     int        `json:"external" doc:"Numbers recorded as used outside gapless."`
 	Requeued     int        `json:"requeued" doc:"Documents that lost their number."`
-	Released     int        `json:"released" doc:"Numbers left without an owner."`
-	Changes      []string   `json:"changes" doc:"The first 200. The register has all."`
-	Problems     []string   `json:"problems" doc:"Disagreements with the target that it could not mend."`
+	Released     int        `json:"released" doc:"Numbers that no document has any more."`
+	Changes      []string   `json:"changes" doc:"The first 200 changes. The register has all of them."`
+	Problems     []string   `json:"problems" doc:"Differences from the target that the reconcile could not repair."`
 	Acknowledged string     `json:"acknowledged,omitempty" doc:"Who has dealt with the problems, and how."`
 }
 
@@ -139,5 +139,5 @@ type SettingChange struct {
 // SettingChangePage is a page of that history, oldest first.
 type SettingChangePage struct {
 	Changes []SettingChange `json:"changes"`
-	Next    *string         `json:"next" doc:"The value of after for the next page, or null."`
+	Next    *string         `json:"next" doc:"Pass it as after to get the next page. Null on the last page."`
 }

@@ -71,7 +71,7 @@ type TargetDefinition struct {
 // TargetPage is a page of targets.
 type TargetPage struct {
 	Targets []TargetDefinition `json:"targets"`
-	Next    *string            `json:"next" doc:"The value of after for the next page, or null."`
+	Next    *string            `json:"next" doc:"Pass it as after to get the next page. Null on the last page."`
 }
 
 // NamePage selects part of a list that is in order of name.
@@ -122,7 +122,7 @@ type SinkSettings struct {
 	Secret   string   `json:"secret,omitempty"`
 	Exchange string   `json:"exchange,omitempty"`
 	Types    []string `json:"types,omitempty"`
-	Series   []string `json:"series,omitempty" doc:"An entry may end in *. By default, all that the token has."`
+	Series   []string `json:"series,omitempty" doc:"An entry may end in *. By default, all series that the token can access."`
 	Payload  bool     `json:"payload,omitempty"`
 }
 
@@ -154,8 +154,8 @@ func (c *Client) SeriesByName(ctx context.Context, page NamePage) (*SeriesPage, 
 
 // Move asks for a series' new documents to go to another target.
 type Move struct {
-	Target string `json:"target" doc:"The present one calls off a move that waits."`
-	Reason string `json:"reason" doc:"The register keeps it for ever."`
+	Target string `json:"target" doc:"Give the current target to cancel a move that is waiting."`
+	Reason string `json:"reason" doc:"The register keeps it permanently."`
 }
 
 // Move returns the series, whose MovingTo is set while the move waits for open numbers.

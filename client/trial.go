@@ -8,8 +8,8 @@ import (
 
 // Sample says what a document is made from, when a target is tried. It is never stored.
 type Sample struct {
-	Series  string          `json:"series,omitempty" doc:"The series whose format and issuer it has. By default, the only one on the target."`
-	Payload json.RawMessage `json:"payload,omitempty" doc:"By default, a small one of the series' format."`
+	Series  string          `json:"series,omitempty" doc:"The series that gives the sample its format and issuer. By default, the only series on the target."`
+	Payload json.RawMessage `json:"payload,omitempty" doc:"By default, a small payload in the series' format."`
 }
 
 // PreviewRequest asks what a mapped target would send, and what a reply would mean.
@@ -32,7 +32,7 @@ type Preview struct {
 	URL     string            `json:"url"`
 	Headers map[string]string `json:"headers"`
 	Body    string            `json:"body" doc:"Bytes that are not UTF-8 show as U+FFFD."`
-	Rule    string            `json:"rule,omitempty" doc:"The place of the rule that the reply meets, if any."`
+	Rule    string            `json:"rule,omitempty" doc:"The position of the rule that matches the reply, if any."`
 	Outcome string            `json:"outcome,omitempty"`
 	Taken   map[string]string `json:"taken,omitempty" doc:"What the rule takes from the reply, or why there is no answer."`
 }
@@ -46,16 +46,16 @@ func (c *Client) Preview(ctx context.Context, target string, wanted PreviewReque
 type ConformRequest struct {
 	Sample
 	CreateDocuments bool `json:"create_documents" doc:"Must be true: the test leaves documents at the target."`
-	WaitSeconds     int  `json:"wait_seconds,omitempty" doc:"How long a document may take to show in a lookup. By default 60."`
+	WaitSeconds     int  `json:"wait_seconds,omitempty" doc:"How long a document may take to appear in a lookup. By default 60."`
 }
 
 // Conformance is the report of that test.
 type Conformance struct {
 	OK         bool    `json:"ok"`
 	Trials     []Trial `json:"trials"`
-	Documents  int     `json:"documents" doc:"How many the target has stored."`
-	LagSeconds float64 `json:"lag_seconds" doc:"The longest that a document took to show in a lookup."`
-	Settle     string  `json:"settle" doc:"The suggested setting. Empty if no document showed."`
+	Documents  int     `json:"documents" doc:"How many test documents the target has stored."`
+	LagSeconds float64 `json:"lag_seconds" doc:"The longest time that a document took to appear in a lookup."`
+	Settle     string  `json:"settle" doc:"The suggested setting. Empty if no document appeared."`
 }
 
 // Trial is one line of the report.
@@ -63,7 +63,7 @@ type Trial struct {
 	Verdict   string `json:"verdict" enum:"ok,fails,skipped"`
 	Tried     string `json:"tried"`
 	Got       string `json:"got"`
-	Guarantee string `json:"guarantee" doc:"What depends on it."`
+	Guarantee string `json:"guarantee" doc:"The guarantee that depends on this step."`
 }
 
 // Conform creates documents at the target. Use it only on a test account.

@@ -13,7 +13,7 @@ type UBLTR struct {
 	EArchivePrefixes []string `json:"earsiv_prefixes" required:"false"`
 	InternetPrefixes []string `json:"internet_prefixes" required:"false"`
 	ExportPrefixes   []string `json:"export_prefixes,omitempty"`
-	VATRounding      string   `json:"vat_rounding,omitempty" doc:"line or total, for the invoices that do not say."`
+	VATRounding      string   `json:"vat_rounding,omitempty" doc:"line or total. It applies to invoices that do not set it."`
 	KeepXMLDate      bool     `json:"keep_xml_date,omitempty" doc:"A date in ready XML is the document's issue_date."`
 }
 
@@ -49,8 +49,8 @@ type Totals struct {
 	VAT            string       `json:"vat"`
 	Withholding    string       `json:"withholding"`
 	Payable        string       `json:"payable"`
-	OtherTaxes     string       `json:"other_taxes,omitempty" doc:"Taxes that are charged beside VAT, such as ÖTV."`
-	Deductions     string       `json:"deductions,omitempty" doc:"Taxes that come off the payable amount, such as stopaj. Withheld VAT is not among them."`
+	OtherTaxes     string       `json:"other_taxes,omitempty" doc:"Taxes that are charged in addition to VAT, such as ÖTV."`
+	Deductions     string       `json:"deductions,omitempty" doc:"Taxes that are deducted from the payable amount, such as stopaj. Withheld VAT is not among them."`
 	UncollectedVAT string       `json:"uncollected_vat,omitempty" doc:"VAT that a sale for export shows and does not collect."`
 	Taxes          Value[[]Tax] `json:"taxes,omitzero" required:"false" doc:"The other taxes and the deductions, by code."`
 }
@@ -119,8 +119,8 @@ type RecipientQuery struct {
 // Recipient is what GİB's list says of a buyer.
 type Recipient struct {
 	TaxID      string   `json:"tax_id"`
-	Registered bool     `json:"registered" doc:"It takes e-Fatura or, in a series of despatch notes, e-İrsaliye."`
-	Kind       string   `json:"kind" doc:"What an ordinary document to it becomes: efatura, earsiv or irsaliye."`
+	Registered bool     `json:"registered" doc:"The recipient is registered for e-Fatura or, in a series of despatch notes, e-İrsaliye."`
+	Kind       string   `json:"kind" doc:"The kind that an ordinary document to this recipient gets: efatura, earsiv or irsaliye."`
 	Aliases    []string `json:"aliases" doc:"Its mailboxes, the preferred one first."`
 }
 

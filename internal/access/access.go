@@ -76,7 +76,7 @@ func (r Rights) OwnsSink(name string, of series.Set) bool {
 func (r Rights) Allow(scope Scope, seriesName string) error {
 	switch {
 	case !r.Has(scope):
-		return fault.New(fault.Forbidden, "this needs the scope %s, which token %q lacks", scope, r.Name)
+		return fault.New(fault.Forbidden, "this needs the scope %s, which token %q does not have", scope, r.Name)
 	// Resources belong to no series, so whoever was given their scope by name has it.
 	case r.Sees(seriesName) || scope == Claim && slices.Contains(r.Scopes, Claim):
 		return nil
@@ -93,7 +93,7 @@ func (r Rights) Check() error {
 	case len(r.Scopes) == 0:
 		return fault.New(fault.Invalid, "scopes is required; use "+known)
 	case r.Rate < 0:
-		return fault.New(fault.Invalid, "rate is %d; use 1 or more requests a second, or 0 for no limit", r.Rate)
+		return fault.New(fault.Invalid, "rate is %d; use 1 or more requests per second, or 0 for no limit", r.Rate)
 	case len(r.Series) > maxSeries:
 		return fault.New(fault.Invalid, "series has %d entries; the limit is %d", len(r.Series), maxSeries)
 	}
@@ -104,7 +104,7 @@ func (r Rights) Check() error {
 	}
 	for i, name := range r.Series {
 		if !series.ValidEntry(name) {
-			return fault.New(fault.Invalid, "series[%d] is %.100q, which cannot be the name of a series, or the start of one and then *", i, name)
+			return fault.New(fault.Invalid, "series[%d] is %.100q, which is not valid; use a series name, or the start of a name followed by *", i, name)
 		}
 	}
 	return nil
@@ -140,11 +140,11 @@ func (t *Token) Grant(child *Token) error {
 	case !t.Series.Covers(child.Series):
 		return fault.New(fault.Forbidden, "token %q can grant only the series %s", t.Name, strings.Join(t.Series, ", "))
 	case slices.Contains(child.Scopes, Claim) && !slices.Contains(t.Scopes, Claim):
-		return fault.New(fault.Forbidden, "token %q cannot grant the scope claim, which it lacks", t.Name)
+		return fault.New(fault.Forbidden, "token %q cannot grant the scope claim, which it does not have", t.Name)
 	case t.Rate > 0 && child.Rate > t.Rate:
 		return fault.New(fault.Forbidden, "token %q can grant a rate of at most %d", t.Name, t.Rate)
 	case !t.ExpiresAt.IsZero() && child.ExpiresAt.After(t.ExpiresAt):
-		return fault.New(fault.Forbidden, "token %q can grant nothing beyond its own expiry, %s", t.Name, t.ExpiresAt.Format(time.RFC3339))
+		return fault.New(fault.Forbidden, "token %q cannot create a token that expires later than itself, at %s", t.Name, t.ExpiresAt.Format(time.RFC3339))
 	}
 	return nil
 }

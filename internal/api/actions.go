@@ -20,21 +20,21 @@ type actionInput[T any] struct {
 
 // The names of these two are in the OpenAPI file, and so in generated clients.
 type requiredReason struct {
-	Reason  string `json:"reason" doc:"The register keeps it for ever."`
-	Force   bool   `json:"force,omitempty" doc:"Only for release. Attests that the target does not have an undecidable document."`
-	Version *int   `json:"version,omitempty" doc:"If the document's differs, the answer is 409 stale and nothing changes."`
+	Reason  string `json:"reason" doc:"The register keeps it permanently."`
+	Force   bool   `json:"force,omitempty" doc:"Only for release. You confirm that the target does not have the undecidable document."`
+	Version *int   `json:"version,omitempty" doc:"If the document has another version, the answer is 409 stale and nothing changes."`
 }
 
 type reason struct {
 	Reason  string `json:"reason,omitempty"`
-	Version *int   `json:"version,omitempty" doc:"Only for an action on a document. If the document's differs, the answer is 409 stale and nothing changes."`
+	Version *int   `json:"version,omitempty" doc:"Only for an action on a document. If the document has another version, the answer is 409 stale and nothing changes."`
 }
 
 // addReasonedAction registers an action on a series that takes a reason.
 func addReasonedAction[Out any](h *Handler, r route, run func(ctx context.Context, seriesName string, act document.Act) (*reply[Out], error)) {
 	addSeriesAction(h, r, func(ctx context.Context, seriesName string, body reason) (*reply[Out], error) {
 		if body.Version != nil {
-			return nil, fault.New(fault.Invalid, "version is for an action on one document")
+			return nil, fault.New(fault.Invalid, "version is only for an action on one document")
 		}
 		return run(ctx, seriesName, actOf(ctx, body.Reason))
 	})
@@ -102,14 +102,14 @@ type documentAction struct {
 func (h *Handler) addActionRoutes() {
 	add(h, route{
 		method: http.MethodPost, path: documentPath + "/cancel", id: "cancel", scope: access.Submit, orScope: access.Operate,
-		status: http.StatusOK, also: http.StatusAccepted, summary: "Withdraw a document that has no number; 202 if that waits for a reconcile",
+		status: http.StatusOK, also: http.StatusAccepted, summary: "Cancel a document that has no number; 202 if the cancel must wait for a reconcile",
 	}, h.cancel)
 	addAction(h, "amend", "Give new content to a document that is queued, cancelled, failed, or held as rejected or exhausted",
 		func(ctx context.Context, in InDocument, body client.Amendment) (*protocol.View, error) {
 			amendment := repair.Amendment{Payload: body.Payload, Date: body.IssueDate, Prefix: body.Prefix}
 			return h.Repair.Amend(ctx, actionOf(ctx, in, body.Reason, body.Version), amendment)
 		})
-	addAction(h, "void", "Give up a held document and its number", func(ctx context.Context, in InDocument, body client.Voiding) (*protocol.View, error) {
+	addAction(h, "void", "Void a held document and its number", func(ctx context.Context, in InDocument, body client.Voiding) (*protocol.View, error) {
 		request := actionOf(ctx, in, body.Reason, body.Version)
 		request.Force = body.Force
 		return h.Repair.Void(ctx, request)
@@ -124,25 +124,25 @@ func (h *Handler) addActionRoutes() {
 	}
 	for _, plain := range []documentAction{
 		{"release", "Free a held document's number for another document", h.Repair.Release},
-		{"confirm", "Attest that the target has accepted a held document", h.Repair.Confirm},
-		{"revoke", "Withdraw an issued document, at the target too", h.Repair.Revoke},
+		{"confirm", "Confirm that the target has accepted a held document", h.Repair.Confirm},
+		{"revoke", "Revoke an issued document, also at the target", h.Repair.Revoke},
 		{"acknowledge", "Record how a failed delivery, a failure, a refused revocation or a buyer's rejection has been dealt with", h.Repair.Acknowledge},
 	} {
 		addAction(h, plain.name, plain.summary, func(ctx context.Context, in InDocument, body requiredReason) (*protocol.View, error) {
 			if body.Force && plain.name != "release" {
-				return nil, fault.New(fault.Invalid, "force is for void and release")
+				return nil, fault.New(fault.Invalid, "force is only for void and release")
 			}
 			request := actionOf(ctx, in, body.Reason, body.Version)
 			request.Force = body.Force
 			return plain.run(ctx, request)
 		})
 	}
-	addReasonedAction(h, route{path: "/retry", id: "retry-all", summary: "Retry every held document that can be"},
+	addReasonedAction(h, route{path: "/retry", id: "retry-all", summary: "Retry all held documents that allow a retry"},
 		func(ctx context.Context, seriesName string, act document.Act) (*reply[client.RetryResult], error) {
 			retried, skipped, err := h.Repair.RetryAll(ctx, seriesName, act)
 			return &reply[client.RetryResult]{client.RetryResult{Retried: retried, Skipped: skipped}}, err
 		})
-	addSeriesAction(h, route{path: "/void", id: "void-number", summary: "Give up a released number that has no document"},
+	addSeriesAction(h, route{path: "/void", id: "void-number", summary: "Void a released number that has no document"},
 		func(ctx context.Context, seriesName string, body client.NumberVoiding) (*reply[client.Number], error) {
 			if err := h.Repair.VoidNumber(ctx, seriesName, body.Number, actOf(ctx, body.Reason)); err != nil {
 				return nil, err

@@ -149,7 +149,7 @@ func (h *Handler) refuseRoute(w http.ResponseWriter, r *http.Request) {
 		other.Method = method
 		if _, pattern := h.mux.Handler(&other); pattern != "" {
 			w.Header().Add("Allow", method)
-			refusal = newProblem(fault.WrongMethod, "this route does not take "+r.Method)
+			refusal = newProblem(fault.WrongMethod, "this route does not accept "+r.Method)
 		}
 	}
 	writeProblem(w, refusal)
@@ -257,7 +257,7 @@ func (h *Handler) addHealthRoutes() {
 	}
 	add(h, route{method: http.MethodGet, path: "/healthz", id: "health", summary: "Whether the process is up"},
 		func(context.Context, *struct{}) (*reply[health], error) { return &reply[health]{health{"ok"}}, nil })
-	add(h, route{method: http.MethodGet, path: "/readyz", id: "ready", summary: "Whether the database takes writes"},
+	add(h, route{method: http.MethodGet, path: "/readyz", id: "ready", summary: "Whether the database accepts writes"},
 		func(ctx context.Context, _ *struct{}) (*reply[health], error) {
 			return &reply[health]{health{"ok"}}, h.Store.CheckWrites(ctx)
 		})

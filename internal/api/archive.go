@@ -27,7 +27,7 @@ func whyLeft(d *document.Document) string {
 	case d.Status.Live():
 		return "it is not final"
 	case d.Notice() != "" || d.Unacknowledged:
-		return "a person has yet to acknowledge it"
+		return "nobody has acknowledged it yet"
 	case d.Delivery.Stage != "" && !d.Delivery.Final:
 		return "its delivery is still tracked"
 	}

@@ -59,7 +59,7 @@ func (b *JSONBody[T]) read(limit int, what string) ([]byte, error) {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, fault.New(fault.TooSlow, "the body must start within %s, and then arrive at %d KiB a second or more", bodyGrace, minBodyRate>>10)
 	case err != nil:
-		return nil, fault.New(fault.Unreadable, "the body did not arrive whole")
+		return nil, fault.New(fault.Unreadable, "the body is incomplete")
 	case body.Len() > limit:
 		return nil, fault.New(fault.TooLarge, "the body is too large: %s", what)
 	}

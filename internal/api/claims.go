@@ -42,7 +42,7 @@ func wireResource(r *store.Resource) client.Resource {
 
 type resourcesInput struct {
 	Paging
-	Open string `query:"open" enum:"true,false" doc:"Only those that can still be won, or only the others."`
+	Open string `query:"open" enum:"true,false" doc:"true lists only the resources that can still be won, and false only the others."`
 }
 
 func (h *Handler) listResources(ctx context.Context, in *resourcesInput) (*reply[client.ResourcePage], error) {

@@ -111,8 +111,8 @@ type listInput struct {
 	Paging
 	Status      string `query:"status" enum:"queued,sending,uncertain,pending,held,issued,revoking,revoked,voided,cancelled,failed"`
 	Number      string `query:"number"`
-	Undelivered bool   `query:"undelivered" doc:"Only those whose failed delivery awaits a person."`
-	Order       string `query:"order" enum:"arrival,newest,number" default:"arrival" doc:"newest is arrival turned round. number lists only numbered documents, by prefix, period and ordinal."`
+	Undelivered bool   `query:"undelivered" doc:"Only documents with a failed delivery that nobody has acknowledged yet."`
+	Order       string `query:"order" enum:"arrival,newest,number" default:"arrival" doc:"newest is the reverse of arrival. number lists only numbered documents, by prefix, period and ordinal."`
 	From        string `query:"from" doc:"The first issue date, as YYYY-MM-DD. With this or the filters below, a page that is not the last may be short, or empty."`
 	To          string `query:"to" doc:"The last issue date."`
 	Kind        string `query:"kind" doc:"Such as efatura or earsiv."`

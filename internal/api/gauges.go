@@ -68,7 +68,7 @@ func (all gauges) describe(o query.Overview, list attention.List) {
 	// A dead letter may name a series that does not exist, which gets the empty label.
 	labelOf := make(map[string]string, len(o.Series))
 	seriesLabels, targetLabels, sinkLabels := telemetry.NewLabels(all.maxLabels), telemetry.NewLabels(all.maxLabels), telemetry.NewLabels(all.maxLabels)
-	deadLetters := gauge{"dead_letters", "Messages that could not be carried out."}
+	deadLetters := gauge{"dead_letters", "Messages that could not be processed."}
 	all.add(deadLetters, 0, "series", "")
 	for _, view := range o.Series {
 		labelOf[view.Name] = seriesLabels.Of(view.Name)
@@ -82,12 +82,12 @@ func (all gauges) describe(o query.Overview, list attention.List) {
 	all.add(total, 0)
 	for _, item := range list.Items {
 		all.add(total, float64(1+item.More))
-		all.add(gauge{"attention_items", "The same, by series and code."}, float64(1+item.More), "series", labelOf[item.Series], "code", item.Code)
+		all.add(gauge{"attention_items", "How many things need a person or are failing, by series and code."}, float64(1+item.More), "series", labelOf[item.Series], "code", item.Code)
 	}
 	for _, t := range o.Targets {
 		label := targetLabels.Of(t.Name)
 		all.raise(gauge{"breaker_open", "Whether this node's circuit breaker for the target, or for one of its series, is open or half open."}, truth(t.Breaker != dispatch.Closed), "target", label)
-		all.add(gauge{"target_calls_in_flight", "This node's calls under way."}, float64(t.InFlight), "target", label)
+		all.add(gauge{"target_calls_in_flight", "This node's calls in progress."}, float64(t.InFlight), "target", label)
 	}
 	for _, sink := range wireSinks(o.Sinks, o.Now) {
 		label := sinkLabels.Of(sink.Name)
@@ -106,7 +106,7 @@ func (all gauges) describeSeries(view *query.SeriesView, label string, o query.O
 	all.raise(gauge{"oldest_queued_seconds", "How long the first queued document has waited."}, age(view.QueuedSince, o.Now), "series", label)
 	all.raise(gauge{"oldest_open_number_seconds", "How long a document has held a number without a final status."}, age(view.OpenSince, o.Now), "series", label)
 	all.add(gauge{"released_numbers", "Numbers that wait for another document, or to be voided."}, float64(view.Released), "series", label)
-	all.add(gauge{"failed_deliveries", "Failed deliveries that await a person."}, float64(view.Undelivered), "series", label)
+	all.add(gauge{"failed_deliveries", "Failed deliveries that nobody has acknowledged yet."}, float64(view.Undelivered), "series", label)
 	if label == telemetry.Other {
 		return
 	}

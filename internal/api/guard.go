@@ -32,7 +32,7 @@ const (
 	minBodyRate = 64 << 10
 )
 
-var errOverloaded = fault.New(fault.Overloaded, "the node has as many requests as it can hold; repeat this one shortly")
+var errOverloaded = fault.New(fault.Overloaded, "the node has too many requests in progress; try again shortly")
 
 // limits bound what requests can make a node hold.
 type limits struct{ requests, waits, medium, large *semaphore.Weighted }

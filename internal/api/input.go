@@ -58,7 +58,7 @@ const defaultPageSize = 100
 // Paging selects part of a list.
 type Paging struct {
 	Limit int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
-	After string `query:"after" doc:"The next of the page before."`
+	After string `query:"after" doc:"The value of next from the previous page."`
 }
 
 // ByName is the path of a target or a sink.
@@ -101,7 +101,7 @@ func page[T any](items []T, limit int, cursor func(T) string) ([]T, *string) {
 }
 
 func badCursor() error {
-	return fault.New(fault.Invalid, "after must be the next of an earlier page of this list")
+	return fault.New(fault.Invalid, "after must be the value of next from an earlier page of this list")
 }
 
 // Waiting is how long to wait for documents to come to rest.

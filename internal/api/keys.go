@@ -14,7 +14,7 @@ type keyInput struct {
 }
 
 type resealInput struct {
-	After string `query:"after" doc:"The next of the call before."`
+	After string `query:"after" doc:"The value of next from the previous call."`
 }
 
 func (h *Handler) addKeyRoutes() {
@@ -22,7 +22,7 @@ func (h *Handler) addKeyRoutes() {
 		func(ctx context.Context, _ *struct{}) (*reply[client.Keyring], error) {
 			return h.keyringAfter(ctx, nil)
 		})
-	add(h, route{method: http.MethodPost, path: "/v1/keys/rotate", id: "rotate-key", scope: access.Admin, summary: "Add a key, and seal with it once every node has it"},
+	add(h, route{method: http.MethodPost, path: "/v1/keys/rotate", id: "rotate-key", scope: access.Admin, summary: "Add a key, and encrypt with it once every node has it"},
 		func(ctx context.Context, _ *struct{}) (*reply[client.Keyring], error) {
 			return h.keyringAfter(ctx, h.Keys.Rotate(ctx, visitOf(ctx).Name))
 		})
@@ -33,7 +33,7 @@ func (h *Handler) addKeyRoutes() {
 			}
 			return h.keyringAfter(ctx, h.Keys.Retire(ctx, in.ID, visitOf(ctx).Name))
 		})
-	add(h, route{method: http.MethodPost, path: "/v1/keys/reseal", id: "reseal", scope: access.Admin, summary: "Put some stored values under the newest key"},
+	add(h, route{method: http.MethodPost, path: "/v1/keys/reseal", id: "reseal", scope: access.Admin, summary: "Encrypt a batch of stored values again, with the newest key"},
 		func(ctx context.Context, in *resealInput) (*reply[client.Resealing], error) {
 			next, resealed, err := h.Keys.Reseal(ctx, in.After)
 			return &reply[client.Resealing]{client.Resealing{Resealed: resealed, Next: optional(next)}}, err

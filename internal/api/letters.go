@@ -30,7 +30,7 @@ func (h *Handler) addLetterRoutes() {
 		return &bytesReply{"application/octet-stream", letter.Body}, nil
 	}), "string", "application/octet-stream")
 	h.addLetterAction(route{
-		method: http.MethodPost, path: letterPath + "/replay", id: "replay-dead-letter", summary: "Carry out a dead letter and drop it; if it is refused again, it stays",
+		method: http.MethodPost, path: letterPath + "/replay", id: "replay-dead-letter", summary: "Process a dead letter again and delete it; if it is refused again, it stays",
 	}, h.Inbox.Replay)
 	h.addLetterAction(route{method: http.MethodDelete, path: letterPath, id: "drop-dead-letter", summary: "Delete a dead letter"}, h.Inbox.Drop)
 }
@@ -48,7 +48,7 @@ func (h *Handler) addLetterAction(r route, act func(context.Context, *store.Lett
 
 type lettersInput struct {
 	Paging
-	Kept bool `query:"kept" doc:"List the cancels and revocations that wait to be carried out instead."`
+	Kept bool `query:"kept" doc:"List the cancels and revocations that are waiting, instead of the dead letters."`
 }
 
 func (h *Handler) listLetters(ctx context.Context, in *lettersInput) (*reply[client.DeadLetterPage], error) {

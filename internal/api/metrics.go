@@ -31,7 +31,7 @@ func (h *Handler) metrics(ctx context.Context, _ *struct{}) (*bytesReply, error)
 		up = h.Store.CheckWrites(ctx) == nil
 	}
 	values := newGauges(h.Metrics.MaxLabels)
-	values.add(gauge{"database_up", "Whether the database answered this scrape, and takes writes."}, truth(up))
+	values.add(gauge{"database_up", "Whether the database answered this scrape, and accepts writes."}, truth(up))
 	if failure == nil {
 		values.describe(overview, list)
 	}

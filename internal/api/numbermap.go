@@ -14,7 +14,7 @@ import (
 
 func (h *Handler) addMapRoutes() {
 	add(h, route{method: http.MethodGet, path: seriesPath + "/counters", id: "list-counters", scope: access.Read, summary: "List counters, the newest period first"}, h.listCounters)
-	add(h, route{method: http.MethodGet, path: seriesPath + "/map", id: "get-map", scope: access.Read, summary: "Say what became of a counter's numbers"}, h.getMap)
+	add(h, route{method: http.MethodGet, path: seriesPath + "/map", id: "get-map", scope: access.Read, summary: "Show what happened to a counter's numbers"}, h.getMap)
 	add(h, route{method: http.MethodGet, path: seriesPath + "/released", id: "list-released", scope: access.Read, summary: "List released numbers"}, h.listReleased)
 }
 

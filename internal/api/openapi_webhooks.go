@@ -14,10 +14,10 @@ import (
 const anyEvent = "any"
 
 var eventSummaries = map[string]string{
-	anyEvent:              "Any of the other events, as a sink without types gets them",
+	anyEvent:              "Any of the other events; a sink that sets no types gets them all",
 	client.EventIssued:    "A document is issued, and its number is final",
 	client.EventHeld:      "A document keeps its number and waits for a person",
-	client.EventVoided:    "A document and its number are given up",
+	client.EventVoided:    "A document and its number are voided",
 	client.EventRevoked:   "An issued document is revoked at the target",
 	client.EventCancelled: "A document is cancelled before it has a number",
 	client.EventFailed:    "A document has failed, and has no number",

@@ -13,8 +13,8 @@ import (
 
 func (h *Handler) addRegisterRoutes() {
 	add(h, route{method: http.MethodGet, path: seriesPath + "/register", id: "list-entries", scope: access.Read, summary: "List the register, in chain order"}, h.listEntries)
-	add(h, route{method: http.MethodGet, path: seriesPath + "/audit", id: "audit", scope: access.Read, summary: "Account for every number"}, h.getAudit)
-	add(h, route{method: http.MethodGet, path: seriesPath + "/numbers/{number}", id: "get-number", scope: access.Read, summary: "Say what became of one number"}, h.getNumber)
+	add(h, route{method: http.MethodGet, path: seriesPath + "/audit", id: "audit", scope: access.Read, summary: "Audit the register, and check that no number is missing"}, h.getAudit)
+	add(h, route{method: http.MethodGet, path: seriesPath + "/numbers/{number}", id: "get-number", scope: access.Read, summary: "Show what happened to one number"}, h.getNumber)
 }
 
 func (h *Handler) listEntries(ctx context.Context, in *seriesPageInput) (*reply[client.EntryPage], error) {
@@ -29,8 +29,8 @@ func (h *Handler) listEntries(ctx context.Context, in *seriesPageInput) (*reply[
 
 type auditInput struct {
 	InSeries
-	Remote   bool   `query:"remote" doc:"Compare with the target too, at two lookups for each document."`
-	Payloads bool   `query:"payloads" doc:"Open every payload too, and compare it with its hash."`
+	Remote   bool   `query:"remote" doc:"Also compare with the target. This makes two lookups for each document."`
+	Payloads bool   `query:"payloads" doc:"Also decrypt every payload, and compare it with its hash."`
 	Head     string `query:"head" doc:"An earlier head hash that the chain must still contain."`
 }
 
@@ -68,7 +68,7 @@ func (h *Handler) getAudit(ctx context.Context, in *auditInput) (*reply[client.A
 
 type numberInput struct {
 	InSeries
-	Number string `path:"number" doc:"In full, and percent-encoded."`
+	Number string `path:"number" doc:"The full number, percent-encoded."`
 }
 
 func (h *Handler) getNumber(ctx context.Context, in *numberInput) (*reply[client.Number], error) {

@@ -21,11 +21,11 @@ func (h *Handler) addSinkRoutes() {
 	add(h, route{method: http.MethodGet, path: sinkPath, id: "get-sink", scope: access.Read, forTenants: true, summary: "Get a sink"}, h.getSink)
 	add(h, route{
 		method: http.MethodPut, path: sinkPath, id: "put-sink", scope: access.Admin, forTenants: true, status: http.StatusOK, also: http.StatusCreated,
-		summary: "Make a sink, or replace its settings",
+		summary: "Create a sink, or replace its settings",
 	}, h.putSink)
 	add(h, route{
 		method: http.MethodDelete, path: sinkPath, id: "drop-sink", scope: access.Admin, forTenants: true,
-		summary: "Forget a sink that is in no running node's file, with its undelivered events",
+		summary: "Delete a sink and its undelivered events, if no running node has it in its file",
 	}, func(ctx context.Context, in *ByName) (*reply[client.SinkList], error) {
 		if err := h.Definitions.DeleteSink(ctx, in.Name, visitOf(ctx).Rights); err != nil {
 			return nil, err
@@ -54,7 +54,7 @@ func wireSinkView(view definitions.SinkView, now time.Time) client.Sink {
 
 type sinksInput struct {
 	Limit int    `query:"limit" minimum:"1" maximum:"1000" doc:"By default there is none."`
-	After string `query:"after" doc:"The next of the page before."`
+	After string `query:"after" doc:"The value of next from the previous page."`
 	ByPrefix
 }
 

@@ -60,7 +60,7 @@ func (h *Handler) submit(ctx context.Context, in *submitInput) (*replyWithStatus
 
 type batchInput struct {
 	InSeries
-	DryRun bool `query:"dry_run" doc:"Answer as if, and store nothing."`
+	DryRun bool `query:"dry_run" doc:"Check the request and return the answer that it would get, but store nothing."`
 	JSONBody[client.Batch]
 }
 

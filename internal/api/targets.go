@@ -16,7 +16,7 @@ func (h *Handler) addTargetRoutes() {
 	add(h, route{method: http.MethodGet, path: targetPath, id: "get-target", scope: access.Admin, forTenants: true, summary: "Get a target, without its secret"}, h.getTarget)
 	add(h, route{
 		method: http.MethodPut, path: targetPath, id: "put-target", scope: access.Admin, forTenants: true, status: http.StatusOK, also: http.StatusCreated,
-		summary: "Make a target, or replace its settings",
+		summary: "Create a target, or replace its settings",
 	}, h.putTarget)
 	add(h, route{
 		method: http.MethodDelete, path: targetPath, id: "delete-target", scope: access.Admin, forTenants: true, status: http.StatusNoContent,
@@ -30,7 +30,7 @@ func (h *Handler) addTargetRoutes() {
 	}, h.previewTarget)
 	add(h, route{
 		method: http.MethodPost, path: targetPath + "/conformance", id: "conform-target", scope: access.Admin, forTenants: true,
-		summary: "Test a target with documents of its own",
+		summary: "Test a target by sending it test documents",
 	}, h.conformTarget)
 }
 
@@ -58,7 +58,7 @@ func (h *Handler) getTarget(ctx context.Context, in *ByName) (*reply[client.Targ
 
 type targetInput struct {
 	ByName
-	SameSystem bool `query:"same_system" doc:"Attests that a new address or account has the documents that were sent so far."`
+	SameSystem bool `query:"same_system" doc:"You confirm that the new address or account has the documents that were sent so far."`
 	JSONBody[client.TargetSettings]
 }
 

@@ -73,7 +73,7 @@ func (h *Handler) conformTarget(ctx context.Context, in *trialInput[client.Confo
 	case body.WaitSeconds < 0 || body.WaitSeconds > maxWait:
 		return nil, fault.New(fault.Invalid, "wait_seconds must be 1 to %d", maxWait)
 	}
-	h.Log.Warn("a target is tested with documents of its own", "target", in.Name, "actor", visitOf(ctx).Name)
+	h.Log.Warn("test documents are being sent to a target", "target", in.Name, "actor", visitOf(ctx).Name)
 	report, err := h.Conform.Run(ctx, h.sampleOf(ctx, in.Name, body.Sample), time.Duration(cmp.Or(body.WaitSeconds, defaultWait))*time.Second)
 	if err != nil {
 		return nil, err

@@ -75,7 +75,7 @@ func (s *Service) List(ctx context.Context, among series.Set) (List, error) {
 	})
 	if writeFailure != nil {
 		list.Items = append(list.Items, Item{
-			Code: client.AttentionDatabase, Since: list.Now, Message: "the database takes no writes, so nothing is stored or sent; its disk may be full, or it may be read-only",
+			Code: client.AttentionDatabase, Since: list.Now, Message: "the database accepts no writes, so nothing is stored or sent; its disk may be full, or it may be read-only",
 		})
 	}
 	codes := client.AttentionCodes()

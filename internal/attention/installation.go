@@ -67,7 +67,7 @@ func (s *search) addSinks(tx *store.Tx) {
 		if !s.hasLasted(sink.Oldest, sinkLag) && (sink.Error == "" || !s.hasLasted(sink.Oldest, failingAfter)) {
 			continue
 		}
-		item, cause := Item{Code: client.AttentionSinkBehind, Sink: sink.Sink, Since: sink.Oldest}, cmp.Or(sink.Error, "it takes them too slowly")
+		item, cause := Item{Code: client.AttentionSinkBehind, Sink: sink.Sink, Since: sink.Oldest}, cmp.Or(sink.Error, "it accepts them too slowly")
 		if !sink.Served {
 			cause = "no running node delivers to it"
 		}
@@ -79,7 +79,7 @@ func (s *search) addIntakeFailures() {
 	for _, node := range s.nodes {
 		for _, failure := range node.Failures {
 			if failure.Queue != "" && s.hasLasted(failure.Since, failingAfter) {
-				s.add(Item{Code: client.AttentionIntakeFailing, Since: failure.Since}, "node %s takes no messages from queue %s: %s", node.Name, failure.Queue, failure.Cause)
+				s.add(Item{Code: client.AttentionIntakeFailing, Since: failure.Since}, "node %s receives no messages from queue %s: %s", node.Name, failure.Queue, failure.Cause)
 			}
 		}
 	}

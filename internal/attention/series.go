@@ -82,7 +82,7 @@ func (s *seriesSearch) addState() {
 		if record != nil && record.HasOpenProblems() {
 			item := s.about(client.AttentionReconcileProblems, "reconcile", "acknowledge")
 			item.Since = record.FinishedAt
-			s.add(item, "the last reconcile could not mend: %s", strings.Join(record.Problems[:min(len(record.Problems), perKind)], "; "))
+			s.add(item, "the last reconcile could not repair: %s", strings.Join(record.Problems[:min(len(record.Problems), perKind)], "; "))
 		}
 		return
 	}

@@ -24,7 +24,7 @@ func (s *seriesSearch) addWaiting() {
 	if s.series.State == series.Paused {
 		item := s.about(client.AttentionPaused, "resume")
 		item.Since = since
-		s.add(item, "documents wait, since the series is %s", s.series.Reason)
+		s.add(item, "documents are waiting, because the series is %s", s.series.Reason)
 	}
 	if !s.isServed() {
 		if item := s.about(client.AttentionNoNode); s.hasLasted(since, failingAfter) {
@@ -103,7 +103,7 @@ func (s *seriesSearch) addIfStuck(view *protocol.View) {
 	case blocked.Code == series.CounterDatedAhead:
 		item := s.about(client.AttentionDatedAhead, "reconcile")
 		item.Since = view.UpdatedAt
-		s.add(item, "key %q waits, since %s; if an outsider's date is wrong, reconcile", view.Key, blocked.Message)
+		s.add(item, "key %q is waiting, because %s; if that date is a mistake on an external number, run reconcile", view.Key, blocked.Message)
 	case blocked.Code == series.CounterExhausted,
 		(blocked.Code == protocol.AwaitingVerdict || blocked.Code == protocol.AwaitingLookup) && s.hasLasted(waitingSince(view), stuckAfter):
 		s.addDocument(client.AttentionStuck, view, blocked.Message)

@@ -84,7 +84,7 @@ func expect(check string, answer target.Answer, wanted target.Outcome) Finding {
 	case wanted:
 		return Finding{Check: check, OK: true}
 	case target.Unsupported:
-		return Finding{Check: check, OK: true, Skipped: true, Detail: "the target cannot be asked this"}
+		return Finding{Check: check, OK: true, Skipped: true, Detail: "the target does not support this"}
 	case target.Stored:
 		return Finding{Check: check, Detail: "the target has it under UUID " + answer.Record.UUID + "; set continue_from, or import the former system's documents"}
 	}
@@ -96,7 +96,7 @@ func checkSeller(ctx context.Context, t *outbound.Target, seller format.Recipien
 	finding := expect("the recipient check knows the supplier", answer, target.Stored)
 	if finding.OK && len(registration.Aliases) == 0 {
 		finding.OK = false
-		finding.Detail = "the authority's list, as the integrator has it, does not have the supplier's tax id"
+		finding.Detail = "the integrator's copy of the authority's list does not have the supplier's tax id"
 	}
 	return finding
 }

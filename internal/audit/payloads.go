@@ -99,7 +99,7 @@ func (c *payloadCheck) checkRevision(d *document.Document, stored store.StoredRe
 		c.problem(d, "revision %d does not match its fingerprint", revision)
 	case len(stored.ContentHash) == 0: // it was imported, or cancelled before it arrived
 	case stored.Payload == nil && (stored.HasForm || stored.HasSummary || !c.wasErased(d, revision)):
-		c.problem(d, "the payload of revision %d was removed: nothing tells of its erasure", revision)
+		c.problem(d, "the payload of revision %d was removed, but no erasure is recorded", revision)
 	case stored.Payload == nil:
 		if current {
 			c.counts.Erased++

@@ -188,7 +188,7 @@ func (a *remoteAuditor) compare(ctx context.Context, queries []target.Query, doc
 			if record := answer.Record; documents != nil {
 				a.judge(tx, documents[i], answer)
 			} else if answer.Outcome == target.Stored && !tx.Numbers().Has(record.Number, record.UUID) {
-				a.report.Problem("the target has number %s under UUID %s, which the register does not", record.Number, record.UUID)
+				a.report.Problem("the target has number %s under UUID %s, but the register does not have it", record.Number, record.UUID)
 			}
 		}
 		return nil

@@ -133,7 +133,7 @@ func (c *comparison) takeDocument(d *store.StoredDocument) {
 	}
 	known := c.cellOf(slot)
 	if known.hasDocument {
-		c.find(slot, "is shown by two documents, of which one has key %q", d.Key)
+		c.find(slot, "is on two documents, one of which has key %q", d.Key)
 	}
 	known.hasDocument = true
 	known.row = c.digestOfRow(known, series.Number{Slot: slot, Holder: series.ByDocument, DocumentID: d.ID})
@@ -178,7 +178,7 @@ func (c *comparison) describeDifference(seq uint32, stored facts) string {
 		}
 	}
 	if len(differences) == 0 {
-		differences = []string{"kept it, although it was " + string(entry.Kind)}
+		differences = []string{"kept the number, although it was " + string(entry.Kind)}
 	}
 	return fmt.Sprintf("number %s: its document differs from entry %d, and has %s", entry.Number, seq, strings.Join(differences, "; "))
 }
@@ -249,7 +249,7 @@ func (c *comparison) compareTotals(report *register.Report) {
 		report.Problem("the register has %d issued numbers, but %d issued documents are stored", issuedNumbers, c.issuedDocuments)
 	}
 	if arrived := c.tx.Audit().Arrived(); arrived != c.documents {
-		report.Problem("the series has taken %d documents, but %d are stored", arrived, c.documents)
+		report.Problem("the series has accepted %d documents, but %d are stored", arrived, c.documents)
 	}
 }
 

@@ -24,7 +24,7 @@ var (
 	// ErrRefused means that the fault is the message's own, its size for one: sending it again will not help.
 	ErrRefused = errors.New("RabbitMQ refuses the message")
 	// ErrNacked means that the message's queue, a full one for example, did not take it this time.
-	ErrNacked = errors.New("RabbitMQ's queue did not take the message")
+	ErrNacked = errors.New("RabbitMQ's queue did not accept the message")
 )
 
 // Message is a message and where it goes. The exchange "" routes to the queue named by RoutingKey.
@@ -92,7 +92,7 @@ func (m Message) check() error {
 		return fmt.Errorf("%w: its id, correlation id, type or routing key has more than %d bytes", ErrRefused, maxShortString)
 	}
 	if m.Headers.Validate() != nil {
-		return fmt.Errorf("%w: a header has a type that AMQP lacks", ErrRefused)
+		return fmt.Errorf("%w: a header has a type that AMQP does not support", ErrRefused)
 	}
 	return nil
 }

@@ -56,7 +56,7 @@ func (s *Service) checkTarget(tx *store.Tx, rules *series.Rules) error {
 // CheckEncoding takes the only one that the series' target takes, which is empty if it takes any.
 func CheckEncoding(rules *series.Rules, encoding string) error {
 	if encoding != "" && encoding != rules.Encoding {
-		return fault.New(fault.Invalid, "series %s: target %q takes only %s, so encoding must be %s", rules.Name, rules.Target, strings.ToUpper(encoding), encoding)
+		return fault.New(fault.Invalid, "series %s: target %q accepts only %s, so encoding must be %s", rules.Name, rules.Target, strings.ToUpper(encoding), encoding)
 	}
 	return nil
 }
@@ -132,9 +132,9 @@ func (s *Service) Delete(ctx context.Context, name, actor string) error {
 		case tx.Series == nil:
 			return fault.New(fault.NotFound, "there is no series %q", name)
 		case tx.Documents().Any() || len(tx.Numbers().NewestCounters(nil, 1)) > 0:
-			return fault.New(fault.InUse, "series %s has documents or numbers, whose register stays; close it instead", name)
+			return fault.New(fault.InUse, "series %s has documents or numbers, so it cannot be deleted; close it instead", name)
 		case tx.Series.State.NeedsReconcile() || tx.Lineage.Moved():
-			return fault.New(fault.Halted, "series %s may have had documents that a restore has lost; reconcile it first", name)
+			return fault.New(fault.Halted, "series %s may have lost documents in a restore; reconcile it first", name)
 		}
 		tx.Catalog().Delete()
 		return nil
@@ -148,7 +148,7 @@ func (s *Service) Delete(ctx context.Context, name, actor string) error {
 // Loggable leaves out an object: a schema is long, and a seller may be a person.
 func Loggable(value string) string {
 	if strings.HasPrefix(value, "{") {
-		return "an object, which the series' history has"
+		return "an object; see the series' history"
 	}
 	return value
 }

@@ -42,7 +42,7 @@ func (s *Service) checkMove(tx *store.Tx, change *protocol.Change, target string
 		return fault.New(fault.Invalid, "series %s cannot move to the local target, where its documents would be issued and never sent", tx.Series.Name)
 	}
 	if !allowed.Has(target) {
-		return fault.New(fault.Forbidden, "the token can move a series only to a target within a pattern of its own")
+		return fault.New(fault.Forbidden, "the token can move a series only to a target whose name matches one of the token's patterns")
 	}
 	moved, err := tx.Catalog().WithTarget(tx.Series.Rules, target)
 	if err != nil {

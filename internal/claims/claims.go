@@ -143,7 +143,7 @@ func (c *Service) Put(ctx context.Context, name string, capacity int64) (created
 		case resource == nil:
 			return unknown(name)
 		case capacity < resource.Winners:
-			return fault.New(fault.Invalid, "capacity cannot be %d, because %d have won", capacity, resource.Winners)
+			return fault.New(fault.Invalid, "capacity cannot be %d, because %d have already won", capacity, resource.Winners)
 		default:
 			resource.Capacity = capacity
 			tx.Claims().SaveResource(resource, nil)

@@ -26,7 +26,7 @@ func (a *app) newAction(command *cobra.Command, act func(ctx context.Context, s 
 	if command.Args == nil {
 		command.Args = cobra.ExactArgs(1)
 	}
-	command.Flags().StringVar(&action.Reason, "reason", "", "why; it is recorded with your name and the time")
+	command.Flags().StringVar(&action.Reason, "reason", "", "the reason, which is recorded with your name and the time")
 	version := command.Flags().Int("version", 0, "act only if the document is still at this version, as 'gapless get' shows it")
 	command.RunE = a.inSeries(func(ctx context.Context, s *session, args []string) error {
 		if action.wait < 0 || action.wait > client.MaxWait {
@@ -51,7 +51,7 @@ func (a *app) newAction(command *cobra.Command, act func(ctx context.Context, s 
 			return errFindings
 		}
 		if s.node != nil && action.wait == 0 && command.Flags().Lookup("wait") != nil {
-			fmt.Fprintln(a.errOut, "The target hears of this once 'gapless serve' runs.")
+			fmt.Fprintln(a.errOut, "This is sent to the target when 'gapless serve' runs.")
 		}
 		return nil
 	})
@@ -66,7 +66,7 @@ func (a *app) plainAction(command *cobra.Command) *documentAction {
 }
 
 func (action *documentAction) canForce() *documentAction {
-	action.Flags().BoolVar(&action.Force, "force", false, "attest that the target does not have an undecidable document")
+	action.Flags().BoolVar(&action.Force, "force", false, "confirm that the target does not have the undecidable document")
 	return action
 }
 
@@ -76,19 +76,19 @@ func (action *documentAction) needsReason() *documentAction {
 }
 
 func (action *documentAction) canWait() *documentAction {
-	action.Flags().DurationVar(&action.wait, "wait", 0, "wait this long for the target's answer; without a server, do the work meanwhile")
+	action.Flags().DurationVar(&action.wait, "wait", 0, "wait this long for the target's answer; without a server, this command calls the target itself")
 	return action
 }
 
 func (a *app) cancelCommand() *cobra.Command {
 	var ahead bool
 	action := a.newAction(&cobra.Command{
-		Use: "cancel KEY", Short: "Withdraw a document that has no number yet",
+		Use: "cancel KEY", Short: "Cancel a document that has no number yet",
 		Example: "  gapless cancel shop:order-7\n  gapless cancel shop:order-8 --ahead",
 	}, func(ctx context.Context, s *session, args []string, action client.Action) (*client.Document, error) {
 		d, err := s.Cancel(ctx, s.series, args[0], client.Cancellation{Ahead: ahead, Reason: action.Reason, Version: action.Version})
 		if err == nil && d.Status != client.Cancelled {
-			fmt.Fprintln(a.errOut, "The series is halted. The cancel is kept, and tried when the reconcile ends, before anything is sent.")
+			fmt.Fprintln(a.errOut, "The series is halted. The cancel is stored. It is tried when the reconcile ends, before anything is sent.")
 		}
 		return d, err
 	})
@@ -100,13 +100,13 @@ func (a *app) amendCommand() *cobra.Command {
 	var date, prefix string
 	command := &cobra.Command{
 		Use: "amend KEY [FILE]", Short: "Give a document a new payload, date or prefix", Args: cobra.RangeArgs(1, 2),
-		Long: `Give a document a new payload, from FILE or from standard input for -, or a new date or prefix.
+		Long: `Give a document a new payload, date or prefix. FILE has the payload; use - for standard input.
 A document that is held as rejected or exhausted keeps its number and date, and is sent
-again. One that is queued, cancelled or failed is queued.`,
+again. A document that is queued, cancelled or failed goes into the queue.`,
 		Example: "  gapless get shop:order-7 --payload > fixed.json\n  gapless amend shop:order-7 fixed.json --wait 10s",
 	}
-	command.Flags().StringVar(&date, "issue-date", "", "the new `date`, as YYYY-MM-DD; empty for the day of reservation")
-	command.Flags().StringVar(&prefix, "prefix", "", "the new `prefix`; empty to leave the choice to the series")
+	command.Flags().StringVar(&date, "issue-date", "", "the new `date`, as YYYY-MM-DD; if empty, the date on which the number is reserved")
+	command.Flags().StringVar(&prefix, "prefix", "", "the new `prefix`; if empty, the series chooses")
 	return a.newAction(command, func(ctx context.Context, s *session, args []string, action client.Action) (*client.Document, error) {
 		amendment := client.Amendment{Reason: action.Reason, Version: action.Version}
 		if command.Flags().Changed("prefix") {
@@ -151,9 +151,9 @@ func (a *app) readPayload(path string) ([]byte, error) {
 func (a *app) retryCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "retry {KEY | --all}", Short: "Send a held document again, or all of them", Args: keyOrFlag("all"),
-		Example: "  gapless retry shop:order-7 --wait 10s\n  gapless retry --all --reason 'credit was topped up'",
+		Example: "  gapless retry shop:order-7 --wait 10s\n  gapless retry --all --reason 'credit was added'",
 	}
-	command.Flags().Bool("all", false, "retry every held document of the series that can be")
+	command.Flags().Bool("all", false, "retry all held documents of the series that allow a retry")
 	a.newAction(command, func(ctx context.Context, s *session, args []string, action client.Action) (*client.Document, error) {
 		if len(args) == 1 {
 			return s.Act(ctx, s.series, args[0], "retry", action)
@@ -161,7 +161,7 @@ func (a *app) retryCommand() *cobra.Command {
 		result, err := s.RetryAll(ctx, s.series, action.Reason)
 		if err == nil {
 			a.print(result, func() {
-				fmt.Fprintf(a.out, "Retried %s; %d cannot be, and stay held.\n", plural(result.Retried, "document"), result.Skipped)
+				fmt.Fprintf(a.out, "Retried %s; %d cannot be retried, and stay held.\n", plural(result.Retried, "document"), result.Skipped)
 			})
 		}
 		return nil, err
@@ -174,10 +174,10 @@ func (a *app) retryCommand() *cobra.Command {
 func (a *app) voidCommand() *cobra.Command {
 	var number string
 	command := &cobra.Command{
-		Use: "void {KEY | --number NUMBER}", Short: "Give up a held document and its number, or a released number", Args: keyOrFlag("number"),
+		Use: "void {KEY | --number NUMBER}", Short: "Void a held document and its number, or a released number", Args: keyOrFlag("number"),
 		Example: "  gapless void shop:order-7 --reason 'the buyer does not exist'\n  gapless void --number ABC2026000001454 --reason 'no document of that date is left'",
 	}
-	command.Flags().StringVar(&number, "number", "", "a released `number`, in place of a key")
+	command.Flags().StringVar(&number, "number", "", "a released `number`, instead of a key")
 	a.newAction(command, func(ctx context.Context, s *session, args []string, action client.Action) (*client.Document, error) {
 		if len(args) == 0 {
 			return nil, a.showNumber(s.VoidNumber(ctx, s.series, number, action.Reason))
@@ -197,14 +197,14 @@ func (a *app) releaseCommand() *cobra.Command {
 
 func (a *app) confirmCommand() *cobra.Command {
 	return a.plainAction(&cobra.Command{
-		Use: "confirm KEY", Short: "Attest that the target has accepted an undecidable or exhausted document",
+		Use: "confirm KEY", Short: "Confirm that the target has accepted an undecidable or exhausted document",
 		Example: "  gapless confirm shop:order-7 --reason 'seen in the portal'",
 	}).needsReason().Command
 }
 
 func (a *app) revokeCommand() *cobra.Command {
 	return a.plainAction(&cobra.Command{
-		Use: "revoke KEY", Short: "Withdraw an issued document, at the target too",
+		Use: "revoke KEY", Short: "Revoke an issued document, also at the target",
 		Example: "  gapless revoke shop:order-7 --reason 'the order was returned' --wait 10s",
 	}).needsReason().canWait().Command
 }

@@ -36,7 +36,7 @@ It is safe to stop this command and to run it again.`,
 			return nil
 		}),
 	}
-	command.Flags().StringVar(&before, "before", "", "the first `date` that stays, as YYYY-MM-DD")
+	command.Flags().StringVar(&before, "before", "", "archive the documents dated before this `date`, given as YYYY-MM-DD")
 	cobra.CheckErr(command.MarkFlagRequired("before"))
 	return command
 }

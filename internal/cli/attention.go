@@ -15,7 +15,7 @@ import (
 
 func (a *app) attentionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "attention", Short: "List what needs a person and what is failing; exit with 1 if there is any", Args: cobra.NoArgs,
+		Use: "attention", Short: "List what needs a person and what is failing; exit with 1 if anything is listed", Args: cobra.NoArgs,
 		Example: "  gapless attention\n  gapless attention --series invoices --json",
 		PreRun:  func(*cobra.Command, []string) { a.needsDatabase = true },
 		RunE: a.connected(func(ctx context.Context, s *session, _ []string) error {
@@ -60,6 +60,6 @@ func (a *app) printAttention(list *client.Attention) {
 		}
 	}
 	if list.Truncated {
-		fmt.Fprintln(a.out, "There are so many that some series were not looked at.")
+		fmt.Fprintln(a.out, "There are too many items, so some series were not checked.")
 	}
 }

@@ -8,12 +8,13 @@ import (
 
 func (a *app) backupCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "backup FILE", Short: "Copy a live SQLite database", Args: cobra.ExactArgs(1),
+		Use: "backup FILE", Short: "Back up a SQLite database, even while it is in use", Args: cobra.ExactArgs(1),
 		Long: `Write a consistent copy of the SQLite database, which may be in use, to a new file.
-The keyring is not in it, and the copy is useless without: back that up too, elsewhere.
+The copy does not contain the keyring, and cannot be decrypted without it. Back up the
+keyring too, and store it in another place.
 
-To restore: stop gapless, remove gapless.db with its -wal and -shm, and put the copy in
-its place. Every series is then halted until it is reconciled.`,
+To restore: stop gapless, remove gapless.db and its -wal and -shm files, and put the copy
+in its place. Every series is then halted until you reconcile it.`,
 		Example: "  gapless backup gapless-2026-12-25.db",
 		RunE: func(command *cobra.Command, args []string) error {
 			if a.serverURL() != "" {
@@ -23,13 +24,13 @@ its place. Every series is then halted until it is reconciled.`,
 			if err != nil {
 				return err
 			} else if c.Database != "" {
-				return wrongCallf("backup is for SQLite; back PostgreSQL up with pg_dump or pg_basebackup, as docs/backup.md describes")
+				return wrongCallf("backup is for SQLite; back up PostgreSQL with pg_dump or pg_basebackup, as docs/backup.md describes")
 			}
 			if err := store.Backup(command.Context(), c.SQLitePath(), args[0]); err != nil {
 				return err
 			}
 			a.print(map[string]string{"backup": args[0], "keyring": c.Keyring}, func() {
-				command.Printf("Wrote %s. It opens only with the keyring %s, which is not in it.\n", args[0], c.Keyring)
+				command.Printf("Wrote %s. It can be decrypted only with the keyring %s, which it does not contain.\n", args[0], c.Keyring)
 			})
 			return nil
 		},

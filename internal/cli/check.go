@@ -9,9 +9,10 @@ import (
 
 func (a *app) checkCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "check", Short: "Try a series' credentials, prefixes and lookups at its target", Args: cobra.NoArgs,
-		Long: `Ask a series' target what issuing will rely on. No document is sent. Run it against a test
-account before the first invoice, and again after it, when it also looks that one up.`,
+		Use: "check", Short: "Test a series' credentials, prefixes and lookups at its target", Args: cobra.NoArgs,
+		Long: `Test the credentials, prefixes and lookups that a series needs at its target. No document is
+sent. Run this against a test account before the first invoice. Run it again after the first
+invoice: it then also looks up that invoice.`,
 		Example: "  gapless check --series invoices",
 		RunE: a.inSeries(func(ctx context.Context, s *session, _ []string) error {
 			check, err := s.CheckTarget(ctx, s.series)

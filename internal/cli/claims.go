@@ -12,7 +12,7 @@ import (
 func (a *app) claimCommand() *cobra.Command {
 	var claim client.Claim
 	command := &cobra.Command{
-		Use: "claim RESOURCE CLAIMANT", Short: "Claim a resource: the first to ask win", Args: cobra.ExactArgs(2),
+		Use: "claim RESOURCE CLAIMANT", Short: "Claim a resource; the earliest claimants win", Args: cobra.ExactArgs(2),
 		Long: `Claim a resource. The outcome is won, already_yours (with the original rank and time), or
 taken, which exits with 1. Asking again is always safe.`,
 		Example: "  gapless resources put tickets --capacity 100\n  gapless claim tickets ayse",
@@ -22,14 +22,14 @@ taken, which exits with 1. Asking again is always safe.`,
 			if err != nil {
 				return invalidIsWrongCall(err)
 			} else if result.Outcome == client.Taken {
-				a.print(map[string]string{"outcome": result.Outcome, "resource": result.Resource}, func() { fmt.Fprintln(a.out, "taken: others were first") })
+				a.print(map[string]string{"outcome": result.Outcome, "resource": result.Resource}, func() { fmt.Fprintln(a.out, "taken: others claimed it first") })
 				return errFindings
 			}
 			a.print(result, func() { fmt.Fprintf(a.out, "%s: rank %d, at %s\n", result.Outcome, result.Rank, moment(result.At)) })
 			return nil
 		}),
 	}
-	command.Flags().StringVar(&claim.ClaimID, "claim-id", "", "an `id` of this request, which is kept with a win")
+	command.Flags().StringVar(&claim.ClaimID, "claim-id", "", "an `id` of this request, which is stored if the claim wins")
 	return command
 }
 
@@ -67,8 +67,8 @@ func (a *app) resourcesCommand() *cobra.Command {
 	}, put, &cobra.Command{
 		Use: "show NAME", Short: "List a resource's winners", Example: "  gapless resources show tickets", Args: cobra.ExactArgs(1), RunE: a.connected(a.listWinners),
 	})
-	command.PersistentFlags().BoolVar(&open, "open", false, "list only those that can still be won")
-	command.PersistentFlags().BoolVar(&taken, "taken", false, "list only those that cannot")
+	command.PersistentFlags().BoolVar(&open, "open", false, "list only the resources that can still be won")
+	command.PersistentFlags().BoolVar(&taken, "taken", false, "list only the resources that can no longer be won")
 	return command
 }
 

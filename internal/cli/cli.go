@@ -56,7 +56,7 @@ func invalidIsWrongCall(err error) error {
 // refuseBlankSeries is for commands that take no series to mean all, as they would an unset shell variable.
 func (a *app) refuseBlankSeries() error {
 	if a.seriesGiven && strings.Trim(a.series, ", ") == "" {
-		return wrongCallf("--series is empty; leave it out if every series is meant")
+		return wrongCallf("--series is empty; omit it to select every series")
 	}
 	return nil
 }
@@ -100,10 +100,10 @@ func (a *app) rootCommand() *cobra.Command {
 while parallel workers deliver them to an outside system that can fail.
 
 With --url or GAPLESS_URL (and GAPLESS_TOKEN) a command talks to a server.
-Without, it works on the configured database itself.
+Otherwise it works directly on the configured database.
 
-Exit status: 0 all is well; 1 something was refused, held or failed a check;
-2 a wrong call or configuration.`,
+Exit status: 0 success; 1 something was refused, was held or failed a check;
+2 the command line or the configuration is wrong.`,
 		Example:       "  gapless issue --sandbox --series invoices examples/invoices.jsonl\n  gapless verify --sandbox --remote",
 		Version:       version(),
 		SilenceErrors: true, SilenceUsage: true,
@@ -121,13 +121,13 @@ Exit status: 0 all is well; 1 something was refused, held or failed a check;
 	flags.StringVar(&a.url, "url", "", "`address` of a server (default: GAPLESS_URL)")
 	flags.Func("series", "series `name` (default: the only one, or the one named default)", func(name string) error {
 		if a.series != "" && a.series != name {
-			return errors.New("it is given twice; where several are allowed, list them with commas")
+			return errors.New("it is given twice; if the command accepts several series, separate them with commas")
 		}
 		a.series, a.seriesGiven = name, true
 		return nil
 	})
 	flags.BoolVar(&a.json, "json", false, "print JSON")
-	flags.BoolVar(&a.sandbox, "sandbox", false, "use built-in faulty targets, ready-made series and the folder "+sandboxFolder)
+	flags.BoolVar(&a.sandbox, "sandbox", false, "use simulated targets that sometimes fail, example series and the folder "+sandboxFolder)
 	root.MarkFlagsMutuallyExclusive("url", "sandbox")
 
 	for _, group := range []struct {

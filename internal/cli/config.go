@@ -17,7 +17,7 @@ func (a *app) configCommand() *cobra.Command {
 		Long: `List the mistakes in the configuration, and what a start or a reload would change in the
 database. Nothing is changed or created, and no target, sink or broker is called.
 
-A DRAFT is checked in place of the configuration, and is also compared with it.
+If you give a DRAFT file, it is checked instead of the configuration, and compared with it.
 The exit status is 2 if there is a mistake, or the database cannot be read.`,
 		Example: "  gapless config check\n  gapless config check draft.yaml --config gapless.yaml",
 		RunE: func(command *cobra.Command, args []string) error {
@@ -104,7 +104,7 @@ func (a *app) printConfigReport(report configReport, inUse string, offline bool)
 	switch {
 	case len(report.Mistakes) > 0:
 	case offline:
-		fmt.Fprintf(a.out, "%s has no mistake that shows without the database.\n", report.File)
+		fmt.Fprintf(a.out, "%s has no mistake that can be found without the database.\n", report.File)
 	case len(report.Changes) == 0:
 		fmt.Fprintf(a.out, "%s has no mistake, and changes nothing in the database.\n", report.File)
 	default:

@@ -67,10 +67,11 @@ func (a *app) byPrefix(command *cobra.Command) *cobra.Command {
 func (a *app) targetsCommand() *cobra.Command {
 	var sameSystem bool
 	put := &cobra.Command{
-		Use: "put NAME FILE", Short: "Make a target, or replace its settings", Args: cobra.ExactArgs(2),
-		Long: `Make a target, or replace its settings, on every node and without a restart. FILE is YAML or
+		Use: "put NAME FILE", Short: "Create a target, or replace its settings", Args: cobra.ExactArgs(2),
+		Long: `Create a target, or replace its settings, on every node and without a restart. FILE is YAML or
 JSON with the keys that a target has in the configuration, or - for standard input. This
-command expands ${NAME} in it. A secret that is left out stays, unless the host changes.`,
+command replaces ${NAME} with that environment variable. If you omit a secret, the stored
+secret is kept, unless the host changes.`,
 		Example: "  gapless targets put acme-nilvera nilvera.yaml",
 		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
 			var settings client.TargetSettings
@@ -80,8 +81,8 @@ command expands ${NAME} in it. A secret that is left out stays, unless the host 
 			return invalidIsWrongCall(a.showTarget(s.PutTarget(ctx, args[0], settings, sameSystem)))
 		}),
 	}
-	put.Flags().BoolVar(&sameSystem, "same-system", false, "attest that a new address or account has the documents that were sent so far")
-	return a.byPrefix(a.listing("targets", "List, make, change and delete targets", a.listTargets, put, a.previewCommand(), &cobra.Command{
+	put.Flags().BoolVar(&sameSystem, "same-system", false, "confirm that the new address or account has the documents that were sent so far")
+	return a.byPrefix(a.listing("targets", "List, create, change and delete targets", a.listTargets, put, a.previewCommand(), &cobra.Command{
 		Use: "show NAME", Short: "Show a target's settings, without its secret", Example: "  gapless targets show acme-nilvera", Args: cobra.ExactArgs(1),
 		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
 			return a.showTarget(s.Target(ctx, args[0]))
@@ -140,14 +141,15 @@ func (a *app) showTarget(d *client.TargetDefinition, err error) error {
 }
 
 func (a *app) sinksCommand() *cobra.Command {
-	return a.byPrefix(a.listing("sinks", "List event sinks with their lag; make, change and drop them", a.listSinks, &cobra.Command{
-		Use: "put NAME FILE", Short: "Make a sink, or replace its settings", Example: "  gapless sinks put acme-shop webhook.yaml", Args: cobra.ExactArgs(2),
-		Long: `Make a sink, or replace its settings, on every node and without a restart. FILE is YAML or
+	return a.byPrefix(a.listing("sinks", "List event sinks with their lag; create, change and drop them", a.listSinks, &cobra.Command{
+		Use: "put NAME FILE", Short: "Create a sink, or replace its settings", Example: "  gapless sinks put acme-shop webhook.yaml", Args: cobra.ExactArgs(2),
+		Long: `Create a sink, or replace its settings, on every node and without a restart. FILE is YAML or
 JSON with the keys that a sink has in the configuration, or - for standard input. This
-command expands ${NAME} in it. A secret that is left out stays, unless the host changes.`,
+command replaces ${NAME} with that environment variable. If you omit a secret, the stored
+secret is kept, unless the host changes.`,
 		RunE: a.connected(a.putSink),
 	}, &cobra.Command{
-		Use: "drop NAME", Aliases: []string{"delete"}, Short: "Forget a sink that is in no configuration, with its undelivered events",
+		Use: "drop NAME", Aliases: []string{"delete"}, Short: "Delete a sink and its undelivered events, if it is in no configuration file",
 		Example: "  gapless sinks drop old-crm", Args: cobra.ExactArgs(1),
 		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
 			if _, err := s.DropSink(ctx, args[0]); err != nil {

@@ -42,7 +42,7 @@ func runDemo(ctx context.Context, c *client.Client, log *slog.Logger) error {
 	if own, err := onlyDemo(ctx, c); err != nil {
 		return err
 	} else if !own {
-		log.Info("no demo, since the sandbox has other documents")
+		log.Info("no demo, because the sandbox has other documents")
 		return nil
 	}
 	var seeding errgroup.Group

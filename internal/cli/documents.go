@@ -19,7 +19,7 @@ func (a *app) getCommand() *cobra.Command {
 	var history, payload, xml, signed, html, pdf bool
 	var number string
 	command := &cobra.Command{
-		Use: "get {KEY | --number NUMBER}", Short: "Show a document, or what became of a number",
+		Use: "get {KEY | --number NUMBER}", Short: "Show a document, or what happened to a number",
 		Example: "  gapless get shop:order-7\n  gapless get shop:order-7 --history\n  gapless get --number ABC2026000001454",
 		Args:    keyOrFlag("number"),
 		RunE: a.inSeries(func(ctx context.Context, s *session, args []string) error {
@@ -51,14 +51,14 @@ func (a *app) getCommand() *cobra.Command {
 		}),
 	}
 	flags := command.Flags()
-	flags.StringVar(&number, "number", "", "a full `number`, in place of a key")
+	flags.StringVar(&number, "number", "", "a full `number`, instead of a key")
 	flags.BoolVar(&history, "history", false, "show every attempt and action")
 	flags.BoolVar(&payload, "payload", false, "print the payload, as it was given")
 	flags.BoolVar(&xml, "xml", false, "print the XML, as it is sent")
 	flags.BoolVar(&signed, "signed-xml", false, "print the XML as the integrator has signed it")
 	flags.BoolVar(&html, "html", false, "print a page of HTML, to read or to print on A4")
 	flags.BoolVar(&pdf, "pdf", false, "write the integrator's PDF to standard output")
-	flags.DurationVar(&wait, "wait", 0, "wait this long for the document to come to rest")
+	flags.DurationVar(&wait, "wait", 0, "wait this long while the document is queued, sending, uncertain or revoking")
 	command.MarkFlagsMutuallyExclusive("number", "history", "payload", "xml", "signed-xml", "html", "pdf", "wait")
 	return command
 }
@@ -74,12 +74,12 @@ func keyOrFlag(flag string) cobra.PositionalArgs {
 }
 
 var fateMeanings = map[string]string{
-	"open":      "it has no final fate yet",
+	"open":      "it has no final status yet",
 	"released":  "it waits for another document, or to be voided",
 	"external":  "it was used outside gapless",
-	"unused":    "the series has not given it",
+	"unused":    "the series has not used it yet",
 	"inherited": "it is from before continue_from",
-	"missing":   "nothing accounts for it; run gapless verify",
+	"missing":   "there is no record of it; run gapless verify",
 }
 
 func (a *app) showNumber(number *client.Number, err error) error {
@@ -135,12 +135,12 @@ func (a *app) listCommand() *cobra.Command {
 	var limit int
 	command := &cobra.Command{
 		Use: "list", Short: "List documents", Args: cobra.NoArgs,
-		Long:    "List documents, in order of arrival or of number. With --json, one a line.",
+		Long:    "List documents, in order of arrival or of number. With --json, print one per line.",
 		Example: "  gapless list --status held\n  gapless list --order newest --limit 20\n  gapless list --from 2026-12-01 --to 2026-12-31 --type IADE",
 		RunE: a.inSeries(func(ctx context.Context, s *session, _ []string) error {
 			options.ByNumber, options.Newest = order == "number", order == "newest"
 			if !options.ByNumber && !options.Newest && order != "arrival" || limit < 0 {
-				return wrongCallf("--order must be arrival, newest or number, and --limit not negative")
+				return wrongCallf("--order must be arrival, newest or number, and --limit must not be negative")
 			}
 			return a.list(ctx, s, options, cmp.Or(limit, math.MaxInt))
 		}),
@@ -148,13 +148,13 @@ func (a *app) listCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar((*string)(&options.Status), "status", "", "only documents with this `status`")
 	flags.StringVar(&options.Number, "number", "", "only the document with this `number`")
-	flags.BoolVar(&options.Undelivered, "undelivered", false, "only those whose failed delivery awaits a person")
+	flags.BoolVar(&options.Undelivered, "undelivered", false, "only documents with a failed delivery that nobody has acknowledged yet")
 	flags.StringVar(&options.From, "from", "", "only numbered documents dated this `day` or later, as YYYY-MM-DD")
 	flags.StringVar(&options.To, "to", "", "only numbered documents dated this `day` or earlier")
 	flags.StringVar(&options.Kind, "kind", "", "only documents of this `kind`, such as earsiv")
 	flags.StringVar(&options.Type, "type", "", "only documents of this `type`, such as IADE")
 	flags.StringVar(&options.Delivery, "delivery", "", "only documents at this delivery `stage`, such as at_buyer")
-	flags.StringVar(&order, "order", "arrival", "arrival, newest, or number for the numbered ones")
+	flags.StringVar(&order, "order", "arrival", "arrival, newest or number; number lists only numbered documents")
 	flags.IntVar(&limit, "limit", 0, "at most this many (default: all)")
 	return command
 }

@@ -17,11 +17,11 @@ func (a *app) exportCommand() *cobra.Command {
 	var documents bool
 	command := &cobra.Command{
 		Use: "export", Short: "Write the register for an auditor, or the documents for an accountant", Args: cobra.NoArgs,
-		Long: `Write a series' register to standard output or a file. jsonl has one entry a line, then
-a line with the count and the head hash; 'gapless verify --file' audits it anywhere.
+		Long: `Write a series' register to standard output or a file. jsonl has one entry per line, then
+a line with the count and the head hash. 'gapless verify --file' audits it without a database.
 
 With --documents, write the numbered documents with buyer and totals instead. With --bundle,
-write a zip with the register, a list and every document in the clear.`,
+write a zip with the register, a list and every document, not encrypted.`,
 		Example: "  gapless export --series invoices --out invoices.jsonl\n  gapless export --series invoices --format xlsx --out invoices.xlsx\n" +
 			"  gapless export --series invoices --documents --from 2026-12-01 --to 2026-12-31 --out december.xlsx\n  gapless export --series invoices --bundle invoices.zip",
 		PreRun: func(*cobra.Command, []string) { a.needsDatabase = true },
@@ -38,7 +38,7 @@ write a zip with the register, a list and every document in the clear.`,
 					return invalidIsWrongCall(s.ExportDocuments(ctx, s.series, format, from, to, out))
 				}
 			} else if from+to != "" {
-				return wrongCallf("--from and --to go with --documents or --bundle; the register is exported whole")
+				return wrongCallf("--from and --to need --documents or --bundle; the register is always exported in full")
 			}
 			if path == "" {
 				return write(a.out)

@@ -23,16 +23,16 @@ func (a *app) importCommand() *cobra.Command {
 		Long: `Record a former system's documents as issued, and move the counters past them. An imported
 key is never issued again, whatever its payload. Nothing is sent to the target.
 
-Import before the series issues anything, or pause it first: a number that it gives
-out meanwhile may be one that the former system has used.
+Import before the series issues anything, or pause it first. Otherwise the series may
+issue a number that the former system has already used.
 
-FILE is CSV, XLSX, JSON Lines or a JSON array, or - for standard input, in any order. It has
-key, number, issue_date and, if known, uuid. --column gives them other names, and other columns
-are ignored.
+FILE is CSV, XLSX, JSON Lines or a JSON array, or - for standard input. The rows may be in any
+order. Each row has key, number, issue_date and, if known, uuid. Use --column if your columns
+have other names. Other columns are ignored.
 
-Holes and duplicates are reported with their rows, and the exit status is then 1.
+Holes (missing numbers) and duplicates are reported with their rows, and the exit status is then 1.
 Importing a file again changes nothing, and a later file can fill a hole.`,
-		Example: "  gapless series pause invoices --reason 'moving in'\n  gapless import --series invoices history.xlsx\n" +
+		Example: "  gapless series pause invoices --reason 'importing the history'\n  gapless import --series invoices history.xlsx\n" +
 			"  gapless series resume invoices\n  gapless import --key Order --column number='Invoice No' --column issue_date=Date old.csv",
 		RunE: a.inSeries(func(ctx context.Context, s *session, args []string) error {
 			if err := reading.nameColumns(columns); err != nil {
@@ -99,7 +99,7 @@ func (m *importing) run(ctx context.Context) error {
 	}
 	// The next run finds these holes recorded, and would not tell of them.
 	m.complainOfHoles()
-	return fmt.Errorf("%w (what was imported stays; run the same command again to go on)", err)
+	return fmt.Errorf("%w (what was imported stays; run the same command again to continue)", err)
 }
 
 func (m *importing) send(ctx context.Context, batch []*former) error {

@@ -43,7 +43,7 @@ func (m *importing) complainOfHoles() (missing int64) {
 		if missing += hole.Count; hole.Count > 1 {
 			numbers = fmt.Sprintf("the %d numbers %s to %s", hole.Count, hole.First, hole.Last)
 		}
-		m.file.complain(fileLine{Line: hole.Line}, "an inherited hole before it: no document has "+numbers)
+		m.file.complain(fileLine{Line: hole.Line}, "a hole before this row: no document has "+numbers)
 	}
 	return missing
 }
@@ -71,10 +71,10 @@ func (m *importing) report(ctx context.Context) error {
 		t.field("Unchanged", plural(report.Unchanged, "repeat")+" of a document that is stored, or earlier in the file")
 	}
 	if missing > 0 {
-		t.field("Holes", plural(missing, "number")+" without a document, never to be given out; a later file can fill them")
+		t.field("Holes", plural(missing, "number")+" without a document, which will never be issued; a later file can fill them")
 	}
 	if failed > 0 {
-		t.field("Not imported", fmt.Sprintf("%s, %d refused; the series may give their keys and numbers out again, so mend them before it issues",
+		t.field("Not imported", fmt.Sprintf("%s, %d refused; the series may use their keys and numbers again, so fix them before it issues anything",
 			plural(len(report.Duplicates), "duplicate"), len(report.Refused)))
 	}
 	t.field("Register", verdict(audit))

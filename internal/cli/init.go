@@ -53,7 +53,7 @@ commands that try them. No file is overwritten. CASE is one of:
   turkey    e-Fatura and e-Arşiv, through Nilvera or İzibiz
   en16931   European e-invoices in UBL, delivered to an HTTP API
 
-The series is named invoices, or as --series says.`,
+The series is named invoices, unless you give --series.`,
 		Example: "  gapless init numbers --timezone Europe/Berlin\n  gapless init en16931 --rules EN16931-UBL-validation-preprocessed.sch",
 		Args: func(_ *cobra.Command, args []string) error {
 			switch {
@@ -62,7 +62,7 @@ The series is named invoices, or as --series says.`,
 			case choices.Rules != "" && args[0] != en16931Case:
 				return errors.New("--rules is only for the case " + en16931Case)
 			case a.configPath != "" || a.url != "" || a.sandbox:
-				return errors.New("init writes into this folder, and takes neither --config, --url nor --sandbox")
+				return errors.New("init writes into this folder, and does not accept --config, --url or --sandbox")
 			}
 			return nil
 		},
@@ -102,9 +102,9 @@ func (a *app) initialise(name string, choices initChoices) error {
 	commands := chosen.commands()
 	a.print(map[string][]string{"files": {config.DefaultFile, chosen.sample}, "next": commands}, func() {
 		fmt.Fprintf(a.out, "Wrote %s and %s. Try them:\n\n  %s\n\n", config.DefaultFile, chosen.sample, strings.Join(commands, "\n  "))
-		fmt.Fprintf(a.out, "The sample takes real numbers. To start again from 1, remove the folder %s.\n", parsed.DataDir)
+		fmt.Fprintf(a.out, "The sample uses real numbers of the series. To start again from 1, remove the folder %s.\n", parsed.DataDir)
 		if len(chosen.before) > 0 {
-			fmt.Fprintf(a.out, "The sandbox stands in for the outside system, and keeps its own copies in %s.\n", sandboxFolder)
+			fmt.Fprintf(a.out, "The sandbox simulates the outside system, and keeps its own copies in %s.\n", sandboxFolder)
 		}
 		if name == en16931Case && choices.Rules == "" {
 			fmt.Fprintf(a.out, "Invoices are not checked against the EN 16931 rules yet; %s says how to add them.\n", config.DefaultFile)

@@ -53,7 +53,7 @@ func (a *app) openText(path string) (text io.Reader, done func(), err error) {
 // maxItemBytes leaves a batch room for the item and its envelope.
 const maxItemBytes = client.MaxBatchBytes - 64<<10
 
-var errItemTooLarge = fault.New(fault.TooLarge, "the submission is larger than a whole batch may be, 32 MiB")
+var errItemTooLarge = fault.New(fault.TooLarge, "the submission is larger than 32 MiB, the limit for a whole batch")
 
 // jsonValue is one value of a file, or why there is none.
 type jsonValue struct {
@@ -129,7 +129,7 @@ func readValues(in io.Reader, array bool, yield func(jsonValue) bool) {
 			return
 		}
 	}
-	const advice = "so nothing after it can be read; mend it and run again, or use JSON Lines, where a bad line stops no other"
+	const advice = "so nothing after it can be read; fix it and run again, or use JSON Lines, where a bad line does not stop the others"
 	rest := decoder.UnreadBuffer()
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		rest = rest[min(max(0, syntax.ByteOffset-decoder.InputOffset()), int64(len(rest))):]

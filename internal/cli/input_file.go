@@ -36,7 +36,7 @@ func (o *fileOptions) addFlags(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&o.Key, "key", defaultKeyColumn, "the `column` that holds the keys, or the key of an XML file")
 	flags.StringVar(&o.Sheet, "sheet", "", "the `name` of a workbook's sheet (default: the one with the column of keys)")
-	flags.StringVar(&o.DateOrder, "date-order", "", "the `order` in a date such as 01/02/2026: dmy or mdy (default: as the file shows)")
+	flags.StringVar(&o.DateOrder, "date-order", "", "the `order` in a date such as 01/02/2026: dmy or mdy (default: detected from the file)")
 	flags.StringVar(&o.encoding, "encoding", "", "the `name` of a text file's encoding, such as windows-1254 (default: UTF-8)")
 }
 
@@ -99,7 +99,7 @@ func (f *inputFile) read(content io.Reader, textEncoding encoding.Encoding, opti
 		return errors.New("this is an old XLS workbook, or one with a password; save it as XLSX without a password, or as CSV")
 	}
 	if options.Sheet != "" {
-		return wrongCallf("--sheet is for an XLSX workbook, which this is not")
+		return wrongCallf("--sheet is for an XLSX workbook, and this file is not one")
 	}
 	text := bufio.NewReader(transform.NewReader(raw, unicode.BOMOverride(textEncoding.NewDecoder())))
 	if isXML(text) {
@@ -134,7 +134,7 @@ func wrapXML(text io.Reader) ([]byte, error) {
 // readXML makes one submission of a file. Its key is the one given, or else the file's name without the extension.
 func (f *inputFile) readXML(text io.Reader, key string) error {
 	if key == defaultKeyColumn && f.path == "-" {
-		return wrongCallf("give the key of XML from standard input with --key")
+		return wrongCallf("XML from standard input needs a key; give it with --key")
 	} else if key == defaultKeyColumn {
 		key = strings.TrimSuffix(filepath.Base(f.path), filepath.Ext(f.path))
 	}

@@ -23,6 +23,6 @@ func TestAnItemThatIsTooLargeIsRefusedBeforeItIsHeld(t *testing.T) {
 	AllocatesAtMost(t, 200, func() {
 		values := slices.Collect(readJSON(file))
 		Equal(t, "lines", []int{len(values), values[0].line, values[1].line}, []int{2, 2, 4})
-		Contains(t, values[1].err.Error(), "larger than a whole batch", "nothing after it can be read")
+		Contains(t, values[1].err.Error(), "larger than 32 MiB, the limit for a whole batch", "nothing after it can be read")
 	})
 }

@@ -34,8 +34,8 @@ series the rows of one key are one document's lines; start from examples/invoice
 
 FILE may also be one XML document. Its key is --key, or else its name without the extension.
 
-A bad document is reported and stops no other. Running a file again issues nothing twice,
-so that is how to resume. With --json, each document of the file gets a line of output,
+A bad document is reported, and does not stop the others. To resume, run the same file
+again: nothing is issued twice. With --json, each document of the file gets a line of output,
 in order: the document, or {"line", "column", "key", "error"}.`,
 		Example: "  gapless issue --sandbox --series invoices examples/invoices.csv\n  gapless issue --series invoices --dry-run december.xlsx\n" +
 			"  gapless issue --series invoices --encoding windows-1254 --decimal comma december.csv",
@@ -60,8 +60,8 @@ in order: the document, or {"line", "column", "key", "error"}.`,
 	flags := command.Flags()
 	flags.DurationVar(&timeout, "timeout", 0, "stop waiting after this long; the documents stay stored (default: no limit)")
 	flags.BoolVar(&dryRun, "dry-run", false, "check the whole file, and issue nothing")
-	flags.StringVar(&reading.Decimal, "decimal", "", "the decimal `mark` in a spreadsheet's texts: point or comma (default: as the file shows)")
-	flags.StringArrayVar(&reading.Ignore, "ignore", nil, "leave a spreadsheet's `column` out; may be repeated")
+	flags.StringVar(&reading.Decimal, "decimal", "", "the decimal `mark` in a spreadsheet's texts: point or comma (default: detected from the file)")
+	flags.StringArrayVar(&reading.Ignore, "ignore", nil, "ignore this `column` of a spreadsheet; may be repeated")
 	reading.addFlags(command)
 	return command
 }
@@ -119,5 +119,5 @@ func (r *issuing) interrupted(ctx context.Context, err error) error {
 	if r.rehearsal != nil {
 		return err
 	}
-	return fmt.Errorf("%w (what was submitted stays stored; run the same command again to go on)", err)
+	return fmt.Errorf("%w (what was submitted stays stored; run the same command again to continue)", err)
 }

@@ -28,7 +28,7 @@ func (h *rehearsal) admit(line *fileLine, s client.Submission, uuid string) {
 	case known && earlier == content:
 		line.repeat = true
 	case known:
-		line.refuse(fault.New(fault.KeyTaken, "key %q is earlier in the file with another payload, issue_date, prefix or uuid", s.Key))
+		line.refuse(fault.New(fault.KeyTaken, "key %q appears earlier in the file with another payload, issue_date, prefix or uuid", s.Key))
 	case h.uuids[uuid]:
 		line.refuse(fault.New(fault.Invalid, "uuid %s belongs to a document with another key", uuid))
 	default:

@@ -33,7 +33,7 @@ func (r *issuing) await(ctx context.Context, lines []fileLine, advanced func(res
 		if err != nil {
 			return nil, err
 		} else if len(found) < len(keys) {
-			return nil, errors.New("documents that were acknowledged are gone: the database was restored meanwhile")
+			return nil, errors.New("documents that were already stored are missing, because the database was restored in the meantime")
 		}
 		var waiting []string
 		var blocker string

@@ -17,13 +17,13 @@ import (
 )
 
 func (a *app) keysCommand() *cobra.Command {
-	return a.listing("keys", "List, rotate and retire the keys that seal stored data", func(ctx context.Context, s *session, _ []string) error {
+	return a.listing("keys", "List, rotate and retire the keys that encrypt stored data", func(ctx context.Context, s *session, _ []string) error {
 		return a.showKeyring(s.Keyring(ctx))
 	}, a.keysInitCommand(), &cobra.Command{
-		Use: "rotate", Short: "Add a key to the keyring, and seal with it from now on", Example: "  gapless keys rotate", Args: cobra.NoArgs,
-		Long: `Add a key to the keyring, and seal with it as soon as every running node has it. Nodes that
-share the file find it by themselves. Where each has a copy, copy the file to them and run
-this again. Old data stays readable. Back the keyring up afterwards.`,
+		Use: "rotate", Short: "Add a key to the keyring, and encrypt with it from now on", Example: "  gapless keys rotate", Args: cobra.NoArgs,
+		Long: `Add a key to the keyring, and encrypt with it as soon as every running node has it. Nodes that
+share the keyring file find the key automatically. If each node has its own copy, copy the file
+to every node and run this again. Old data stays readable. Back up the keyring afterwards.`,
 		RunE: a.connected(func(ctx context.Context, s *session, _ []string) error {
 			err := a.showKeyring(s.RotateKey(ctx))
 			if err == nil {
@@ -32,12 +32,12 @@ this again. Old data stays readable. Back the keyring up afterwards.`,
 			return err
 		}),
 	}, &cobra.Command{
-		Use: "reseal", Short: "Put all stored data under the newest key", Example: "  gapless keys reseal", Args: cobra.NoArgs,
+		Use: "reseal", Short: "Encrypt all stored data again, with the newest key", Example: "  gapless keys reseal", Args: cobra.NoArgs,
 		RunE: a.connected(a.reseal),
 	}, &cobra.Command{
 		Use: "retire ID", Short: "Remove a key that no stored value needs", Example: "  gapless keys retire 1", Args: cobra.ExactArgs(1),
 		Long: `Remove a key from the keyring, if no stored value needs it. Backups from before the reseal
-still do, so keep a copy of the keyring for as long as you keep those.`,
+still need the key, so keep a copy of the old keyring for as long as you keep those backups.`,
 		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
 			id, err := strconv.Atoi(args[0])
 			if err != nil {
@@ -50,10 +50,10 @@ still do, so keep a copy of the keyring for as long as you keep those.`,
 
 func (a *app) keysInitCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "init [FILE]", Short: "Make a new keyring, without a database", Args: cobra.MaximumNArgs(1),
-		Long: `Write a new keyring to FILE, with - to standard output, or else where the configuration
-expects it. Give it to every node of a new database, and they can all start at once.
-It never replaces a file. A database that is in use opens only with its own keyring.`,
+		Use: "init [FILE]", Short: "Create a new keyring, without a database", Args: cobra.MaximumNArgs(1),
+		Long: `Write a new keyring to FILE; use - for standard output. Without FILE, it is written where the
+configuration expects it. If every node of a new database has it, they can all start at once.
+This command never replaces a file. An existing database can be decrypted only with its own keyring.`,
 		Example: "  gapless keys init keyring.json",
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -73,12 +73,12 @@ func (a *app) initKeyring(path string) error {
 		return a.write(vault.Generate(), nil)
 	}
 	if _, err := os.Lstat(path); err == nil {
-		return wrongCallf("%s exists; a keyring is never replaced, since its data could not be read again", path)
+		return wrongCallf("%s exists; a keyring is never replaced, because the data that it encrypts would become unreadable", path)
 	}
 	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), vault.Create(path)); err != nil {
 		return wrongCallf("cannot write %s: %w", path, err)
 	}
-	a.print(map[string]string{"keyring": path}, func() { fmt.Fprintf(a.out, "Wrote %s. Back it up, apart from the database.\n", path) })
+	a.print(map[string]string{"keyring": path}, func() { fmt.Fprintf(a.out, "Wrote %s. Back it up, separately from the database.\n", path) })
 	return nil
 }
 

@@ -13,7 +13,7 @@ import (
 
 func (a *app) deadLettersCommand() *cobra.Command {
 	var kept bool
-	command := a.listing("dead-letters", "List, show, replay and drop messages that could not be carried out", func(ctx context.Context, s *session, _ []string) error {
+	command := a.listing("dead-letters", "List, show, replay and drop messages that could not be processed", func(ctx context.Context, s *session, _ []string) error {
 		list := s.DeadLetters
 		if kept {
 			list = s.KeptLetters
@@ -31,9 +31,9 @@ func (a *app) deadLettersCommand() *cobra.Command {
 			return a.write(s.DeadLetterMessage(ctx, ids[0]))
 		}),
 	},
-		a.letterAction("replay", "Replayed", "Carry messages out now; one that is refused again stays", (*client.Client).ReplayDeadLetter),
-		a.letterAction("drop", "Dropped", "Delete messages for good", (*client.Client).DropDeadLetter))
-	command.Flags().BoolVar(&kept, "kept", false, "list the cancels and revocations that wait to be carried out")
+		a.letterAction("replay", "Replayed", "Process messages again; a message that is refused again is kept", (*client.Client).ReplayDeadLetter),
+		a.letterAction("drop", "Dropped", "Delete messages permanently", (*client.Client).DropDeadLetter))
+	command.Flags().BoolVar(&kept, "kept", false, "list the cancels and revocations that are waiting")
 	if list, _, err := command.Find([]string{"list"}); err == nil {
 		list.Flags().AddFlag(command.Flags().Lookup("kept"))
 	}

@@ -16,7 +16,7 @@ func (a *app) listing(name, short string, list action, others ...*cobra.Command)
 	}
 	command := &cobra.Command{Use: name, Short: short, Example: strings.Join(examples, "\n"), Args: cobra.NoArgs, RunE: a.connected(list)}
 	command.AddCommand(&cobra.Command{
-		Use: "list", Short: "List them; with --json, one a line", Example: "  gapless " + name + " list", Args: cobra.NoArgs, RunE: command.RunE,
+		Use: "list", Short: "List them; with --json, print one per line", Example: "  gapless " + name + " list", Args: cobra.NoArgs, RunE: command.RunE,
 	})
 	command.AddCommand(others...)
 	return command

@@ -18,10 +18,10 @@ func (a *app) migrateCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "migrate", Short: "Create the database's tables, or bring them up to date", Args: cobra.NoArgs,
 		Long: `Create the database's tables or bring them up to date, and do nothing else. A node does
-this as it starts, unless its role may not change the schema. Stop older nodes first.
+this when it starts, if its database role may change the schema. Stop older nodes first.
 
 The database is the postgres:// URL in ` + ownerVariable + `, or else the
-configuration's. The keyring is not needed.`,
+one in the configuration. The keyring is not needed.`,
 		Example: "  gapless migrate\n  " + ownerVariable + "=postgres://owner@db/gapless gapless migrate --grant gapless",
 		RunE:    func(command *cobra.Command, _ []string) error { return a.migrate(command.Context(), role) },
 	}

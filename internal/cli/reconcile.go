@@ -17,13 +17,13 @@ func (a *app) reconcileCommand() *cobra.Command {
 	var request client.ReconcileRequest
 	var noWait bool
 	command := &cobra.Command{
-		Use: "reconcile", Short: "Compare a series with its target, mend it, and resume it", Args: cobra.NoArgs,
+		Use: "reconcile", Short: "Compare a series with its target, repair it, and resume it", Args: cobra.NoArgs,
 		Long: `Halt a series if it is not halted, wait for the target's settle time, compare the series
-with the target, mend it, and resume it. This is the way on after a conflict or a restore.
-If it is interrupted, any running node carries on, and so does running it again.
+with the target, repair it, and resume it. Use this command after a conflict or a restore.
+If it is interrupted, any running node continues the work. You can also run it again.
 
-The local target, and any that cannot be asked by number, needs --last for each counter
-that got further than the database knows, or --last none.`,
+The local target, and any target that has no lookup by number, needs --last. Give it for each
+counter that has used more numbers than the database shows, or give --last none.`,
 		Example: "  gapless reconcile --series invoices\n  gapless reconcile --series receipts --last R-2026-004512",
 		RunE: a.inSeries(func(ctx context.Context, s *session, _ []string) error {
 			request.LastNumbers = slices.DeleteFunc(request.LastNumbers, func(number string) bool { return number == "none" })
@@ -37,10 +37,10 @@ that got further than the database knows, or --last none.`,
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&request.LastNumbers, "last", nil, "the last `number` used in a counter, in full, or none; may be repeated")
-	flags.IntVar(&request.Window, "window", 0, "how many absent numbers in a row end a counter's walk (default: four times the concurrency)")
-	flags.StringVar(&request.Since, "since", "", "walk the periods from this `date` on (default: from the series' creation)")
-	flags.BoolVar(&request.IgnoreFutureDates, "ignore-future-dates", false, "attest that the future dates of numbers used outside are mistakes")
-	flags.BoolVar(&noWait, "no-wait", false, "only ask for it; a running server does the work")
+	flags.IntVar(&request.Window, "window", 0, "stop searching a counter after this many consecutive numbers that the target does not have (default: four times the concurrency)")
+	flags.StringVar(&request.Since, "since", "", "search the periods from this `date` on (default: from the series' creation)")
+	flags.BoolVar(&request.IgnoreFutureDates, "ignore-future-dates", false, "confirm that future dates on external numbers are mistakes")
+	flags.BoolVar(&noWait, "no-wait", false, "only request the reconcile; a running server does the work")
 	return command
 }
 
@@ -69,7 +69,7 @@ func (a *app) followReconcile(ctx context.Context, s *session, series *client.Se
 			fmt.Fprintln(a.out, printable(change))
 		}
 		if more := report.Restored + report.External + report.Requeued + report.Released - len(report.Changes); more > 0 {
-			fmt.Fprintf(a.out, "...%s, which the register has\n", andMore(int64(more)))
+			fmt.Fprintf(a.out, "...%s; see the register\n", andMore(int64(more)))
 		}
 		for _, problem := range report.Problems {
 			fmt.Fprintln(a.out, "Problem:", printable(problem))

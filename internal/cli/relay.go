@@ -25,19 +25,20 @@ func (a *app) relayCommand() *cobra.Command {
 	var levelName string
 	command := &cobra.Command{
 		Use: "relay", Short: "Move a producer's outbox table to the intake queues", Args: cobra.NoArgs,
-		Long: `Publish the rows of a producer's outbox table to the intake queues, and mark each once
-the broker has confirmed it. Several relays may work on one table. An outage of the
-database or the broker is waited out. Logs go to standard error, as JSON lines.
+		Long: `Publish the rows of a producer's outbox table to the intake queues, and mark each row after
+the broker has confirmed it. Several relays may work on one table. If the database or the
+broker is down, the relay waits for it. Logs go to standard error, as JSON lines.
 
-A row that cannot be published stays pending and blocks no other; with --once the exit
-status is then 1. The relay never opens gapless's own database.
+A row that cannot be published stays pending and does not block the others. With --once the
+exit status is then 1. The relay never opens gapless's own database.
 
-If the configuration has field_keys, the personal fields of its series are sealed on the way.`,
+If the configuration has field_keys, the relay encrypts the personal fields of its series
+before it publishes them.`,
 		Example: `  gapless relay --source mysql:// --print-ddl
   gapless relay --source postgres://relay@db/shop --table outbox --rabbitmq amqp://relay@mq/`,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if options.Source = cmp.Or(options.Source, os.Getenv("GAPLESS_RELAY_SOURCE")); options.Source == "" {
-				return wrongCallf("give --source or GAPLESS_RELAY_SOURCE; for --print-ddl, a bare postgres:// or mysql:// will do")
+				return wrongCallf("give --source or GAPLESS_RELAY_SOURCE; for --print-ddl, postgres:// or mysql:// alone is enough")
 			}
 			if printDDL {
 				return a.printOutboxDDL(options)
@@ -61,12 +62,12 @@ If the configuration has field_keys, the personal fields of its series are seale
 	flags.StringVar(&table.Status, "status-column", "", "`column` that says pending or published; published_at is then optional")
 	flags.StringVar(&table.Pending, "pending-value", "pending", "`status` of a row to publish")
 	flags.StringVar(&table.Published, "published-value", "published", "`status` of a published row")
-	flags.DurationVar(&options.Retention, "retention", 7*24*time.Hour, "how long published rows are kept; 0 is for ever")
+	flags.DurationVar(&options.Retention, "retention", 7*24*time.Hour, "how long published rows are kept; 0 means forever")
 	flags.IntVar(&options.Batch, "batch", 200, "`rows` in one transaction")
-	flags.DurationVar(&options.Poll, "poll", 100*time.Millisecond, "pause when nothing is pending")
-	flags.DurationVar(&options.LockTimeout, "lock-timeout", time.Minute, "how long a frozen relay keeps its rows")
+	flags.DurationVar(&options.Poll, "poll", 100*time.Millisecond, "how long to wait when no row is pending")
+	flags.DurationVar(&options.LockTimeout, "lock-timeout", time.Minute, "how long rows stay locked by a relay that has stopped responding")
 	flags.BoolVar(&options.Once, "once", false, "exit when nothing is left to publish")
-	flags.BoolVar(&printDDL, "print-ddl", false, "print the statements that make the table, and connect to nothing")
+	flags.BoolVar(&printDDL, "print-ddl", false, "print the SQL that creates the table, without connecting")
 	flags.StringVar(&levelName, "log-level", "info", "debug, info, warn or error")
 	return command
 }
@@ -115,7 +116,7 @@ func sealer(c *config.Config, log *slog.Logger) func([]byte) ([]byte, error) {
 	if len(c.Keys) == 0 || len(marks) == 0 {
 		return nil
 	}
-	log.Info("personal fields are sealed on the way", "series", slices.Sorted(maps.Keys(marks)), "key", c.Keys[0].ID)
+	log.Info("personal fields are encrypted before they are published", "series", slices.Sorted(maps.Keys(marks)), "key", c.Keys[0].ID)
 	return func(body []byte) ([]byte, error) {
 		return message.Seal(body, marks, func(value []byte) (string, error) { return client.SealField(c.Keys[0], value) })
 	}

@@ -14,11 +14,11 @@ import (
 )
 
 func (a *app) rulesCommand() *cobra.Command {
-	rules := &cobra.Command{Use: "rules", Short: "Try an authority's XSD and Schematron files", Example: "  gapless rules check en16931 invoice.xml"}
+	rules := &cobra.Command{Use: "rules", Short: "Test an authority's XSD and Schematron files", Example: "  gapless rules check en16931 invoice.xml"}
 	rules.AddCommand(&cobra.Command{
 		Use: "check NAME FILE...", Short: "Check XML files against the rules of that name", Args: cobra.MinimumNArgs(2),
 		Long: `Check XML files, as they are, against the rules of that name in the configuration file.
-It needs no database, and stores nothing. A warning is printed, and fails nothing.`,
+It needs no database, and stores nothing. Warnings are printed, but do not fail the check.`,
 		Example: "  gapless rules check en16931 invoice.xml",
 		RunE: func(command *cobra.Command, args []string) error {
 			c, err := a.loadConfig()

@@ -21,14 +21,14 @@ func (a *app) sandboxCommand() *cobra.Command {
 	var address, state, kind string
 	var faults sandbox.Faults
 	command := &cobra.Command{
-		Use: "sandbox", Short: "Run a target that fails on request", Args: cobra.NoArgs,
-		Long: `Run a target that speaks the http target's protocol, keeps its documents in a file,
-and fails on request. A share is 0 to 1. A payload with "sandbox": "reject" is always
-rejected. GET /documents, without a query, lists all that the target holds.
+		Use: "sandbox", Short: "Run a simulated target, with the failures that you choose", Args: cobra.NoArgs,
+		Long: `Run a simulated target that uses the http target's protocol and keeps its documents in a file.
+The flags choose how often it fails: a share is a number from 0 to 1. A payload with
+"sandbox": "reject" is always rejected. GET /documents, without a query, lists all its documents.
 
-With --as it simulates an integrator instead. Any credentials but "wrong" are accepted, a buyer
-with a 10-digit tax id is an e-Fatura user, and a document with the note "sandbox: reject",
-"sandbox: undeliverable" or "sandbox: buyer rejects" meets that fate.`,
+With --as it simulates an integrator instead. It accepts all credentials except "wrong". A buyer
+with a 10-digit tax id is an e-Fatura user. A document with the note "sandbox: reject",
+"sandbox: undeliverable" or "sandbox: buyer rejects" gets that result.`,
 		Example: "  gapless sandbox --latency 200ms --lost-replies 0.05 --errors 0.05\n  gapless sandbox --as nilvera",
 		RunE: func(command *cobra.Command, _ []string) error {
 			for _, share := range []float64{faults.LostReplies, faults.Errors, faults.Throttling, faults.Rejections} {
@@ -55,7 +55,7 @@ with a 10-digit tax id is an e-Fatura user, and a document with the note "sandbo
 	flags.Float64Var(&faults.Throttling, "throttling", 0, "`share` of sends that get a 429")
 	flags.DurationVar(&faults.RetryAfter, "retry-after", 0, "the Retry-After of a 429")
 	flags.Float64Var(&faults.Rejections, "rejections", 0, "`share` of documents that are rejected until amended")
-	flags.DurationVar(&faults.Pending, "pending", 0, "how long a stored document has no verdict")
+	flags.DurationVar(&faults.Pending, "pending", 0, "how long a stored document stays pending")
 	return command
 }
 

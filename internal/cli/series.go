@@ -30,7 +30,7 @@ func (a *app) seriesCommand() *cobra.Command {
 		Example: "  gapless series\n  gapless series pause invoices --reason 'year-end closing'",
 	}
 	var reason string
-	pause := a.onSeries("pause", "Stop numbering and sending; documents are still taken", func(ctx context.Context, s *session) (*client.Series, error) {
+	pause := a.onSeries("pause", "Stop numbering and sending; new documents are still accepted", func(ctx context.Context, s *session) (*client.Series, error) {
 		return s.Pause(ctx, s.series, reason)
 	})
 	pause.Flags().StringVar(&reason, "reason", "", "why")
@@ -39,11 +39,11 @@ func (a *app) seriesCommand() *cobra.Command {
 	})
 	requireReason(acknowledge, &reason, "settled with the integrator")
 	command.AddCommand(
-		&cobra.Command{Use: "list", Short: "List series; with --json, one a line", Example: "  gapless series list", Args: cobra.NoArgs, RunE: list},
+		&cobra.Command{Use: "list", Short: "List series; with --json, print one per line", Example: "  gapless series list", Args: cobra.NoArgs, RunE: list},
 		a.onSeries("show", "Show a series' settings, counters and state", func(ctx context.Context, s *session) (*client.Series, error) {
 			return s.Series(ctx, s.series)
 		}),
-		a.onSeries("resume", "End a pause, or a halt for exhaustion", func(ctx context.Context, s *session) (*client.Series, error) {
+		a.onSeries("resume", "Resume a series that is paused, or that halted because no number was left", func(ctx context.Context, s *session) (*client.Series, error) {
 			resumed, err := s.Resume(ctx, s.series)
 			if err == nil && resumed.State == client.Halted {
 				return nil, fmt.Errorf("the pause has ended, but series %s is halted: %s", s.series, *resumed.Reason)
@@ -87,8 +87,8 @@ func (a *app) putSeriesCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "put NAME FILE", Short: "Create a series, or replace its settings", Args: cobra.ExactArgs(2),
 		Long: `Create a series, or replace its settings. FILE is YAML or JSON, with the keys that a series
-has in the configuration, or - for standard input. A series that the configuration lists gets
-the file's settings again at the next start, so change those there.`,
+has in the configuration, or - for standard input. If the configuration file lists the series,
+the next start applies that file's settings again, so change such a series in that file.`,
 		Example: "  gapless series put receipts receipts.yaml",
 		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
 			content, err := a.readAll(args[1])

@@ -22,14 +22,14 @@ func (a *app) moveCommand() *cobra.Command {
 		return s.Move(ctx, s.series, move)
 	})
 	command.Example += " --target acme-izibiz"
-	command.Flags().StringVar(&move.Target, "target", "", "its `name`; the present one calls off a move that waits")
+	command.Flags().StringVar(&move.Target, "target", "", "the target's `name`; give the current target to cancel a move that is waiting")
 	cobra.CheckErr(command.MarkFlagRequired("target"))
 	return requireReason(command, &move.Reason, "a new contract")
 }
 
 func (a *app) closeCommand() *cobra.Command {
 	var reason string
-	return requireReason(a.onSeries("close", "Refuse new keys for good; repeats and reads go on", func(ctx context.Context, s *session) (*client.Series, error) {
+	return requireReason(a.onSeries("close", "Refuse new keys permanently; repeated submissions and reads still work", func(ctx context.Context, s *session) (*client.Series, error) {
 		return s.CloseSeries(ctx, s.series, reason)
 	}), &reason, "the company has left")
 }

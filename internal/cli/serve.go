@@ -36,19 +36,19 @@ func (a *app) serveCommand() *cobra.Command {
 		Use: "serve", Short: "Run the API, the console and the workers", Args: cobra.NoArgs,
 		Long: `Run the API, the console and the workers. Logs go to standard error, as JSON lines.
 
-The admin token is GAPLESS_ADMIN_TOKEN, or else is made at first start and kept in
-` + adminTokenFile + ` in data_dir. On SIGTERM the node reserves nothing more, records the
-calls under way, and exits with 0. On SIGHUP it reads the file's targets, series, rules
-and events again, and keeps the old ones if the file has a mistake.
+The admin token is GAPLESS_ADMIN_TOKEN, or else is created at the first start and kept in
+` + adminTokenFile + ` in data_dir. On SIGTERM the node stops reserving numbers, records the
+results of the calls in progress, and exits with 0. On SIGHUP it reads the file's targets,
+series, rules and events again. If the file has a mistake, it keeps the old settings.
 
-With --sandbox it prints a link that signs in to the console. Unless the sandbox has
-documents of yours, it also submits some of its own, so that there is work to see.`,
+With --sandbox it prints a link that signs in to the console. It also submits example
+documents, unless the sandbox already has documents of yours.`,
 		Example: "  gapless serve --config gapless.yaml\n  gapless serve --sandbox",
 		RunE: func(command *cobra.Command, _ []string) error {
 			return a.logging(levelName, func(log *slog.Logger) error { return a.serve(command.Context(), address, noDemo, log) })
 		},
 	}
-	command.Flags().StringVar(&address, "listen", "", "`host:port`, in place of the configuration's")
+	command.Flags().StringVar(&address, "listen", "", "listen on this `host:port`, instead of the one in the configuration")
 	command.Flags().StringVar(&levelName, "log-level", "info", "debug, info, warn or error")
 	command.Flags().BoolVar(&noDemo, "no-demo", false, "with --sandbox, submit no example documents")
 	return command
@@ -94,7 +94,7 @@ func (a *app) serve(ctx context.Context, address string, noDemo bool, log *slog.
 	log.Info("listening", "url", url, "admin_token_from", source, "version", version())
 
 	err = server.wait(ctx)
-	log.Warn("stopping: calls under way are being finished", "cause", cmp.Or(err, context.Cause(ctx)))
+	log.Warn("stopping: calls in progress are being finished", "cause", cmp.Or(err, context.Cause(ctx)))
 	stopDemo()
 	stopReloading()
 	// Requests that wait for those calls get their results before the server stops.
@@ -149,7 +149,7 @@ func listenAs(ctx context.Context, address string, files config.TLS, log *slog.L
 		return secured, "https://" + listener.Addr().String(), nil
 	}
 	if bound, ok := listener.Addr().(*net.TCPAddr); ok && !bound.IP.IsLoopback() {
-		log.Warn("there is no TLS, so tokens and payloads cross the network in the clear unless a proxy adds it")
+		log.Warn("there is no TLS, so tokens and payloads cross the network unencrypted, unless a proxy adds TLS")
 	}
 	return listener, "http://" + listener.Addr().String(), nil
 }

@@ -29,7 +29,7 @@ func withTLS(listener net.Listener, files config.TLS, log *slog.Logger) (net.Lis
 			if renewed, err := tls.LoadX509KeyPair(files.CertFile, files.KeyFile); err == nil {
 				current = &renewed
 			} else {
-				log.Error("the certificate cannot be read; the one read before stays in use", "error", err)
+				log.Error("the certificate cannot be read; the previous certificate stays in use", "error", err)
 			}
 		}
 		return current, nil

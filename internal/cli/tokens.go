@@ -15,7 +15,7 @@ import (
 
 func (a *app) tokenCommand() *cobra.Command {
 	return a.listing("token", "Create, list and revoke tokens", a.listTokens, a.createTokenCommand(), &cobra.Command{
-		Use: "revoke ID", Short: "End a token, on every node within seconds", Example: "  gapless token revoke k3v7q2mzx4ab", Args: cobra.ExactArgs(1),
+		Use: "revoke ID", Short: "Revoke a token; every node refuses it within seconds", Example: "  gapless token revoke k3v7q2mzx4ab", Args: cobra.ExactArgs(1),
 		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
 			token, err := s.RevokeToken(ctx, args[0])
 			if err == nil {
@@ -31,14 +31,15 @@ func (a *app) createTokenCommand() *cobra.Command {
 	var lifetime string
 	command := &cobra.Command{
 		Use: "create NAME", Short: "Create a token, and print its secret once", Args: cobra.ExactArgs(1),
-		Long: `Create a token, and print its secret, which is not stored. NAME is the actor in the register.
+		Long: `Create a token, and print its secret, which is not stored. The register records NAME as the actor.
 
   submit    submit and cancel              operate  the other actions
   read      documents, series, register    claim    claim resources
   payloads  payload, XML, PDF and search   admin    everything
 
-With --series, which may list several with commas, the token sees only those. A pattern
-such as 'acme-*' makes it a tenant's: with admin, it manages the targets, sinks and tokens within that.`,
+With --series, the token can access only those series. Separate several names with commas.
+A pattern such as 'acme-*' makes it a tenant's token. With the scope admin, such a token
+manages the targets, sinks and tokens within that pattern.`,
 		Example: "  gapless token create shop --scopes submit,read --series invoices\n  gapless token create auditor --scopes read --expires 30d",
 		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
 			if err := a.refuseBlankSeries(); err != nil {
@@ -63,9 +64,9 @@ such as 'acme-*' makes it a tenant's: with admin, it manages the targets, sinks 
 			return invalidIsWrongCall(err)
 		}),
 	}
-	command.Flags().StringSliceVar(&wanted.Scopes, "scopes", nil, "what it may do, as a `list` with commas")
-	command.Flags().IntVar(&wanted.Rate, "rate", 0, "at most this many `requests` a second on one node (default: no limit)")
-	command.Flags().StringVar(&lifetime, "expires", "", "how `long` it lasts, such as 90d or 12h (default: for ever)")
+	command.Flags().StringSliceVar(&wanted.Scopes, "scopes", nil, "what the token may do, as a comma-separated `list`")
+	command.Flags().IntVar(&wanted.Rate, "rate", 0, "at most this many `requests` per second on one node (default: no limit)")
+	command.Flags().StringVar(&lifetime, "expires", "", "how `long` the token is valid, such as 90d or 12h (default: it never expires)")
 	cobra.CheckErr(command.MarkFlagRequired("scopes"))
 	return command
 }

@@ -29,18 +29,18 @@ func (a *app) conformCommand() *cobra.Command {
 	var yes bool
 	var wait time.Duration
 	command := &cobra.Command{
-		Use: "conform --target NAME --yes", Short: "Test whether a target keeps the rules that the guarantees rest on", Args: cobra.NoArgs,
-		Long: `Test a target with documents of its own. It sends the same number twice and the same UUID
-twice, one after the other and from several connections at once. It looks up what was and
-what was not sent, revokes a document, and suggests a value for settle.
+		Use: "conform --target NAME --yes", Short: "Test whether a target follows the rules that the guarantees depend on", Args: cobra.NoArgs,
+		Long: `Send test documents to a target. The test sends the same number twice and the same UUID
+twice, first one after the other, then from several connections at once. It looks up documents
+that it sent and did not send, revokes a document, and suggests a value for settle.
 
-The documents stay at the target, so use a test account. They are in no series here. They have
-the format of the target's series, with numbers from the end of its range.`,
+The documents stay at the target, so use a test account. gapless stores them in no series. They
+have the format of the target's series, with numbers from the end of its range.`,
 		Example: "  gapless conform --target vendor-test --yes\n  gapless conform --target vendor-test --series sales --payload invoice.xml --yes",
 		RunE: func(command *cobra.Command, args []string) error {
 			fmt.Fprintf(a.errOut, "This creates test documents at target %s, which cannot be deleted. Use it only on a test account.\n", printable(name))
 			if !yes {
-				return wrongCallf("nothing was sent; add --yes to go on")
+				return wrongCallf("nothing was sent; add --yes to continue")
 			}
 			return a.connected(func(ctx context.Context, s *session, _ []string) error {
 				sample, err := a.readSample(payload)
@@ -54,8 +54,8 @@ the format of the target's series, with numbers from the end of its range.`,
 	flags := command.Flags()
 	flags.StringVar(&name, "target", "", "the target's `name`")
 	flags.StringVar(&payload, "payload", "", payloadUsage)
-	flags.BoolVar(&yes, "yes", false, "confirm that documents may be created there")
-	flags.DurationVar(&wait, "wait", time.Minute, "how long a document may take to show in a lookup")
+	flags.BoolVar(&yes, "yes", false, "confirm that test documents may be created at the target")
+	flags.DurationVar(&wait, "wait", time.Minute, "how long a document may take to appear in a lookup")
 	cobra.CheckErr(command.MarkFlagRequired("target"))
 	return command
 }
@@ -70,7 +70,7 @@ func (a *app) showConformance(report *client.Conformance, err error) error {
 			t.row(strings.Replace(trial.Verdict, "fails", "FAILS", 1), trial.Tried, trial.Got, trial.Guarantee)
 		}
 		t.end()
-		conclusion := "It kept every rule that was tried."
+		conclusion := "It followed every rule that was tested."
 		if !report.OK {
 			conclusion = "Do not issue through it until every line is ok."
 		}
@@ -88,7 +88,7 @@ func (a *app) previewCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "preview NAME", Short: "Print a mapped target's request, and what a reply would mean", Args: cobra.ExactArgs(1),
 		Long: `Print the request that a target of the kind mapped would make for a sample document, with
-its secrets hidden. With --reply or --status, also say which rule that reply meets. No call is made.`,
+its secrets hidden. With --reply or --status, also say which rule matches that reply. No call is made.`,
 		Example: "  gapless targets preview vendor --payload order.json\n  gapless targets preview vendor --call lookup --status 404 --reply not-found.json",
 	}
 	command.RunE = a.connected(func(ctx context.Context, s *session, args []string) error {
@@ -134,7 +134,7 @@ func (a *app) showPreview(preview *client.Preview, err error) error {
 		}
 		t := newTable(a.out)
 		defer t.end()
-		t.field("the reply meets", cmp.Or(preview.Rule, "no rule"))
+		t.field("the reply matches", cmp.Or(preview.Rule, "no rule"))
 		t.field("outcome", preview.Outcome)
 		for _, name := range slices.Sorted(maps.Keys(preview.Taken)) {
 			t.field(name, preview.Taken[name])

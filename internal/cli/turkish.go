@@ -12,8 +12,9 @@ func (a *app) renderCommand() *cobra.Command {
 	var rendering client.Rendering
 	command := &cobra.Command{
 		Use: "render FILE --number NUMBER", Short: "Print the XML that a payload would be sent as", Args: cobra.ExactArgs(1),
-		Long: `Print the XML that would be sent today for the one bare payload in FILE, or in standard input
-for -. It reserves and stores nothing. With an integrator, it makes the recipient check.`,
+		Long: `Print the XML that would be sent today for the payload in FILE; use - for standard input.
+Give only the payload, not a whole submission. Nothing is reserved or stored. If the target
+is an integrator, the command also checks the recipient.`,
 		Example: "  gapless render invoice.json --series invoices --number ABC2026000000001",
 		RunE: a.inSeries(func(ctx context.Context, s *session, args []string) (err error) {
 			if rendering.Payload, err = a.readPayload(args[0]); err != nil {
@@ -31,7 +32,7 @@ for -. It reserves and stores nothing. With an integrator, it makes the recipien
 	flags.StringVar(&rendering.Number, "number", "", "the full `number`")
 	flags.StringVar(&rendering.IssueDate, "issue-date", "", "the `date`, as YYYY-MM-DD (default: today)")
 	flags.StringVar(&rendering.UUID, "uuid", "", "the `UUID` (default: a random one)")
-	flags.BoolVar(&rendering.HTML, "html", false, "print the page that a person reads, marked as a draft")
+	flags.BoolVar(&rendering.HTML, "html", false, "print the printable HTML page, marked as a draft")
 	cobra.CheckErr(command.MarkFlagRequired("number"))
 	return command
 }

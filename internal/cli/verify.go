@@ -19,10 +19,10 @@ func (a *app) verifyCommand() *cobra.Command {
 	var file string
 	inDatabase := a.connected(func(ctx context.Context, s *session, _ []string) error { return a.verifySeries(ctx, s, options) })
 	command := &cobra.Command{
-		Use: "verify", Short: "Audit the register: the chain holds, and every number is accounted for", Args: cobra.NoArgs,
-		Long: `Recompute the register's hash chain and account for every number, in every series or in
-one. With --remote, compare each document with the target too. With --file, audit a
-jsonl export or a bundle instead, with no database. With --json, one audit a line.`,
+		Use: "verify", Short: "Audit the register: check its hash chain, and that no number is missing", Args: cobra.NoArgs,
+		Long: `Recompute the register's hash chain and check that no number is missing, in every series or in
+one. With --remote, also compare each document with the target. With --file, audit a
+jsonl export or a bundle instead, with no database. With --json, print one audit per line.`,
 		Example: "  gapless verify --remote\n  gapless verify --file invoices.jsonl --head 9f2c...",
 		PreRun:  func(*cobra.Command, []string) { a.needsDatabase = true },
 		RunE: func(command *cobra.Command, args []string) error {
@@ -37,8 +37,8 @@ jsonl export or a bundle instead, with no database. With --json, one audit a lin
 		},
 	}
 	flags := command.Flags()
-	flags.BoolVar(&options.Remote, "remote", false, "compare with the target too, at two lookups for each document")
-	flags.BoolVar(&options.Payloads, "payloads", false, "open every payload too, and compare it with its hash")
+	flags.BoolVar(&options.Remote, "remote", false, "also compare with the target, which makes two lookups for each document")
+	flags.BoolVar(&options.Payloads, "payloads", false, "also decrypt every payload, and compare it with its hash")
 	flags.StringVar(&options.Head, "head", "", "an earlier head `hash`, which the chain must still contain")
 	flags.StringVar(&file, "file", "", "audit this jsonl `export`, or this bundle")
 	command.MarkFlagsMutuallyExclusive("file", "remote")
@@ -131,13 +131,13 @@ func (a *app) showAudit(audit *client.Audit) error {
 			fmt.Fprintf(a.out, "  The series is halted, and may differ from its target until it is reconciled: %s\n", printable(*audit.Halted))
 		}
 		if audit.ChainOK {
-			fmt.Fprintf(a.out, "  The chain of %s holds. Head: %s\n", plural(audit.Entries, "entry"), cmp.Or(audit.Head, "none"))
+			fmt.Fprintf(a.out, "  The chain of %s is intact. Head: %s\n", plural(audit.Entries, "entry"), cmp.Or(audit.Head, "none"))
 		}
 		if p := audit.Payloads; p != nil {
 			fmt.Fprintf(a.out, "  Payloads that match their hashes: %d. Erased: %d.\n", p.Checked, p.Erased)
 		}
 		if r := audit.Remote; r != nil && r.Checked+r.Unverifiable > 0 {
-			fmt.Fprintf(a.out, "  The target answered %s, and could not tell for %d.\n", plural(r.Checked, "lookup"), r.Unverifiable)
+			fmt.Fprintf(a.out, "  The target answered %s, and could not answer %d.\n", plural(r.Checked, "lookup"), r.Unverifiable)
 			for _, name := range r.Gone {
 				fmt.Fprintf(a.out, "  Target %s no longer exists, so its documents were not compared.\n", printable(name))
 			}

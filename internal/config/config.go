@@ -94,7 +94,7 @@ func Load(path string) (*Config, error) {
 func Check(path string) (*Config, []error) {
 	if path == "" {
 		if _, err := os.Stat("gapless.yml"); err == nil {
-			return nil, []error{errors.New("gapless.yml is not read by itself: rename it to " + DefaultFile + ", or pass it as --config")}
+			return nil, []error{errors.New("gapless.yml is not read automatically: rename it to " + DefaultFile + ", or pass it as --config")}
 		}
 		c, mistakes := parse([]byte("series: {default: }"), ".")
 		c.Implicit = true

@@ -18,7 +18,7 @@ func TestMistakesInSinksKeysAndIntegratorsAreNamedWithoutTheirSecrets(t *testing
 		`field_keys: [{id: k1, key: SECRET}]`:                                             "field_keys[0]: key must be 32 bytes",
 		`tls: {cert_file: a}`:                                                             "both",
 		`targets: {t: {kind: nilvera, url: "https://h"}}`:                                 "api_key is required",
-		`targets: {t: {url: "https://h", password: SECRET}}`:                              "belongs to another",
+		`targets: {t: {url: "https://h", password: SECRET}}`:                              "these keys are for another kind",
 		`series: {s: {encoding: ubl-tr, ubl_tr: {supplier: {taxid: "1"}}}}`:               "unknown key series.s.ubl_tr.supplier.taxid",
 		`series: {s: {searchable: [tax_id]}}`:                                             "JSON pointer",
 		`targets: {t: {kind: izibiz, url: "https://h", username: u, password: [SECRET]}}`: "targets.t.password must be text",

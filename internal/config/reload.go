@@ -15,7 +15,7 @@ var reloadable = []string{"targets", "series", "rules", "events"}
 // Reloaded returns what a node that runs with c uses once it has read next.
 func (c *Config) Reloaded(next *Config) (*Config, error) {
 	if c.databaseLocation() != next.databaseLocation() {
-		return nil, errors.New("the file names another database, which takes a restart")
+		return nil, errors.New("the file names another database, which needs a restart")
 	}
 	merged := *c
 	merged.Targets, merged.Events, merged.Implicit = next.Targets, next.Events, next.Implicit

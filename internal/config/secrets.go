@@ -58,7 +58,7 @@ func (c *Config) checkSinks(found *findings) {
 		seen[sink.Name] = true
 		for _, rules := range c.Rules {
 			if sink.Payload && len(c.Keys) == 0 && rules.Personal != nil && series.Set(sink.Series).Has(rules.Name) {
-				found.add(place+".payload", fmt.Errorf("%s: series %s has personal fields, so payload: true needs field_keys to seal them with", place, rules.Name))
+				found.add(place+".payload", fmt.Errorf("%s: series %s has personal fields, so payload: true needs field_keys to encrypt them", place, rules.Name))
 				break
 			}
 		}

@@ -60,10 +60,10 @@ func (r *Report) OK() bool {
 
 const (
 	noDuplicate = "no duplicate: a send is repeated when its reply is lost"
-	agreement   = "we agree with the target: a lookup settles a send whose reply is lost"
+	agreement   = "agreement with the target: a lookup finds the result of a send whose reply is lost"
 	noGap       = "no gap: only a number that is known to be absent is sent again, voided or released"
 	outsideUse  = "no duplicate: a number that someone else has used is noticed"
-	revocation  = "we agree with the target: a revocation is repeated when its reply is lost"
+	revocation  = "agreement with the target: a revocation is repeated when its reply is lost"
 )
 
 // test is one run. After an error, which is ours and not the target's, it sends nothing more.
@@ -183,7 +183,7 @@ func (t *test) tryUnsent(d target.Document) bool {
 	}
 	const tried = "look up a number that was never sent"
 	if byNumber := t.lookUp(d, true); byNumber.Outcome == target.Unsupported {
-		t.note(Skipped, outsideUse, tried, "the target cannot be asked by number, so a person must give reconcile the last numbers")
+		t.note(Skipped, outsideUse, tried, "the target has no lookup by number, so a person must give reconcile the last numbers")
 	} else {
 		t.note(okIf(byNumber.Outcome == target.Absent), outsideUse, tried, "%s", describe(byNumber))
 	}
@@ -321,7 +321,7 @@ func (t *test) tryRevocation(first target.Document) {
 		t.note(Skipped, revocation, "revoke the first document", "%s", describe(answer))
 		return
 	default:
-		t.note(Fails, revocation, "revoke the first document", "%s; a revocation would be tried for ever", describe(answer))
+		t.note(Fails, revocation, "revoke the first document", "%s; a revocation would be repeated forever", describe(answer))
 		return
 	}
 	again := revoke()
@@ -336,6 +336,6 @@ func (t *test) tryRevocation(first target.Document) {
 func (t *test) suggestSettle() {
 	t.Settle = max(time.Minute, (20*t.Lag + t.target.Policy.Timeout).Round(time.Minute))
 	const noticeable = 10 * time.Millisecond
-	t.note(okIf(t.Lag <= max(t.target.Policy.Settle, noticeable)), noGap, "measure how long a document takes to show in a lookup",
+	t.note(okIf(t.Lag <= max(t.target.Policy.Settle, noticeable)), noGap, "measure how long a document takes to appear in a lookup",
 		"up to %s; settle is %s, and we suggest at least %s", t.Lag.Round(time.Millisecond), t.target.Policy.Settle, t.Settle)
 }

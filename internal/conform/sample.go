@@ -76,7 +76,7 @@ func (s *Service) rulesFor(ctx context.Context, wanted Sample) (rules *series.Ru
 	case wanted.Series != "":
 		return nil, fault.New(fault.Invalid, "there is no series %.100q on target %s", wanted.Series, t.Name)
 	case t.Encoding != "" || slices.ContainsFunc(users, func(user *store.Series) bool { return user.Encoding != series.DefaultEncoding }):
-		return nil, fault.New(fault.Invalid, "name one series on target %s, whose format the documents are to have", t.Name)
+		return nil, fault.New(fault.Invalid, "name one series on target %s; the test documents get its format", t.Name)
 	}
 	return series.Compile("sample", series.Settings{Target: t.Name, Format: "TEST-{n}"}, jsonformat.Format{})
 }

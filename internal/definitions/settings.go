@@ -19,7 +19,7 @@ import (
 // maxSettingsBytes keeps every node's memory for thousands of them small.
 const maxSettingsBytes = 64 << 10
 
-var errShadowed = errors.New("this node's file has one of the same name")
+var errShadowed = errors.New("this node's configuration file defines the same name")
 
 // members are settings as they were given.
 type members map[string]jsontext.Value
@@ -73,7 +73,7 @@ func (m members) keepSecret(key string, stored []byte, storedURLs, nextURLs []st
 	}
 	for _, next := range nextURLs {
 		if next != "" && !slices.ContainsFunc(storedURLs, func(was string) bool { return origin(was) == origin(next) }) {
-			return fault.New(fault.Invalid, "the address has another host, which gets no stored secret; give %s again", key)
+			return fault.New(fault.Invalid, "the address has another host, and stored secrets are not sent to a new host; give %s again", key)
 		}
 	}
 	m[key] = before[key]

@@ -46,7 +46,7 @@ func (s *Service) PutSink(ctx context.Context, name string, body []byte, by acce
 		was, exists := tx.Sinks().Subscriptions([]string{name})[name]
 		switch {
 		case exists && !by.OwnsSink(name, was.Series):
-			return nil, fault.New(fault.Forbidden, "sink %s gets events beyond token %q", name, by.Name)
+			return nil, fault.New(fault.Forbidden, "sink %s gets events of series that token %q cannot access", name, by.Name)
 		case s.sinkIsInFile(tx, name):
 			return nil, inFile(store.SinkDefinition, name)
 		}
@@ -56,7 +56,7 @@ func (s *Service) PutSink(ctx context.Context, name string, body []byte, by acce
 			return nil, err
 		}
 		if exists && !next.Subscription().Series.Covers(was.Series) && tx.Sinks().List(series.Set{name}, "", 1)[0].Pending > 0 {
-			return nil, fault.New(fault.InUse, "sink %s has undelivered events that may be of other series than these; wait for them, or drop the sink first", name)
+			return nil, fault.New(fault.InUse, "sink %s has undelivered events that may belong to other series; wait until they are delivered, or drop the sink first", name)
 		}
 		// A deletion that was cut short has left some.
 		for more := !exists; more; {
@@ -90,7 +90,7 @@ func (s *Service) checkSink(name string, body []byte, stored store.Definition, b
 		return nil, next, err
 	}
 	if !by.OwnsSink(name, next.Series) || by.Limited() && next.Exchange != "" {
-		return nil, next, fault.New(fault.Forbidden, "token %q can make only a webhook, for the series %s", by.Name, strings.Join(by.Series, ", "))
+		return nil, next, fault.New(fault.Forbidden, "token %q can create only a webhook, for the series %s", by.Name, strings.Join(by.Series, ", "))
 	}
 	return given, next, nil
 }

@@ -126,7 +126,7 @@ func checkTarget(tx *store.Tx, change TargetChange, stored store.Definition) ([]
 func checkURLs(addresses []string) error {
 	for _, address := range addresses {
 		if parsed, err := url.Parse(address); err == nil && (parsed.User != nil || parsed.RawQuery != "") {
-			return fault.New(fault.Invalid, "a URL is shown in answers, so it may have no user, password or query")
+			return fault.New(fault.Invalid, "a URL is shown in answers, so it must not have a user, a password or a query")
 		}
 	}
 	return nil
@@ -145,12 +145,12 @@ func checkUsers(tx *store.Tx, change TargetChange, next targets.Settings, sameSy
 	for _, user := range tx.Catalog().Users(change.Name) {
 		switch {
 		case !change.By.Sees(user.Name):
-			return fault.New(fault.Forbidden, "target %s is used by a series beyond token %q", change.Name, change.By.Name)
+			return fault.New(fault.Forbidden, "target %s is used by a series that token %q cannot access", change.Name, change.By.Name)
 		case next.Encoding() != "" && next.Encoding() != user.Encoding && user.Damage == nil:
-			return fault.New(fault.InUse, "series %s has the encoding %s, which this kind of target does not take", user.Name, user.Encoding)
+			return fault.New(fault.InUse, "series %s has the encoding %s, which this kind of target does not accept", user.Name, user.Encoding)
 		case !sameSystem && len(tx.For(user).Numbers().NewestCounters(nil, 1)) > 0:
 			return fault.New(fault.InUse, "series %s has given numbers at target %s, and this may be another system or account; "+
-				"make a new target and move the series, or if it has the same documents, say so with same_system (--same-system)", user.Name, change.Name)
+				"create a new target and move the series, or, if the system has the same documents, confirm that with same_system (--same-system)", user.Name, change.Name)
 		}
 	}
 	return nil
@@ -168,7 +168,7 @@ func (s *Service) DeleteTarget(ctx context.Context, name string, by access.Right
 			if why := whyNeeded(tx.For(user), name); why != "" && by.Sees(user.Name) {
 				return nil, fault.New(fault.InUse, "series %s needs target %s: %s", user.Name, name, why)
 			} else if why != "" {
-				return nil, fault.New(fault.InUse, "a series beyond token %q needs target %s", by.Name, name)
+				return nil, fault.New(fault.InUse, "a series that token %q cannot access needs target %s", by.Name, name)
 			}
 		}
 		return nil, nil
@@ -183,7 +183,7 @@ func whyNeeded(tx *store.Tx, name string) string {
 	case user.Target == name && user.Closed == "":
 		return "move or close the series first"
 	case user.Target == name && (tx.Documents().AnyLive() || user.State.NeedsReconcile()):
-		return "it has unfinished documents, or awaits a reconcile"
+		return "it has unfinished documents, or needs a reconcile"
 	}
 	return ""
 }

@@ -111,7 +111,7 @@ func (r *caller) contentFor(ctx context.Context, c *call) (store.Content, bool) 
 		return err
 	})
 	if err != nil {
-		r.log.Warn("a payload could not be loaded, so its send is put off", "series", c.rules.Name, "uuid", d.UUID, "error", err)
+		r.log.Warn("a payload could not be loaded, so it will be sent later", "series", c.rules.Name, "uuid", d.UUID, "error", err)
 	}
 	return content, err == nil
 }
@@ -120,7 +120,7 @@ func (r *caller) contentFor(ctx context.Context, c *call) (store.Content, bool) 
 func (r *caller) isOurs(ctx context.Context, seriesName string, record target.Record) bool {
 	change, err := r.runner.Change(ctx, seriesName, store.Numbering|store.Chain, func(tx *store.Tx, change *protocol.Change) error {
 		if !tx.Numbers().Has(record.Number, record.UUID) {
-			change.HaltDiverged(fmt.Sprintf("the target already has the next number, %s, under UUID %s: the number was used outside, or the database was rewound",
+			change.HaltDiverged(fmt.Sprintf("the target already has the next number, %s, under UUID %s: the number was used outside gapless, or the database went back to an earlier state",
 				record.Number, record.UUID))
 		}
 		return nil
@@ -195,7 +195,7 @@ func send(ctx context.Context, client target.Target, rules *series.Rules, d *doc
 	}
 	// Only reconcile gives a number to a document that is erased or not prepared.
 	if err != nil || content.Payload == nil {
-		return target.Answer{Outcome: target.Refused, Detail: "nothing was sent, since its content was erased or lost in a restore; amend it"}
+		return target.Answer{Outcome: target.Refused, Detail: "nothing was sent, because its content was erased or lost in a restore; amend it"}
 	}
 	return client.Send(ctx, outgoing)
 }

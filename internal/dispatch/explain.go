@@ -58,7 +58,7 @@ func (x *explainer) blocked(d *document.Document) *series.Obstacle {
 	case x.noCalls() != nil:
 		return x.noCalls()
 	case bound.room() == 0:
-		return series.NewObstacle(protocol.TooManyUnsettled, "%d numbers are unsettled at target %s, which is twice its concurrency; they go first", bound.unsettled(), x.target.Name)
+		return series.NewObstacle(protocol.TooManyUnsettled, "%d numbers are unsettled at target %s, which is twice its concurrency; they must be settled first", bound.unsettled(), x.target.Name)
 	default:
 		return x.scheduler.firstLookup(x.status.state, offer.CounterID).obstacle
 	}

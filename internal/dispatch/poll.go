@@ -61,7 +61,7 @@ func (p *poller) step(ctx context.Context) time.Duration {
 	switch {
 	case ctx.Err() != nil:
 	case err != nil && !p.failing:
-		p.log.Error("the database is failing; work goes on when it is back", "error", err)
+		p.log.Error("the database is failing; work continues when it is available again", "error", err)
 	case err == nil && p.failing:
 		p.log.Info("the database is back")
 	}

@@ -165,7 +165,7 @@ func (s *scheduler) endFirstLookup(c *call, now time.Time) work {
 	}
 	if c.result.Answer.Failed() {
 		if lookup.failures == 0 {
-			s.log.Warn("the first lookup of a counter got no answer; nothing is reserved until it does",
+			s.log.Warn("the first lookup of a counter got no answer; no number is reserved until the target answers",
 				"series", c.rules.Name, "number", c.next.Number, "error", c.result.Answer.Detail)
 		}
 		lookup.obstacle = series.NewObstacle(protocol.FirstLookupFailing,

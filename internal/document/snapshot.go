@@ -66,7 +66,7 @@ func (d *Document) Snapshot() Snapshot {
 
 // Withheld is the snapshot without the target's own words, which may quote personal data.
 func (s Snapshot) Withheld() Snapshot {
-	const withheld = "left out, since it may quote personal data; the document has it"
+	const withheld = "left out, since it may quote personal data; see the document"
 	if ours := s.Cause == Impossible || s.Cause == Conflict || s.Cause == Undecidable; s.Message != "" && !ours {
 		s.Message = withheld
 	}

@@ -47,7 +47,7 @@ func (s Settings) Check(hasBroker bool) error {
 	case s.Webhook != "" && !isHTTPURL(s.Webhook):
 		return errors.New("webhook must start with http:// or https://")
 	case s.Webhook != "" && s.keys() == nil:
-		return errors.New("secret must be whsec_ and then base64; " + howToMakeSecret)
+		return errors.New("secret must be whsec_ followed by base64; " + howToMakeSecret)
 	}
 	for _, pattern := range s.Types {
 		if !matchesAnyType(pattern) {
@@ -56,7 +56,7 @@ func (s Settings) Check(hasBroker bool) error {
 	}
 	for _, name := range s.Series {
 		if !series.ValidEntry(name) {
-			return fmt.Errorf("series: %q cannot be the name of a series, or the start of one and then *", name)
+			return fmt.Errorf("series: %q is not valid; use a series name, or the start of a name followed by *", name)
 		}
 	}
 	return nil

@@ -108,8 +108,8 @@ func (w *worker) setLastError(cause string) {
 	w.lastError = cause
 	switch {
 	case before == "":
-		log.Warn("events are not getting through; they are kept and tried again", "sink", w.Name, "error", cause)
+		log.Warn("events cannot be delivered; they are kept and tried again", "sink", w.Name, "error", cause)
 	case cause == "":
-		log.Info("events are getting through again", "sink", w.Name)
+		log.Info("events are delivered again", "sink", w.Name)
 	}
 }

@@ -34,7 +34,7 @@ func (s *Service) retryKept(ctx context.Context) time.Duration {
 			}))
 		}
 		if fault.CodeOf(err) != fault.Unavailable && err != nil && store.AsDamage(err) == nil && ctx.Err() == nil {
-			s.Log.Warn("kept messages were not carried out, and will be tried again", "series", name, "error", err)
+			s.Log.Warn("kept messages were not processed, and will be tried again", "series", name, "error", err)
 		}
 	}
 	return keptInterval

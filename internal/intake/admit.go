@@ -125,7 +125,7 @@ func (a *admission) admit(c *Checked) Receipt {
 			return Receipt{Err: err}
 		}
 		if a.room <= 0 {
-			return Receipt{Err: fault.New(fault.QueueFull, "series %s has its max_queued of %d documents waiting; repeat this one later", a.tx.Series.Name, a.tx.Series.MaxQueued)}
+			return Receipt{Err: fault.New(fault.QueueFull, "series %s has reached its max_queued of %d waiting documents; submit this one again later", a.tx.Series.Name, a.tx.Series.MaxQueued)}
 		}
 		a.room--
 	}

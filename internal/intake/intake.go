@@ -190,7 +190,7 @@ func (s *Service) book(p *pending) error {
 	bytes := int64(p.bytes)
 	if s.waitingBytes.Add(bytes) > max(maxWaitingBytes, bytes) {
 		s.waitingBytes.Add(-bytes)
-		return fault.New(fault.Overloaded, "the node has more submissions waiting than it can hold; repeat the request shortly")
+		return fault.New(fault.Overloaded, "the node has too many submissions waiting; try again shortly")
 	}
 	return nil
 }

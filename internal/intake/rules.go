@@ -64,7 +64,7 @@ func (s *RuleSets) Apply(ctx context.Context, rules *series.Rules, request serie
 	}
 	set := s.get(rules.RuleSet)
 	if set == nil {
-		return refusal(fault.New(fault.Unavailable, "series %s has the rules %s, which this node's configuration lacks", rules.Name, rules.RuleSet))
+		return refusal(fault.New(fault.Unavailable, "series %s has the rules %s, which are not in this node's configuration", rules.Name, rules.RuleSet))
 	}
 	stored, _ := s.ofSeries.LoadOrStore(rules.Name, worker.NewTokens(checksOfSeries()))
 	own, _ := stored.(worker.Tokens)
@@ -87,7 +87,7 @@ func (s *RuleSets) Apply(ctx context.Context, rules *series.Rules, request serie
 	case ctx.Err() != nil && !errors.Is(err, xmlrules.ErrDeadline):
 		return refusal(errGone)
 	case err != nil:
-		return refusal(fault.New(fault.Invalid, "the rules %s give no verdict on the document: %v", rules.RuleSet, err))
+		return refusal(fault.New(fault.Invalid, "the rules %s could not check the document: %v", rules.RuleSet, err))
 	}
 	return verdictOf(rules.RuleSet, findings)
 }

@@ -122,7 +122,7 @@ func (k *Service) Rotate(ctx context.Context, actor string) error {
 			k.log.Info("key rotated", "key", next.ID, "actor", actor)
 			return nil
 		case time.Since(began) > patience || !sleep.For(ctx, patience/25):
-			return fault.New(fault.WrongStatus, "key %d is in the keyring, but is not in use yet, because these nodes lack it: %s. Copy the keyring to them, and rotate again",
+			return fault.New(fault.WrongStatus, "key %d is in the keyring, but is not in use yet, because these nodes do not have it: %s. Copy the keyring to them, and rotate again",
 				next.ID, strings.Join(lacking, ", "))
 		}
 	}

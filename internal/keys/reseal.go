@@ -30,7 +30,7 @@ func (k *Service) Reseal(ctx context.Context, cursor string) (next string, resea
 		at.series = name
 		at.after, err = strconv.ParseInt(after, 10, 64)
 		if err != nil || name != "" && !series.ValidName(name) {
-			return "", 0, fault.New(fault.Invalid, "after must be the next of an earlier reseal")
+			return "", 0, fault.New(fault.Invalid, "after must be the value of next from an earlier reseal")
 		}
 	}
 	for began := time.Now(); time.Since(began) < resealFor; {

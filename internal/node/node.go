@@ -121,7 +121,7 @@ func (n *Node) open(ctx context.Context, options Options) error {
 	n.id = 1 + rand.Int64N(1<<62)
 	n.setFile(c)
 	if !s.SeesPromotions() {
-		options.Log.Warn("this PostgreSQL does not tell its timeline, so a failover or a point-in-time recovery is not noticed; see docs/backup.md")
+		options.Log.Warn("this PostgreSQL does not report its timeline, so a failover or a point-in-time recovery is not noticed; see docs/backup.md")
 	}
 	n.events = events.New(s, events.Options{
 		NodeID: n.id, Sinks: c.Events, Network: machine.Network, PublicNetwork: machine.PublicNetwork,

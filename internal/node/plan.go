@@ -95,7 +95,7 @@ func (p *Plan) compareTargets(tx *store.Tx, c *config.Config) {
 		}
 		for _, user := range tx.Catalog().Users(name) {
 			if user.Target == name && user.Closed == "" {
-				p.change("series %s is no longer sent by this node, since its target %s has left the file", user.Name, name)
+				p.change("series %s is no longer sent by this node, because its target %s is no longer in the file", user.Name, name)
 			}
 		}
 	}

@@ -233,7 +233,7 @@ func (s *Service) Check(ctx context.Context, rules *series.Rules, taxID string) 
 	directory, listed := rules.PayloadFormat.(format.Directory)
 	t := s.targets.Get(rules.Target)
 	if !listed || t == nil || t.Integrator == nil {
-		return Registration{}, fault.New(fault.NotFound, "series %s has no recipient check; that takes a ubl-tr series whose target is an integrator", rules.Name)
+		return Registration{}, fault.New(fault.NotFound, "series %s has no recipient check; that needs a ubl-tr series whose target is an integrator", rules.Name)
 	}
 	recipient, listable, err := directory.Recipient(taxID)
 	if err != nil || !listable {

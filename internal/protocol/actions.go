@@ -77,11 +77,11 @@ func (c *Change) statusAfterAmend(d *document.Document, content document.Content
 	case d.Cause == document.Conflict && d.TargetHash == hex.EncodeToString(content.ContentHash):
 		return document.Uncertain, nil
 	case d.Cause == document.Conflict:
-		return "", fault.New(fault.WrongStatus, "key %q is held as conflict, so it cannot be amended but with the payload that the target has", d.Key)
+		return "", fault.New(fault.WrongStatus, "key %q is held as conflict, so it can be amended only with the payload that the target has", d.Key)
 	case request.Date != "" && request.Date != d.Request.Date && request.Date != d.Date:
 		return "", fault.New(fault.Invalid, "issue_date must stay %s, the date of number %s; release the number to change it", d.Date, d.Number)
 	case request.Prefix != d.Request.Prefix && request.Prefix != d.Prefix:
-		return "", fault.New(fault.Invalid, "prefix must stay that of number %s; release the number to change it", d.Number)
+		return "", fault.New(fault.Invalid, "prefix must stay the same as in number %s; release the number to change it", d.Number)
 	case kind != "" && request.Kind != kind:
 		return "", fault.New(fault.Invalid, "number %s is for kind %s, and the amended document would be of kind %s; release the number, then amend it", d.Number, kind, request.Kind)
 	}

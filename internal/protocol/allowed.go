@@ -178,7 +178,7 @@ func (s Situation) checkVoid(d *document.Document) error {
 	}
 	taken := d.NumberUsed || d.Cause == document.Undecidable && d.SaidDuplicate
 	if s.Rules.Ordered && !taken {
-		return fault.New(fault.WrongStatus, "an ordered series voids only numbers that the target stored, and it would wait for %s for ever; amend, retry or release instead", d.Number)
+		return fault.New(fault.WrongStatus, "an ordered series voids only numbers that the target stored, because the target would wait for %s forever; amend, retry or release instead", d.Number)
 	}
 	return s.checkClearOrAttestable(d)
 }
@@ -194,7 +194,7 @@ func (s Situation) checkClearOrAttestable(d *document.Document) error {
 // checkSettled keeps a person's word from freeing a number for another document while an attempt may still be on its way.
 func (s Situation) checkSettled(d *document.Document) error {
 	if settled := d.UnresolvedDeadline.Add(s.Settle); s.Now.Before(settled) {
-		return fault.New(fault.NotClear, "an earlier attempt at number %s may reach the target until %s; check there after that", d.Number, settled.Format(time.RFC3339))
+		return fault.New(fault.NotClear, "an earlier attempt at number %s may reach the target until %s; check at the target after that time", d.Number, settled.Format(time.RFC3339))
 	}
 	return nil
 }
@@ -203,7 +203,7 @@ func requireForce(d *document.Document, force bool) error {
 	if d.Cause != document.Undecidable || force {
 		return nil
 	}
-	return fault.New(fault.NotClear, "no lookup can tell whether the target has number %s; check there, then confirm it, retry it, or void or release it with force", d.Number)
+	return fault.New(fault.NotClear, "no lookup can show whether the target has number %s; check at the target, then confirm it, retry it, or void or release it with force", d.Number)
 }
 
 func (Situation) checkAcknowledge(d *document.Document) error {
@@ -228,7 +228,7 @@ func (s Situation) checkClear(d *document.Document) error {
 	if d.UnresolvedDeadline.IsZero() {
 		return nil
 	}
-	return fault.New(fault.NotClear, "an earlier attempt at number %s may still reach the target; it is clear once a lookup after %s finds nothing",
+	return fault.New(fault.NotClear, "an earlier attempt at number %s may still reach the target; the number becomes clear when a lookup after %s finds nothing",
 		d.Number, d.UnresolvedDeadline.Add(s.Settle).Format(time.RFC3339))
 }
 
@@ -243,7 +243,7 @@ func notUsedUp(d *document.Document) error {
 	if !d.NumberUsed {
 		return nil
 	}
-	return fault.New(fault.NumberUsed, "the target stored its rejection of number %s, which is used up; void it, and submit the replacement under a new key", d.Number)
+	return fault.New(fault.NumberUsed, "the target stored its rejection of number %s, so the number cannot be used again; void it, and submit the replacement under a new key", d.Number)
 }
 
 func cannotBe(verb string) func(*document.Document) error {
@@ -266,5 +266,5 @@ func nothingToAcknowledge(d *document.Document) error {
 	if d.Unacknowledged && d.Status == document.Revoking {
 		return fault.New(fault.WrongStatus, "key %q is being revoked; acknowledge its delivery if the target refuses that", d.Key)
 	}
-	return fault.New(fault.WrongStatus, "key %q has no failed delivery or other bad news that awaits a person", d.Key)
+	return fault.New(fault.WrongStatus, "key %q has no failed delivery or other problem to acknowledge", d.Key)
 }

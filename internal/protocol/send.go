@@ -147,7 +147,7 @@ func (c *Change) resend(d *document.Document) {
 		return
 	}
 	if d.CountedFailures >= c.Policy.Retry.Attempts {
-		c.hold(d, document.Exhausted, fmt.Sprintf("%d attempts failed while other documents succeeded; the last: %s", d.CountedFailures, d.Message))
+		c.hold(d, document.Exhausted, fmt.Sprintf("%d attempts failed while other documents succeeded; the last result: %s", d.CountedFailures, d.Message))
 		return
 	}
 	if d.Status != document.Sending {
@@ -191,7 +191,7 @@ func (c *Change) hold(d *document.Document, cause document.Cause, message string
 func (c *Change) acceptedLate(d *document.Document, result Result) {
 	switch then := result.Stamped; {
 	case d.Number != then.Number || d.Revision != then.Revision || d.Status == document.Voided:
-		c.HaltDiverged(fmt.Sprintf("the target accepted key %q as number %s (revision %d) after the document had moved on: it is %s, at revision %d",
+		c.HaltDiverged(fmt.Sprintf("the target accepted key %q as number %s (revision %d) after the document had changed: it is %s, at revision %d",
 			d.Key, then.Number, then.Revision, d.Status, d.Revision))
 	case d.Status.Open():
 		c.adopt(d, result.Answer)

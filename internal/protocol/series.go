@@ -183,7 +183,7 @@ func (c *Change) FinishReconcile(record *series.Reconciliation) {
 // AcknowledgeProblems records that a person has dealt with what the last reconcile could not mend.
 func (c *Change) AcknowledgeProblems(record *series.Reconciliation, act document.Act) error {
 	if record == nil || !record.HasOpenProblems() {
-		return fault.New(fault.WrongStatus, "series %s has no finished reconcile whose problems await a person", c.Rules.Name)
+		return fault.New(fault.WrongStatus, "series %s has no finished reconcile with problems to acknowledge", c.Rules.Name)
 	}
 	record.Acknowledged = act.Actor + ": " + act.Reason
 	c.ScheduleReconcile(record, c.Series.ReconcileDue)

@@ -60,13 +60,13 @@ func BlockedInCall(d *document.Document, now time.Time, noCalls *series.Obstacle
 	case d.LookupError != "":
 		return series.NewObstacle(LookupFailing, "lookups of number %s fail: %s", d.Number, d.LookupError)
 	case d.Status == document.Pending:
-		return series.NewObstacle(AwaitingVerdict, "the target has given no verdict on number %s", d.Number)
+		return series.NewObstacle(AwaitingVerdict, "the target has not yet accepted or rejected number %s", d.Number)
 	case noCalls != nil && d.CallID == 0:
 		return noCalls
 	case d.Status == document.Uncertain:
-		return series.NewObstacle(AwaitingLookup, "a lookup must tell whether the target has number %s", d.Number)
+		return series.NewObstacle(AwaitingLookup, "a lookup must show whether the target has number %s", d.Number)
 	case d.CallID == 0 && d.Due.After(now):
-		return series.NewObstacle(AwaitingRetry, "the next attempt for number %s is at %s; the last: %s", d.Number, d.Due.Format(time.RFC3339), cmp.Or(d.Message, "put off"))
+		return series.NewObstacle(AwaitingRetry, "the next attempt for number %s is at %s; the last result: %s", d.Number, d.Due.Format(time.RFC3339), cmp.Or(d.Message, "postponed"))
 	}
 	return nil
 }

@@ -64,7 +64,7 @@ func (c *consumer) run(ctx context.Context) {
 			continue
 		}
 		if err := c.consume(ctx); ctx.Err() == nil && c.Status.failed(c.queue, err) {
-			c.Log.Error("no messages are coming in; RabbitMQ is dialled until it answers", "error", err)
+			c.Log.Error("no messages are coming in; the node keeps trying to connect to RabbitMQ", "error", err)
 		}
 	}
 }

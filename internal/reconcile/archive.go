@@ -101,7 +101,7 @@ func (r *run) recover(tx *store.Tx, change *protocol.Change, report *series.Reco
 	}
 	switch {
 	case d == nil && existing.UUIDs.Taken(record.UUID, tx.Series.Rules, series.Set{r.name}), d != nil && d.UUID != record.UUID:
-		report.Problem("the archive has key %q with UUID %s, and the database has one of the two for another document", record.Key, record.UUID)
+		report.Problem("the archive has key %q with UUID %s, but in the database another document has that key or that UUID", record.Key, record.UUID)
 		return
 	case d != nil && d.Status.WasIssued() && (d.Number != record.Text || !document.Status(record.Status).WasIssued()):
 		report.Problem("key %q is issued as number %s, but the archive has it %s %s", d.Key, d.Number, record.Status, record.Text)

@@ -47,7 +47,7 @@ func (r *run) reviewDate(tx *store.Tx, change *protocol.Change, report *series.R
 	case tx.Series.Period(number.Date) != number.Period: // such a date has moved no counter
 		return
 	default:
-		report.Problem("number %s was used outside with the date %s, so %s gives no number before then; have that corrected and reconcile again, or reconcile with ignore_future_dates",
+		report.Problem("number %s was used outside gapless with the date %s, so %s gives no number before then; correct that date at the target and reconcile again, or reconcile with ignore_future_dates",
 			number.Number, number.Date, number.CounterID)
 		return
 	}

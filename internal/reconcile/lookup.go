@@ -37,7 +37,7 @@ func (r *run) askFormer(ctx context.Context, name string, movesAgo int, queries 
 	}
 	theirs := slices.Repeat([]target.Answer{{Outcome: target.Unsupported}}, len(open))
 	if t := r.targets.Get(name); t != nil && !t.Local() {
-		theirs, err = r.lookUpAt(ctx, t, open, "at the former target "+name+", which can be deleted if it is gone for good: ")
+		theirs, err = r.lookUpAt(ctx, t, open, "at the former target "+name+", which can be deleted if it no longer exists: ")
 	}
 	for j, answer := range theirs {
 		answer.Record.MovesAgo = movesAgo

@@ -32,8 +32,8 @@ const (
 )
 
 const (
-	giveLastNumbers  = "give last_numbers (--last NUMBER), or an empty list (--last none) if no counter got further than the database knows"
-	needsLastNumbers = "the target cannot be asked by number, so reconcile needs the last number used in each counter: " + giveLastNumbers
+	giveLastNumbers  = "give last_numbers (--last NUMBER), or an empty list (--last none) if no counter has used more numbers than the database shows"
+	needsLastNumbers = "the target has no lookup by number, so reconcile needs the last number used in each counter: " + giveLastNumbers
 )
 
 // Service is safe for concurrent use.

@@ -137,7 +137,7 @@ func (r *run) forgottenObstacle() string {
 	if !slices.ContainsFunc(r.forgotten, r.leftOut) {
 		advice = "leave old periods out with since (--since DATE), or " + advice
 	}
-	return fmt.Sprintf("the target can no longer tell about %s: %s", strings.Join(names, ", "), advice)
+	return fmt.Sprintf("the target no longer has information about %s: %s", strings.Join(names, ", "), advice)
 }
 
 func (r *run) leftOut(counter series.CounterID) bool {

@@ -123,7 +123,7 @@ func (a *Auditor) Finish(recorded Head, counters []series.Counter, spell func(se
 		a.Broken("the hash of the last entry, %d, is not the recorded head", a.Head.Seq)
 	}
 	if len(a.earlierHead) > 0 {
-		a.Problem("earlier head %x: that head is not in this chain. It is mistyped or another series', or else the chain was rewritten, or cut off after entry %d",
+		a.Problem("earlier head %x: that head is not in this chain. It is mistyped or belongs to another series, or else the chain was rewritten, or cut off after entry %d",
 			a.earlierHead, a.Head.Seq)
 	}
 	for _, counter := range counters {

@@ -58,7 +58,7 @@ func (o Options) check() error {
 	case o.LockTimeout < minLockTimeout:
 		return fmt.Errorf("the lock timeout must be at least %s", minLockTimeout)
 	case o.Retention != 0 && o.Retention < time.Second:
-		return errors.New("the retention must be at least 1s, or 0 to keep rows for ever")
+		return errors.New("the retention must be at least 1s, or 0 to keep rows forever")
 	}
 	return nil
 }

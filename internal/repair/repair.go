@@ -127,7 +127,7 @@ func (s *Service) CancelIn(tx *store.Tx, c *protocol.Change, r Request, ahead bo
 	uuid := s.Identifier.DerivedUUID(tx.Series.Name, key)
 	existing := tx.Documents().Existing([]string{key}, []string{uuid})
 	if existing.UUIDs[uuid] != nil {
-		return nil, fault.New(fault.Invalid, "key %q cannot be cancelled ahead, since the UUID that it would get belongs to another document", key)
+		return nil, fault.New(fault.Invalid, "key %q cannot be cancelled before it arrives, because the UUID that it would get belongs to another document", key)
 	}
 	if external, lost := existing.External[uuid]; lost {
 		return nil, fault.New(fault.AlreadyNumbered, "the target has key %q as number %s; submit it again to bring it back, then revoke it", key, external.Number)

@@ -222,7 +222,7 @@ func (a *Allocator) outOfBounds(request NumberRequest) *Obstacle {
 	case len(prefixes) == 0:
 		return impossible("the document is of kind %s, and the series has no %s", request.Kind, a.rules.settingOf(request.Kind))
 	case request.Prefix != "" && !slices.Contains(prefixes, request.Prefix) && a.rules.KindOf(request.Prefix) != "" && request.Kind != Undecided:
-		return impossible("prefix %q is for kind %s, and the buyer makes this document one of kind %s; amend its prefix", request.Prefix, a.rules.KindOf(request.Prefix), request.Kind)
+		return impossible("prefix %q is for kind %s, but for this buyer the document is of kind %s; amend its prefix", request.Prefix, a.rules.KindOf(request.Prefix), request.Kind)
 	case request.Prefix != "" && !slices.Contains(prefixes, request.Prefix):
 		return impossible("prefix %q is not among the series' %s %q", request.Prefix, a.rules.settingOf(request.Kind), prefixes)
 	case request.Date > a.today:
@@ -242,7 +242,7 @@ func (a *Allocator) obstacleAt(counter Counter, request NumberRequest, date stri
 	case date < counter.LastDate && request.Date != "":
 		return impossible("issue_date %s is before %s, the date of the last number in %s", date, counter.LastDate, counter.CounterID)
 	case date < counter.LastDate:
-		return NewObstacle(CounterDatedAhead, "the last number in %s is dated %s, and today is only %s", counter.CounterID, counter.LastDate, date)
+		return NewObstacle(CounterDatedAhead, "the last number in %s is dated %s, which is later than today, %s", counter.CounterID, counter.LastDate, date)
 	case a.rules.Remaining(counter) == 0:
 		return NewObstacle(CounterExhausted, "%s is exhausted: %s was its last number", counter.CounterID, a.rules.Slot(counter.Prefix, counter.Last, date).Number)
 	}

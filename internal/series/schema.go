@@ -75,7 +75,7 @@ func (r *Rules) CheckPayload(payload []byte) error {
 	case work.steps <= maxExplainedSteps:
 		return r.explain(value)
 	case r.opposite.Validate(value) == nil: // under "not", the library keeps no errors
-		return invalid("payload does not match the schema, and is too large for the places to be named; try a part of it")
+		return invalid("payload does not match the schema, and is too large to report where; check a smaller part of it")
 	}
 	return nil
 }

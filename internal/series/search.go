@@ -17,7 +17,7 @@ const (
 func (r *Rules) checkPrivacy() error {
 	switch {
 	case r.RetainPayloads < 0 || r.RetainPayloads > maxRetentionDays:
-		return invalid("retain_payloads is %d; use 1 to %d days, or 0 for ever", r.RetainPayloads, maxRetentionDays)
+		return invalid("retain_payloads is %d; use 1 to %d days, or 0 to keep payloads forever", r.RetainPayloads, maxRetentionDays)
 	case len(r.Searchable) > maxSearchable:
 		return invalid("searchable has %d entries; the limit is %d", len(r.Searchable), maxSearchable)
 	}

@@ -204,7 +204,7 @@ func (r *Rules) checkPrefixes() error {
 	case shown && len(r.namedPrefixes) == 0:
 		return invalid("format has {prefix}, but prefixes is empty")
 	case !shown && len(r.namedPrefixes) > 0:
-		return invalid("prefixes is set, but format has no {prefix}, so their numbers could not be told apart")
+		return invalid("prefixes is set, but format has no {prefix}, so different prefixes would print the same numbers")
 	}
 	return r.checkOwnOverlap(r.namedPrefixes)
 }

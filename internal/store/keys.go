@@ -45,7 +45,7 @@ func (tx *Keys) Retire(id byte) { tx.exec(`DELETE FROM sealing_keys WHERE id = $
 func (tx *Keys) Check() error {
 	for _, needed := range tx.InUse() {
 		if !slices.ContainsFunc(tx.store.Keyring.Keys(), func(key vault.Key) bool { return key.ID == needed.ID && key.Fingerprint == needed.Fingerprint }) {
-			return fault.New(fault.Invalid, "the keyring %s lacks key %d, which this database has been sealed with since %s; copy the keyring from another node or from your backup",
+			return fault.New(fault.Invalid, "the keyring %s does not have key %d, which this database has been encrypted with since %s; copy the keyring from another node or from your backup",
 				tx.store.Keyring.Path(), needed.ID, needed.ActivatedAt.Format(time.DateOnly))
 		}
 	}

@@ -217,7 +217,7 @@ func (s *Store) install(ctx context.Context, keyringPath string) error {
 func (s *Store) loadKeyring(path string) (err error) {
 	s.Keyring, err = vault.Load(path)
 	if errors.Is(err, os.ErrNotExist) {
-		return fault.New(fault.Invalid, "the keyring %s is missing, and this database was sealed with one; copy it from another node or from your backup", path)
+		return fault.New(fault.Invalid, "the keyring %s is missing, and this database was encrypted with one; copy it from another node or from your backup", path)
 	} else if err != nil {
 		return fault.New(fault.Invalid, "reading the keyring: %v", err)
 	}
@@ -229,7 +229,7 @@ func (s *Store) keyringHash() []byte { return s.Keyring.Hash(nil, "keyring") }
 // adopt refuses an installation whose data the keyring does not open.
 func (s *Store) adopt(tx *Tx, stored installation) (err error) {
 	if !bytes.Equal(stored.keyringHash, s.keyringHash()) {
-		return fault.New(fault.Invalid, "the keyring %s is not the one that this database was sealed with; all nodes must share one", s.Keyring.Path())
+		return fault.New(fault.Invalid, "the keyring %s is not the one that this database was encrypted with; all nodes must share one", s.Keyring.Path())
 	}
 	s.Installation, err = uuid.Parse(stored.id)
 	return cmp.Or(err, tx.Keys().Check())

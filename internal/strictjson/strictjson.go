@@ -37,7 +37,7 @@ func Decode(data []byte, into any, options ...json.Options) error {
 	}
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
 		if !jsontext.Value(data).IsValid(Tolerant) {
-			return fault.New(fault.Unreadable, "not valid JSON: the first fault is in %s", place(semantic.JSONPointer))
+			return fault.New(fault.Unreadable, "not valid JSON: the first error is in %s", place(semantic.JSONPointer))
 		}
 		if errors.Is(err, json.ErrUnknownName) {
 			return fault.New(fault.Invalid, "%s is not a known field", place(semantic.JSONPointer))

@@ -24,7 +24,7 @@ func (t *Service) take(id string, perSecond int) error {
 		found, _ = t.limiters.LoadOrStore(id, rate.NewLimiter(rate.Limit(perSecond), perSecond))
 	}
 	if limiter, _ := found.(*rate.Limiter); !limiter.Allow() {
-		return fault.New(fault.RateLimited, "the token may make %d requests a second; repeat this one shortly", perSecond)
+		return fault.New(fault.RateLimited, "the token may make %d requests per second; try again shortly", perSecond)
 	}
 	return nil
 }

@@ -159,5 +159,5 @@ func (h *highWater) check(change *protocol.Change, counters []series.Counter) st
 		return ""
 	}
 	id := slices.MinFunc(rewound, series.CounterID.Compare)
-	return fmt.Sprintf("%s is at %d, but this node has seen it at %d: the database was rewound", id, stored[id], known.last[id])
+	return fmt.Sprintf("%s is at %d, but this node has seen it at %d: the database went back to an earlier state", id, stored[id], known.last[id])
 }

@@ -11,7 +11,7 @@ import (
 // maxLongShows is small, since each keeps a core busy.
 const maxLongShows = 2
 
-var errNoTurn = fault.New(fault.Overloaded, "the node has more reads waiting than it can serve; repeat this one shortly")
+var errNoTurn = fault.New(fault.Overloaded, "the node has too many reads waiting; try again shortly")
 
 // Show is Read for a person or a client. A damaged document comes with its Damage set, and no damage halts anything.
 func (r *Runner) Show(ctx context.Context, seriesName string, look func(*store.Tx) error) error {

@@ -77,7 +77,7 @@ func (k *Keyring) Reload() error {
 
 func (k *Keyring) adopt(file keyringFile) error {
 	if !bytes.Equal(file.HashKey, k.hashKey) {
-		return fmt.Errorf("%s has become another installation's keyring", k.path)
+		return fmt.Errorf("%s now contains the keyring of another installation", k.path)
 	}
 	keys := make([]Key, len(file.Keys))
 	for i, stored := range file.Keys {

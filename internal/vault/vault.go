@@ -35,7 +35,7 @@ func (k *Keyring) Path() string { return k.path }
 func (k *Keyring) Keys() []Key { return *k.keys.Load() }
 
 // ErrUnreadable means that a value was sealed for another place, or was changed.
-var ErrUnreadable = errors.New("it cannot be decrypted: the sealed value was changed or moved, and does not open")
+var ErrUnreadable = errors.New("it cannot be decrypted: the encrypted value was changed or moved")
 
 // Key finds a key, in the file if it is new to this process.
 func (k *Keyring) Key(id byte) (Key, error) {
@@ -49,7 +49,7 @@ func (k *Keyring) Key(id byte) (Key, error) {
 			}
 		}
 	}
-	return Key{}, fmt.Errorf("the keyring %s lacks key %d; copy it from a node that has it", k.path, id)
+	return Key{}, fmt.Errorf("the keyring %s does not have key %d; copy it from a node that has it", k.path, id)
 }
 
 // Seal encrypts plain so that it opens only with the same place. The first byte of the result names the key.

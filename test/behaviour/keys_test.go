@@ -100,5 +100,5 @@ func TestNewKeyIsNotUsedUntilEveryNodeHasIt(t *testing.T) {
 	Must(other.Payload(w.ctx, inv, "b"))(t)
 
 	w.keyring = original + ".stale"
-	Contains(t, fmt.Sprint(errOf(w.open())), "lacks key 2")
+	Contains(t, fmt.Sprint(errOf(w.open())), "does not have key 2")
 }

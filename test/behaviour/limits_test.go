@@ -79,7 +79,7 @@ func TestWaitingCallersKeepNoOtherRequestOut(t *testing.T) {
 	var full atomic.Bool
 	for range 4097 {
 		callers.Go(func() {
-			if _, err := api.Get(w.ctx, inv, "k1", time.Minute); err != nil && strings.Contains(err.Error(), "as many requests") {
+			if _, err := api.Get(w.ctx, inv, "k1", time.Minute); err != nil && strings.Contains(err.Error(), "too many requests in progress") {
 				full.Store(true)
 			}
 		})

@@ -34,7 +34,7 @@ func TestAPostgresWithoutItsTimelineIssuesAndStillNoticesARestore(t *testing.T) 
 				w.start(client.Settings{})
 			}
 			Equal(t, "number", w.issue(order("a")), "1")
-			Contains(t, w.log.String(), "does not tell its timeline")
+			Contains(t, w.log.String(), "does not report its timeline")
 
 			w.tamper(`UPDATE installation SET lineage = 'backup'`)
 			w.restart()

@@ -46,7 +46,7 @@ func TestPersonalFieldsAreOpenedAtIntakeAndSealedInEvents(t *testing.T) {
 		w.issue(about("a", sealed))
 		Equal(t, "at the target", string(w.target.Ledger()[0].Payload), string(about("a", "4540536920").Payload))
 		Check(t, w.refusal(about("a", "4540536920")))
-		refused(t, w.refusal(about("b", sealed[:len(sealed)-8]+"AAAAAAAA")), client.CodeInvalid, "payload/people/0/tax_id is sealed", "does not open")
+		refused(t, w.refusal(about("b", sealed[:len(sealed)-8]+"AAAAAAAA")), client.CodeInvalid, "payload/people/0/tax_id is sealed", "cannot be decrypted")
 
 		w.awaitDelivered("hook0")
 		w.awaitDelivered("hook1")

@@ -275,7 +275,7 @@ func TestAForgottenPeriodDoesNotKeepTheCurrentOneFromBeingWalked(t *testing.T) {
 			return map[bool]*Reply{true: status(410)}[strings.HasPrefix(call.Number, "2605")]
 		})
 
-		Contains(t, w.obstacleTo(client.ReconcileRequest{Window: 3}), "can no longer tell about", "2026-05", "--since")
+		Contains(t, w.obstacleTo(client.ReconcileRequest{Window: 3}), "no longer has information about", "2026-05", "--since")
 		w.reconcile(client.ReconcileRequest{Window: 3, LastNumbers: []string{}})
 		Equal(t, "the hole, and the number after the outsider's", []string{w.issue(order("a")), w.issue(order("b"))}, []string{"2606-1", "2606-3"})
 	})
@@ -439,7 +439,7 @@ func TestRewindIsNoticedBeforeAResend(t *testing.T) {
 		w.submit(order("a"))
 		w.issue(order("b"))
 		w.tamper(`UPDATE counters SET last_ordinal = 1`)
-		w.awaitHalt("rewound")
+		w.awaitHalt("went back to an earlier state")
 		Contains(t, w.awaitBlocked("a", "halted").BlockedBy, "is at 1")
 	})
 }

@@ -228,7 +228,7 @@ func TestLateAcceptanceOfADocumentThatMovedOnHaltsUntilReconciled(t *testing.T) 
 				w.settle()
 				Eventually(t, "the number is clear", func() bool { return moveOn(w) == nil })
 				stalled.open()
-				w.awaitHalt("after the document had moved on")
+				w.awaitHalt("after the document had changed")
 
 				w.target.Script(nil)
 				w.reconcile(client.ReconcileRequest{})

@@ -53,7 +53,7 @@ func TestPayloadMovedToAnotherDocumentIsNotSent(t *testing.T) {
 		w.submit(order("b"))
 		w.tamper(`UPDATE revisions SET payload = (SELECT payload FROM revisions ORDER BY document_id LIMIT 1)`)
 		w.resume()
-		w.awaitHalt("payload of number 2", "does not open")
+		w.awaitHalt("payload of number 2", "cannot be decrypted")
 		Equal(t, "sends", len(w.target.Calls(Send)), 1)
 	})
 }
@@ -72,7 +72,7 @@ func TestARowThatDoesNotOpenIsNoOutageAndHoldsUpNoOtherSeries(t *testing.T) {
 		w.tamper(`UPDATE live SET trouble = (SELECT payload FROM revisions WHERE document_id = live.id) WHERE status = 'held'`)
 
 		refused(t, errOf(w.Get(w.ctx, damaged, "held", 0)), client.CodeInternal)
-		Contains(t, w.log.String(), "the trouble of document", "does not open")
+		Contains(t, w.log.String(), "the trouble of document", "cannot be decrypted")
 		w.resume()
 		w.await("returned", client.Revoked)
 	})

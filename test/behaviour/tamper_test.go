@@ -166,7 +166,7 @@ func TestTheAuditNamesTheNumberOfAnyValueThatIsChangedOrDeleted(t *testing.T) {
 func TestTheAuditNamesRowsThatAreChangedTogether(t *testing.T) {
 	const second, third = "(SELECT id FROM documents WHERE key = 'k2')", "(SELECT id FROM documents WHERE key = 'k3')"
 	for finding, change := range map[string]string{
-		"number 2 is shown by two documents": "UPDATE finished SET ordinal = 2, number = '2' WHERE ordinal = 3",
+		"number 2 is on two documents": "UPDATE finished SET ordinal = 2, number = '2' WHERE ordinal = 3",
 		"number 2: its document differs from entry 2, and has the key \"k3\", not \"k2\"": "UPDATE finished SET ordinal = 5 - ordinal, number = CAST(5 - ordinal AS text) WHERE ordinal IN (2, 3);" +
 			"UPDATE numbers SET document_id = 0 WHERE ordinal = 3; UPDATE numbers SET document_id = " + third + " WHERE ordinal = 2;" +
 			"UPDATE numbers SET document_id = " + second + " WHERE ordinal = 3",
@@ -197,7 +197,7 @@ func TestTheAuditTellsAnErasureFromARemoval(t *testing.T) {
 		Must(w.Erase(w.ctx, inv, "erased", ""))(t)
 		w.tamper("UPDATE revisions SET payload = NULL WHERE document_id = (SELECT id FROM documents WHERE key = 'removed')")
 		audit := Must(w.Audit(w.ctx, inv, client.AuditOptions{Payloads: true}))(t)
-		Equal(t, "audit", []any{*audit.Payloads, audit.Problems}, []any{"{1 2}", "[number 3: the payload of revision 1 was removed: nothing tells of its erasure]"})
+		Equal(t, "audit", []any{*audit.Payloads, audit.Problems}, []any{"{1 2}", "[number 3: the payload of revision 1 was removed, but no erasure is recorded]"})
 	})
 }
 

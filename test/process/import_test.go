@@ -47,7 +47,7 @@ func TestMovingInWithHolesAndDuplicates(t *testing.T) {
 			`row 6: key "a": refused: a duplicate: key "a" is already issued F1; see row 3`,
 			`row 8: key "b": refused: a duplicate: key "b" is already F2 with issue_date 2025-01-06`,
 			`row 9: key "z": refused: series default cannot print number "G4"`,
-			"row 7: an inherited hole before it: no document has the 5 numbers F4 to F8")
+			"row 7: a hole before this row: no document has the 5 numbers F4 to F8")
 		before, _ := sh.run(0, "export")
 		sh.says(1, "import history.csv", "Imported 0 documents", "4 repeats")
 		after, _ := sh.run(0, "export")
@@ -109,7 +109,7 @@ func TestARefusedDuplicatesNumberIsNeverGivenOut(t *testing.T) {
 	servers.OnBoth(t, func(t *testing.T, database string) {
 		sh := importShell(t, database, `format: "{yyyy}{mm}-{n:3}", reset: yearly, timezone: UTC`)
 		sh.stdin = "key,number,issue_date\na,202505-001,2025-05-01\nb,202506-001,2025-06-01\na,202506-002,2025-06-01\nc,202506-002,2025-06-01\na,202506-004,2025-06-02"
-		sh.says(1, "import -", "Imported 2 documents", "3 duplicates", "row 6: an inherited hole before it")
+		sh.says(1, "import -", "Imported 2 documents", "3 duplicates", "row 6: a hole before this row")
 		sh.says(0, "get --number 202506-004", "external")
 		sh.verifies()
 	})

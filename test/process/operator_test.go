@@ -37,7 +37,7 @@ field_keys: [{id: "a b", key: SECRET}]
 `)
 	causes := []string{
 		"line 2: unknown key lisen", "UNSET_ADDRESS is not set", "targets.a.timeout must be", "events[0] must be", "use HOST:PORT", "targets.b: concurrency is 0",
-		"absent.json", `target "d" is not among`, "often", "field_keys[0]: id", "field_keys[0]: key", "events[1]: secret", "absent.pem", "takes only UBL-TR",
+		"absent.json", `target "d" is not among`, "often", "field_keys[0]: id", "field_keys[0]: key", "events[1]: secret", "absent.pem", "accepts only UBL-TR",
 	}
 	out, _ := s.run(2, "config", "check", "--json")
 	var report struct{ Mistakes []string }

@@ -50,7 +50,7 @@ func checkReadiness(t *testing.T, database string, spoil, mend func(*Node)) {
 	}
 	_, metrics := fetch(t, node, "/metrics")
 	Contains(t, metrics, "gapless_database_up 0")
-	s.says(1, "attention", "the database takes no writes")
+	s.says(1, "attention", "the database accepts no writes")
 
 	mend(node)
 	Eventually(t, "it is ready again, with no submission to show it", func() bool { return readiness() == http.StatusOK })

@@ -38,5 +38,5 @@ func TestAnEN16931InvoiceGoesThroughRulesANumberAndAMappedTarget(t *testing.T) {
 
 	sh.says(0, "targets preview vendor --payload invoice.xml --status 409", "POST http://"+address+"/documents", "send.replies[1]", "duplicate")
 	sh.says(2, "conform --target vendor", "creates test documents", "add --yes")
-	sh.says(0, "conform --target vendor --payload invoice.xml --yes", "send the same number under another UUID", "It kept every rule")
+	sh.says(0, "conform --target vendor --payload invoice.xml --yes", "send the same number under another UUID", "It followed every rule")
 }

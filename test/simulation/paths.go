@@ -17,7 +17,7 @@ type phrase struct{ name, words string }
 var (
 	halts = []phrase{
 		{"exhausted", "exhausted"}, {"conflict", "conflict on key"}, {"first lookup", "already has the next number"},
-		{"late acceptance", "had moved on"}, {"restored backup", "restored backup"}, {"rewound counter", "this node has seen it"},
+		{"late acceptance", "after the document had changed"}, {"restored backup", "restored backup"}, {"rewound counter", "this node has seen it"},
 		{"asked for", "asked for a reconcile"},
 	}
 	mends = []phrase{

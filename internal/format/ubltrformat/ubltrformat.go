@@ -62,7 +62,7 @@ func (Format) CheckNumbering(rules *series.Rules) error {
 		for _, slot := range []series.Slot{rules.Slot(prefix, 1, "2026-01-02"), rules.Slot(prefix, rules.Limit(), "2031-12-25")} {
 			if ubltr.CheckNumber(slot.Number, slot.Date) != nil || slot.Number[3:] != fmt.Sprintf("%s%09d", slot.Date[:4], slot.Ordinal) {
 				return fault.New(fault.Invalid,
-					`format and prefixes give %s, but GİB takes 3 capitals or digits, the year and 9 digits; use "{prefix}{yyyy}{n:9}" with prefixes such as ABC`, slot.Number)
+					`format and prefixes give %s, but GİB requires 3 capital letters or digits, the year and 9 digits; use "{prefix}{yyyy}{n:9}" with prefixes such as ABC`, slot.Number)
 			}
 		}
 	}

@@ -47,7 +47,7 @@ func New(s *Settings) (Format, error) {
 	}
 	for i, p := range places {
 		if !xmldoc.ValidPath(p.path) {
-			return Format{}, fmt.Errorf("%s is %q; use names without prefixes from the root, such as /Invoice/ID or /Invoice/@number", p.setting, p.path)
+			return Format{}, fmt.Errorf("%s is %q; use a path from the root, without namespace prefixes, such as /Invoice/ID or /Invoice/@number", p.setting, p.path)
 		}
 		if slices.ContainsFunc(places[:i], func(other place) bool { return other.path == p.path }) {
 			return Format{}, fmt.Errorf("%s is the path of another setting too", p.setting)

@@ -100,7 +100,7 @@ func (l *looseDetails) UnmarshalJSON(raw []byte) error {
 func (r record) flaw(uuid, number string) string {
 	switch {
 	case r.UUID == "" || r.Number == "" || strings.Contains(r.UUID+r.Number, "\x00"):
-		return "that lacks a uuid or a number"
+		return "without a uuid or a number"
 	case uuid != "" && !strings.EqualFold(r.UUID, uuid):
 		return "of another UUID than " + uuid
 	case number != "" && !strings.EqualFold(r.Number, number):

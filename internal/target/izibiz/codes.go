@@ -20,8 +20,8 @@ var codes = edoc.Table{
 	{Codes: []int{10010}, Outcome: target.Refused, Meaning: "the document is too large"},
 
 	{Codes: sessionCodes, Outcome: target.NotTaken, Meaning: "İzibiz does not accept the session"},
-	{Codes: []int{10002}, Outcome: target.NotTaken, Meaning: "İzibiz opens no session"},
-	{Codes: []int{10005, 10006, 10012, 10016, 10018}, Outcome: target.NotTaken, Meaning: "the account is inactive, or lacks the product or the right"},
+	{Codes: []int{10002}, Outcome: target.NotTaken, Meaning: "İzibiz does not open a session"},
+	{Codes: []int{10005, 10006, 10012, 10016, 10018}, Outcome: target.NotTaken, Meaning: "the account is inactive, or does not have the product or the permission"},
 	// A missing stylesheet gets codeBadRequest, so it does not show that the document is at fault.
 	{Codes: []int{10007, codeBadRequest, 10014, 10015}, Outcome: target.NotTaken, Meaning: "İzibiz refuses the request"},
 

@@ -95,7 +95,7 @@ func (t *Target) search(ctx context.Context, kind ubltr.Kind, query target.Query
 	case best.kind != "":
 		return best, answer
 	case readable && query.UUID == "":
-		return entry{}, target.Answer{Outcome: target.Unsupported, Detail: "İzibiz's list does not keep to the number that is asked for"}
+		return entry{}, target.Answer{Outcome: target.Unsupported, Detail: "İzibiz's list is not limited to the requested number"}
 	}
 	return entry{}, edoc.Unclear("lists other documents than the one asked for")
 }

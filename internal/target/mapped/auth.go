@@ -61,7 +61,7 @@ func (c *compiler) addAuthentication(t *Target, base string, headers map[string]
 	}
 	switch {
 	case o.OAuth2 != nil && (o.Login != nil || o.Basic != nil):
-		c.fail("oauth2", "it does not go with login or basic")
+		c.fail("oauth2", "it cannot be used together with login or basic")
 	case o.OAuth2 != nil:
 		t.oauth2, t.login = c.oauth2(o.OAuth2), &login{expired: ofReply("expired", defaultExpired, true)}
 	case o.Login != nil && o.Login.Token == "":

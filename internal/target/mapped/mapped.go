@@ -69,7 +69,7 @@ func (c *compiler) calls(name, base string, given *Call) (calls []call) {
 			place = fmt.Sprintf("%s.also[%d]", name, i-1)
 		}
 		if i > 0 && len(one.Also) > 0 {
-			c.fail(place, "it cannot have an also of its own")
+			c.fail(place, "an entry of also cannot have its own also")
 		}
 		compiled := call{request: c.request(place, name, base, one.Request)}
 		for j, reply := range one.Replies {

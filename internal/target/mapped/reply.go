@@ -79,7 +79,7 @@ func (c *compiler) rule(place, call string, given Reply) rule {
 	case call == lookupCall && r.meaning == accepted && r.number == nil:
 		c.fail(place, "number is required, since a document is issued only under the number that the target has")
 	case call == byNumberCall && r.verdict != "" && r.uuid == nil:
-		c.fail(place, "uuid is required, since it tells our document from someone else's")
+		c.fail(place, "uuid is required, because it distinguishes our document from someone else's")
 	case len(r.details) > wire.MaxDetails:
 		c.fail(place+".details", "the limit is %d", wire.MaxDetails)
 	}
@@ -123,7 +123,7 @@ func judge(ctx context.Context, rules []rule, v variables, reply wire.Reply, abo
 		}
 		return answer, r
 	}
-	return unexplained(reply, "no rule explains that", ""), nil
+	return unexplained(reply, "no rule matches that reply", ""), nil
 }
 
 // outages are statuses below 500 that say nothing about one document.
@@ -177,7 +177,7 @@ func (r *rule) apply(ctx context.Context, v variables, about subject, answer *ta
 func (e *expression) identifier(ctx context.Context, v variables) (string, error) {
 	text, err := e.text(ctx, v)
 	if e != nil && err == nil && (text == "" || text != wire.Text(text)) {
-		err = e.failure(errors.New("it is empty, or no plain text"))
+		err = e.failure(errors.New("it is empty, or is not plain text"))
 	}
 	return text, err
 }
@@ -189,7 +189,7 @@ func (s subject) flawIn(record target.Record) string {
 	case s.number != "" && !strings.EqualFold(record.Number, s.number):
 		return "it is about another number"
 	case record.Number == "":
-		return "it does not tell the number"
+		return "it does not contain the number"
 	case record.IssueDate != "" && !series.ValidDate(record.IssueDate):
 		return "its issue_date is not YYYY-MM-DD"
 	}

@@ -57,7 +57,7 @@ func (c *compiler) request(place, call, base string, given Request) *request {
 	case !slices.Contains([]string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}, r.method):
 		c.fail(place+".method", "use GET, POST, PUT, PATCH or DELETE")
 	case r.method == http.MethodGet && call == sendCall:
-		c.fail(place+".method", "a send cannot be a GET, which HTTP clients and proxies repeat by themselves")
+		c.fail(place+".method", "a send cannot be a GET, which HTTP clients and proxies repeat automatically")
 	case given.Path != "" && !strings.HasPrefix(given.Path, "/") || strings.Contains(given.Path, "#") && len(r.path) == 1:
 		c.fail(place+".path", "it must start with /, and have no #")
 	case given.URL != "" && !isAddress(given.URL):

@@ -176,7 +176,7 @@ func (s Settings) checkKind() error {
 	var names []string
 	for _, k := range table {
 		if own.name != "" && k.name != own.name && k.given(s) {
-			return fmt.Errorf("kind is %s, and a key belongs to another: %s to %s", own.name, k.keys, k.name)
+			return fmt.Errorf("kind is %s, but these keys are for another kind: %s (kind %s)", own.name, k.keys, k.name)
 		}
 		names = append(names, k.name)
 	}
@@ -185,7 +185,7 @@ func (s Settings) checkKind() error {
 		return fmt.Errorf("kind is %q; use %s or %s", s.Kind, strings.Join(names[:last], ", "), names[last])
 	}
 	if len(s.Headers) > 0 && !own.takesHeaders {
-		return fmt.Errorf("kind is %s, and a key belongs to another: headers to %s", own.name, HTTP)
+		return fmt.Errorf("kind is %s, but this key is for another kind: headers (kind %s)", own.name, HTTP)
 	}
 	return own.check(s)
 }

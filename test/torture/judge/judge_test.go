@@ -69,7 +69,7 @@ func TestEveryRuleCanBeBroken(t *testing.T) {
 		"no sick backlog":       {FailsAlone, func(e *Evidence, _ *Series) { e.Isolation.SickBacklog = 0 }},
 		"no event":              {EventsArrive, func(e *Evidence, _ *Series) { delete(e.Events, "a") }},
 		"out of order":          {InOrder, func(e *Evidence, _ *Series) { slices.Reverse(e.Ledger) }},
-		"an unexplained halt":   {NoFalseAlarm, func(e *Evidence, _ *Series) { e.Events[""] = halt("the database was rewound") }},
+		"an unexplained halt":   {NoFalseAlarm, func(e *Evidence, _ *Series) { e.Events[""] = halt("the database went back to an earlier state") }},
 		"a lossless one halted": {NoFalseAlarm, func(e *Evidence, _ *Series) { e.Events[""] = halt("a new timeline") }},
 	} {
 		e := sound()
