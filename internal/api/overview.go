@@ -43,7 +43,7 @@ func wireSinks(sinks []store.Sink, now time.Time) []client.Sink {
 
 type overviewInput struct {
 	Limit    int    `query:"limit" minimum:"1" maximum:"1000" doc:"Of series, and of sinks. By default there is none."`
-	After    string `query:"after" doc:"The next of the page before."`
+	After    string `query:"after" doc:"The value of next in the previous page."`
 	Contains string `query:"contains" maxLength:"200" doc:"Only the series that have this in their name or their target's, in any case."`
 	Order    string `query:"order" enum:"name,attention" default:"name" doc:"attention puts the series that are on the attention list first, the worst at the top."`
 }

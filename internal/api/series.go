@@ -40,12 +40,12 @@ func (h *Handler) addSeriesRoutes() {
 		func(ctx context.Context, name string, act document.Act) (*reply[client.Series], error) {
 			return h.seriesAfter(ctx, name, h.Repair.Pause(ctx, name, act))
 		})
-	addReasonedAction(h, route{path: "/resume", id: "resume", summary: "End a pause, or a halt for exhaustion"},
+	addReasonedAction(h, route{path: "/resume", id: "resume", summary: "End a pause, or a halt because the numbers ran out"},
 		func(ctx context.Context, name string, act document.Act) (*reply[client.Series], error) {
 			return h.seriesAfter(ctx, name, h.Repair.Resume(ctx, name, act))
 		})
 	addSeriesAction(h, route{path: "/move", id: "move-series", scope: access.Admin, summary: "Send new documents to another target"}, h.moveSeries)
-	addReasonedAction(h, route{path: "/close", id: "close-series", scope: access.Admin, summary: "Refuse new keys for good"},
+	addReasonedAction(h, route{path: "/close", id: "close-series", scope: access.Admin, summary: "Refuse new keys permanently"},
 		func(ctx context.Context, name string, act document.Act) (*reply[client.Series], error) {
 			return h.seriesAfter(ctx, name, h.Repair.Close(ctx, name, act))
 		})
@@ -59,7 +59,7 @@ func (h *Handler) addSeriesRoutes() {
 	}, func(ctx context.Context, in *InSeries) (*struct{}, error) {
 		return nil, h.Catalog.Delete(ctx, in.Series, visitOf(ctx).Name)
 	})
-	addSeriesAction(h, route{path: "/reconcile", id: "reconcile", status: http.StatusAccepted, summary: "Halt, compare with the target, mend and resume"},
+	addSeriesAction(h, route{path: "/reconcile", id: "reconcile", status: http.StatusAccepted, summary: "Halt, compare with the target, repair and resume"},
 		func(ctx context.Context, name string, body client.ReconcileRequest) (*reply[client.Series], error) {
 			return h.seriesAfter(ctx, name, h.Reconcile.Request(ctx, name, series.ReconcileRequest{
 				Actor: visitOf(ctx).Name, Window: body.Window, Since: body.Since, LastNumbers: body.LastNumbers, IgnoreFutureDates: body.IgnoreFutureDates,

@@ -88,7 +88,7 @@ func (s *Service) storedNumber(tx *store.Tx, number series.Number) NumberView {
 	return view
 }
 
-var errCursor = fault.New(fault.Invalid, "after must be the next of an earlier page of this list")
+var errCursor = fault.New(fault.Invalid, "after must be the value of next in an earlier page of this list")
 
 // Counters returns a page of a series' counters, the newest period first. after is nil for the first page.
 func (s *Service) Counters(ctx context.Context, seriesName string, after *series.CounterID, limit int) (stored *store.Series, counters []series.Counter, err error) {

@@ -56,7 +56,7 @@ func broken(format string, args ...any) cell {
 }
 
 func failedFormula(text string) cell {
-	return broken("holds the spreadsheet error %.20q in place of a value; mend the cell", text)
+	return broken("holds the spreadsheet error %.20q in place of a value; correct the cell", text)
 }
 
 // guardedDigits is how shops' exports keep a spreadsheet from dropping a leading zero or a plus.
