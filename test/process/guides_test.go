@@ -55,12 +55,16 @@ func stepsOf(page string) (steps []step) {
 	return steps
 }
 
-// matches lets "..." stand for any text, and a date or the year 2026 for any other. White space is all alike.
+// varying is what differs from run to run: a hash, a time or a date, a duration, the year, the user and the sandbox's faults.
+var varying = regexp.MustCompile(`[0-9a-f]{64}|\d{4}-\d\d-\d\d\b( [\d:.]+Z)?|\b\d[\d.m]*s\b|20[2-9]\d|local:\S+|Survived .*`)
+
+// matches lets "..." stand for any text. All white space is alike.
 func (s step) matches(output string) bool {
-	squeeze := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	pattern := regexp.MustCompile(` ?\\\.\\\.\\\. ?`).ReplaceAllString(regexp.QuoteMeta(squeeze(s.shown)), ".*")
-	pattern = regexp.MustCompile(`2026-\d\d-\d\d\b`).ReplaceAllString(pattern, `\d{4}-\d\d-\d\d`)
-	return s.shown == "" || regexp.MustCompile("^"+strings.ReplaceAll(pattern, "2026", `\d{4}`)+"$").MatchString(squeeze(output))
+	plain := func(text string) string {
+		return strings.Join(strings.Fields(varying.ReplaceAllString(text, "~")), " ")
+	}
+	pattern := regexp.MustCompile(` ?\\\.\\\.\\\. ?`).ReplaceAllString(regexp.QuoteMeta(plain(s.shown)), ".*")
+	return s.shown == "" || regexp.MustCompile("^"+pattern+"$").MatchString(plain(output))
 }
 
 // terminal runs commands as one bash would, with free ports in place of the manual's.
@@ -94,7 +98,8 @@ func (term *terminal) bash(script string) *exec.Cmd {
 func (term *terminal) follow(s step) {
 	term.t.Helper()
 	typed := strings.NewReplacer("go run ./cmd/gapless", "gapless", "2026", fmt.Sprint(time.Now().UTC().Year())).Replace(term.ports.Replace(s.command))
-	if server, _, background := strings.Cut(typed, " &"); background && !strings.Contains(typed, "&&") {
+	typed, comment, _ := strings.Cut(typed, "  # ")
+	if server, background := strings.CutSuffix(strings.TrimSpace(typed), " &"); background {
 		address := term.server
 		if strings.HasPrefix(server, "gapless sandbox") {
 			server, address = server+" --listen "+term.sandbox, term.sandbox
@@ -104,7 +109,7 @@ func (term *terminal) follow(s step) {
 	}
 
 	status := 0
-	if strings.HasSuffix(typed, "# exits with 1") {
+	if comment == "exits with 1" {
 		status = 1
 	}
 	bash := term.bash(`trap '{ export -p; printf "cd %q\n" "$PWD"; } >"$STATE"' EXIT; ` + typed)
@@ -127,7 +132,7 @@ func (term *terminal) movePorts() {
 	Check(term.t, os.WriteFile(path, []byte(term.ports.Replace(string(Must(os.ReadFile(path))(term.t)))), 0o600))
 }
 
-func TestShownOutputIsMatchedExactlyButForDotsDatesAndSpaces(t *testing.T) {
+func TestShownOutputIsMatchedExactlyExceptForDotsAndWhatVaries(t *testing.T) {
 	t.Parallel()
 	shown := step{shown: "A-2026-01  2026-12-30\nin ...\ndone."}
 	for output, want := range map[string]bool{
