@@ -12,11 +12,10 @@ import (
 
 func TestReferenceOfCommandsIsCurrent(t *testing.T) {
 	root := new(app).rootCommand()
-	root.InitDefaultCompletionCmd()
 	var page, sections strings.Builder
 	page.WriteString("# Commands\n\nThis page has the `--help` of every command. [Using the command line](cli.md) explains what they have in common.\n")
 	fmt.Fprintf(&page, "\nEvery command takes these flags:\n\n```text\n%s```\n", root.PersistentFlags().FlagUsages())
-	for _, group := range append(root.Groups(), &cobra.Group{Title: "Other:"}) {
+	for _, group := range root.Groups() {
 		fmt.Fprintf(&page, "\n| %s | What it does |\n|---|---|\n", strings.TrimSuffix(group.Title, ":"))
 		for _, command := range root.Commands() {
 			if command.GroupID != group.ID {
@@ -39,9 +38,6 @@ func describe(page *strings.Builder, command *cobra.Command, level string) {
 		}
 	}
 	page.WriteString("```\n")
-	if command.GroupID == "" && level == "##" {
-		return // the instructions for each shell are the library's
-	}
 	for _, below := range command.Commands() {
 		describe(page, below, "###")
 	}

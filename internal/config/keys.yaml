@@ -4,7 +4,7 @@ listen: The address of the API and the console.
 data_dir: The folder for `gapless.db`, `keyring.json` and `admin-token`. It is created with mode 0700.
 database: A `postgres://` URL. Without it, `gapless` uses SQLite. See [Storage](storage.md#running-on-postgresql).
 lossless_failover: Set it if replication is synchronous. A [failover](backup.md#postgresql) then halts no series.
-keyring: The [keyring](glossary.md#keyring) file, by default in `data_dir`. All nodes need the same one. `gapless keys init` creates it. So does a node that starts on a new database.
+keyring: The [keyring](glossary.md#keyring) file. Its default follows `data_dir`. All nodes need the same one. `gapless keys init` creates it. So does a node that starts on a new database.
 max_payload_bytes: The size of the largest payload. It can be up to 16 MiB.
 max_metric_labels: How many series, targets and sinks have [labels of their own](monitoring.md#metrics) in the metrics.
 targets: The [targets](#targets), by name. A name has 1 to 64 letters, digits, dots, dashes or underscores.

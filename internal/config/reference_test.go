@@ -1,4 +1,4 @@
-package config
+package config_test
 
 import (
 	"cmp"
@@ -14,6 +14,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/gapless/gapless/internal/config"
+	"github.com/gapless/gapless/internal/format/formats"
 	. "github.com/gapless/gapless/internal/testenv"
 )
 
@@ -21,7 +23,8 @@ import (
 func TestReferenceOfSettingsIsCurrent(t *testing.T) {
 	r := reference{t: t}
 	Check(t, yaml.Unmarshal(Must(os.ReadFile("keys.yaml"))(t), &r.unused))
-	defaults := Must(Parse([]byte("{targets: {a: {url: 'http://127.0.0.1'}}, series: {a: }, rabbitmq: {url: 'amqp://127.0.0.1'}}"), "."))(t)
+	defaults := Must(config.Parse([]byte("{targets: {a: {url: 'http://127.0.0.1'}}, series: {a: }, rabbitmq: {url: 'amqp://127.0.0.1'}}"), "."))(t)
+	defaults.Series["a"] = config.Series{Settings: formats.Settings{Settings: defaults.Rules[0].Settings}}
 	page := "# Settings\n\nThis page lists every key of `gapless.yaml`. [Configuration](configuration.md) explains how the file is read, checked and reloaded.\n" +
 		"Write a duration as `200ms`, `10s`, `5m` or `1h`.\n" + r.section("Top level", "", reflect.ValueOf(*defaults))
 	Equal(t, "descriptions without a key", slices.Sorted(maps.Keys(r.unused)), nil)
