@@ -49,7 +49,7 @@ func (b Batch) Existing(keys [][]string, uuids []string) []Existing {
 	var keyed keyedDocuments
 	derived := make(map[string]bool, len(uuids))
 	for i, tx := range b {
-		own := keys[i] //nolint:gosec // there is a list for each series
+		own := keys[i]
 		for _, key := range own {
 			derived[tx.derivedUUID(key)] = true
 		}

@@ -29,7 +29,7 @@ func TestClaimsHaveFourAnswers(t *testing.T) {
 
 		asks("PUT", path, `{"capacity":3}`, 200, `"claimed":1`)
 		Equal(t, "rank", Must(w.Claim(w.ctx, "chest/7", client.Claim{Claimant: "ayşe"}))(t).Rank, 2)
-		asks("PUT", path, `{"capacity":1}`, 422, "2 have won")
+		asks("PUT", path, `{"capacity":1}`, 422, "2 have already won")
 		asks("PUT", path, `{"capacity":2}`, 200, `"open":false`)
 		Equal(t, "outcome", Must(w.Claim(w.ctx, "chest/7", client.Claim{Claimant: "can"}))(t).Outcome, client.Taken)
 		asks("GET", path+"?limit=1&after=1", "", 200, `"winners":[{"rank":2,"claimant":"ayşe"`, `"next":null`)

@@ -266,7 +266,7 @@ func TestTurkishSeriesWithoutAnIntegrator(t *testing.T) {
 
 		for cause, change := range map[string]func(*client.Settings){
 			"9 digits":                  func(s *client.Settings) { s.Format = "{prefix}{yyyy}{mm}{n:7}" },
-			"3 capitals":                func(s *client.Settings) { s.Prefixes = []string{"abç"} },
+			"3 capital letters":         func(s *client.Settings) { s.Prefixes = []string{"abç"} },
 			"can print the same":        func(s *client.Settings) { s.Prefixes = []string{"EAR"} },
 			"reset: yearly":             func(s *client.Settings) { s.Reset = "never" },
 			"ubl_tr.supplier.tax_id":    func(s *client.Settings) { s.UBLTR.Supplier.TaxID = "1234567891" },

@@ -57,7 +57,7 @@ func TestAnyXMLIsStampedAndKeepsEveryOtherByte(t *testing.T) {
 			"2 matches for /Bill/No": billWith("x", "<b:No/>", "<b:No/><b:No/>"),
 			"DTD":                    billWith("x", "<!-- é -->", "<!DOCTYPE Bill>"),
 			"signed":                 billWith("x", "\t", "<Signature xmlns='http://www.w3.org/2000/09/xmldsig#'><SignatureValue>a</SignatureValue></Signature>"),
-			"YYYY-MM-DD":             billWith("x", "  ", "12.06.2026"),
+			"cannot be read":         billWith("x", "  ", "12.06.2026"),
 			`{"xml"`:                 order("x"),
 		} {
 			refused(t, w.refusal(submission), client.CodeInvalid, want)
