@@ -213,6 +213,8 @@ type fileLine struct {
 	Error  *client.Problem `json:"error"`
 	// issuedBefore: it was a repeat of a document that had been issued. repeat: of any document.
 	issuedBefore, repeat bool
+	// archived is the repeated document, if it is in the archive. Asking for it again would need the archive.
+	archived *client.Document
 }
 
 func (l *fileLine) refuse(err error) {

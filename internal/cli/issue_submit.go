@@ -115,6 +115,9 @@ func (r *issuing) submit(ctx context.Context, batch []item, places []int) error 
 		line := &r.lines[places[i]]
 		line.Error, line.repeat = result.Error, result.Status == http.StatusOK
 		line.issuedBefore = line.repeat && result.Document.Status == client.Issued
+		if line.repeat && result.Document.Archived {
+			line.archived = result.Document
+		}
 		if r.rehearsal != nil && result.Status == http.StatusAccepted {
 			r.rehearsal.admit(line, submissions[i], result.Document.UUID)
 		}

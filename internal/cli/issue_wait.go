@@ -18,12 +18,14 @@ import (
 // await returns the lines' documents once none will move by itself.
 func (r *issuing) await(ctx context.Context, lines []fileLine, advanced func(rested int), progress *progressbar.ProgressBar) (map[string]*client.Document, error) {
 	var keys []string
+	documents := make(map[string]*client.Document, len(lines))
 	for _, line := range lines {
-		if line.Error == nil {
+		if line.archived != nil {
+			documents[line.Key] = line.archived
+		} else if line.Error == nil {
 			keys = append(keys, line.Key)
 		}
 	}
-	documents := make(map[string]*client.Document, len(keys))
 	for lastProgress, told := time.Now(), ""; len(keys) > 0; {
 		began, wait := time.Now(), watchInterval
 		if r.stopped != "" {
