@@ -17,6 +17,8 @@ const (
 	currentVariable = "the current node"
 	parentsPrefix   = "parents of "
 	pathPrefix      = "path "
+	// fromParent is the function that takes the name of such a path, and the node to start it from.
+	fromParent = "from parent"
 )
 
 func (c *compiler) expression(source string) (*xpath3.Expression, error) {
@@ -52,8 +54,8 @@ func (c *compiler) parse(source string) (xpath3.Expr, error) {
 	return parsed.AST(), nil
 }
 
-// finish has each path from the root worked out once for a document. Rules repeat those for every line, which would take
-// time with the square of a document's size.
+// finish has each path from the root worked out once for a document, and each path from a parent once for that parent.
+// Rules repeat those for every line, which would take time with the square of a document's size.
 func (c *compiler) finish(tree xpath3.Expr) (_ *xpath3.Expression, err error) {
 	tree = xpathtree.Rewrite(tree, func(part any) any {
 		switch e := part.(type) {
@@ -63,7 +65,9 @@ func (c *compiler) finish(tree xpath3.Expr) (_ *xpath3.Expression, err error) {
 			}
 		case xpath3.LocationPath:
 			if e.Absolute && err == nil {
-				part, err = c.takeOut(e)
+				part, err = c.takeOut(e, c.throughIndex(e))
+			} else if len(e.Steps) > 1 && isStep(e.Steps[0], xpath3.AxisParent) && err == nil {
+				part, err = c.takeOutFromParent(e)
 			}
 		}
 		return part
@@ -74,8 +78,17 @@ func (c *compiler) finish(tree xpath3.Expr) (_ *xpath3.Expression, err error) {
 	return xpath3.NewCompiler().CompileExpr(tree)
 }
 
-func (c *compiler) takeOut(path xpath3.LocationPath) (xpath3.Expr, error) {
-	indexed := c.throughIndex(path)
+func (c *compiler) takeOutFromParent(path xpath3.LocationPath) (xpath3.Expr, error) {
+	rest := xpath3.LocationPath{Steps: path.Steps[1:]}
+	taken, err := c.takeOut(rest, rest)
+	if variable, constant := taken.(xpath3.VariableExpr); constant {
+		return xpath3.FunctionCall{Name: fromParent, Args: []xpath3.Expr{xpath3.LiteralExpr{Value: variable.Name}, xpath3.LocationPath{Steps: path.Steps[:1]}}}, nil
+	}
+	return path, err
+}
+
+// takeOut returns a variable for a path that uses no variable itself, and otherwise the path's faster form.
+func (c *compiler) takeOut(path xpath3.LocationPath, indexed xpath3.Expr) (xpath3.Expr, error) {
 	constant := true
 	var description strings.Builder
 	xpathtree.Rewrite(path, func(part any) any {
@@ -102,9 +115,14 @@ func (c *compiler) takeOut(path xpath3.LocationPath) (xpath3.Expr, error) {
 
 var anyDescendant = xpath3.Step{Axis: xpath3.AxisDescendantOrSelf, NodeTest: xpath3.TypeTest{Kind: xpath3.NodeKindNode}}
 
+// isStep reports whether a step takes every node on an axis.
+func isStep(step xpath3.Step, axis xpath3.AxisType) bool {
+	return step.Axis == axis && step.NodeTest == anyDescendant.NodeTest && len(step.Predicates) == 0
+}
+
 // throughIndex starts //name at the nodes that have such a child or attribute, and not at every node.
 func (c *compiler) throughIndex(path xpath3.LocationPath) xpath3.Expr {
-	if len(path.Steps) < 2 || path.Steps[0].Axis != anyDescendant.Axis || path.Steps[0].NodeTest != anyDescendant.NodeTest || len(path.Steps[0].Predicates) > 0 {
+	if len(path.Steps) < 2 || !isStep(path.Steps[0], anyDescendant.Axis) {
 		return path
 	}
 	step := path.Steps[1]

@@ -52,7 +52,8 @@ func (s *Schema) Check(ctx context.Context, document *helium.Document, options O
 	for name, value := range options.Parameters {
 		r.values[name] = xpath3.SingleString(value)
 	}
-	r.evaluator = xpath3.NewEvaluator(xpath3.EvalBorrowing).Namespaces(s.namespaces).VariableResolver(r).DocOrderCache(xpath3.NewDocOrderCache()).
+	r.evaluator = xpath3.NewEvaluator(xpath3.EvalBorrowing).Namespaces(s.namespaces).VariableResolver(r).
+		Functions(map[string]xpath3.Function{fromParent: parentPaths{r, map[parentPath]xpath3.Sequence{}}}, nil).DocOrderCache(xpath3.NewDocOrderCache()).
 		CurrentTime(options.Now).ImplicitTimezone(options.Now.Location())
 	if s.xpath1 {
 		r.evaluator = r.evaluator.XPath10Compat()
