@@ -2,6 +2,7 @@ package behaviour_test
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"crypto/rand"
 	"encoding/json"
@@ -98,7 +99,7 @@ func TestTheOpenAPIFileOnlyGrows(t *testing.T) {
 		for member, property := range schema.Properties {
 			lines = append(lines, fmt.Sprint(name, ".", member, " is ", property))
 			for _, value := range property.Enum {
-				lines = append(lines, fmt.Sprint(name, ".", member, " may be ", value))
+				lines = append(lines, fmt.Sprint(name, ".", member, " may be ", cmp.Or(value, "null")))
 			}
 		}
 	}
