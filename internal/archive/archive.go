@@ -191,7 +191,7 @@ func (s *Service) read(ctx context.Context, name string, size int64) ([]byte, er
 	return s.Objects.Read(ctx, name, 0, size)
 }
 
-// nextSegment records one: that which an earlier run or another node has left, or else a new one.
+// nextSegment records a segment that an earlier run or another node has left. If there is none, it writes a new one.
 func (r *run) nextSegment(ctx context.Context) (more bool, err error) {
 	last, next, err := r.Unknown(ctx, r.name)
 	if err != nil {
@@ -257,7 +257,7 @@ func haltIfOlder(tx *store.Tx, change *protocol.Change, s *segment.Segment) bool
 	return older
 }
 
-// deleteEntries removes the rows of those in the last segment.
+// deleteEntries removes the register's rows that the last two segments hold.
 func (r *run) deleteEntries(ctx context.Context, last store.StoredSegment) error {
 	if last.Nth == 0 {
 		return nil

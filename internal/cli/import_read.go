@@ -108,10 +108,6 @@ func inOrderOfNumber(formers []*former, rules *series.Rules) (sorted []*former) 
 		}
 		sorted = append(sorted, f)
 	}
-	slices.SortStableFunc(sorted, func(a, b *former) int { return compareSlots(a.slot, b.slot) })
+	slices.SortStableFunc(sorted, func(a, b *former) int { return series.CompareSlots(a.slot, b.slot) })
 	return sorted
-}
-
-func compareSlots(a, b series.Slot) int {
-	return cmp.Or(a.Compare(b.CounterID), cmp.Compare(a.Ordinal, b.Ordinal))
 }

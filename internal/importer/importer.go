@@ -101,7 +101,7 @@ func (in *importing) read(identifier document.Identifier, formers []Former) (ent
 	}
 	in.existing = in.tx.Documents().Existing(keys, uuids)
 	slices.SortStableFunc(entries, func(a, b formerEntry) int {
-		return cmp.Or(a.slot.Compare(b.slot.CounterID), cmp.Compare(a.slot.Ordinal, b.slot.Ordinal))
+		return series.CompareSlots(a.slot, b.slot)
 	})
 	return entries
 }

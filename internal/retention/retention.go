@@ -111,7 +111,7 @@ func (s *Service) page(tx *store.Tx, change *protocol.Change) error {
 		s.IndexPage(tx)
 		return nil
 	}
-	tx.ReadsArchive = true
+	tx.ReadsArchive = true // so that archived documents are erased too
 	return eraseOutlived(tx, change)
 }
 

@@ -106,3 +106,8 @@ func Printer(format, yearStarts string) (func(Counter, int64) string, error) {
 	rules := &Rules{Settings: Settings{Format: format, YearStarts: yearStarts}}
 	return rules.Spell, rules.compileFormat()
 }
+
+// CompareSlots orders numbers by their counter, and then by their ordinal.
+func CompareSlots(a, b Slot) int {
+	return cmp.Or(a.Compare(b.CounterID), cmp.Compare(a.Ordinal, b.Ordinal))
+}

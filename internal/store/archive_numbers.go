@@ -63,10 +63,6 @@ func (n numberRange) number(rules *series.Rules, ordinal int64) series.Number {
 	return series.Number{Slot: slot, Holder: series.ByDocument, DocumentID: n.documentIDs[ordinal-n.first]}
 }
 
-func compareSlots(a, b series.Slot) int {
-	return cmp.Or(cmp.Compare(a.Prefix, b.Prefix), cmp.Compare(a.Period, b.Period), cmp.Compare(a.Ordinal, b.Ordinal))
-}
-
 // joinRanges makes long ranges of short ones.
 func joinRanges(short []numberRange) (joined []numberRange) {
 	slices.SortFunc(short, func(a, b numberRange) int { return cmp.Or(a.Compare(b.CounterID), cmp.Compare(a.first, b.first)) })
@@ -105,7 +101,7 @@ func (tx *Numbers) eachArchivedNumber(from series.Slot, visit func(series.Number
 
 func (tx *Numbers) archivedAt(slot series.Slot) (number series.Number, found bool) {
 	tx.eachArchivedNumber(slot, func(next series.Number) bool {
-		if found = compareSlots(next.Slot, slot) == 0; found {
+		if found = series.CompareSlots(next.Slot, slot) == 0; found {
 			number = next
 		}
 		return false
@@ -141,7 +137,7 @@ func (tx *Numbers) withArchivedNumbers(numbers []series.Number, after series.Slo
 		numbers = append(numbers, n)
 		return len(numbers) < wanted
 	})
-	slices.SortFunc(numbers, func(a, b series.Number) int { return compareSlots(a.Slot, b.Slot) })
+	slices.SortFunc(numbers, func(a, b series.Number) int { return series.CompareSlots(a.Slot, b.Slot) })
 	for _, n := range numbers[:min(limit, len(numbers))] {
 		ids = append(ids, n.DocumentID)
 	}
@@ -160,7 +156,7 @@ func (tx *Audit) EachNumber(visit func(series.Number)) {
 	}
 	each(tx, func(row series.Number) {
 		visitRanges(func(n numberRange) bool {
-			return compareSlots(series.Slot{CounterID: n.CounterID, Ordinal: n.first}, row.Slot) < 0
+			return series.CompareSlots(series.Slot{CounterID: n.CounterID, Ordinal: n.first}, row.Slot) < 0
 		})
 		visit(row)
 	}, scanNumber, selectNumbers+`WHERE series_id = $1 ORDER BY prefix, period, ordinal`, tx.Series.ID)
