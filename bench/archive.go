@@ -22,6 +22,12 @@ func daysAgo(days int) string { return time.Now().UTC().AddDate(0, 0, -days).For
 func (b *bench) archive(ctx context.Context) {
 	const past, steps = "past", 10
 	step := b.size(1_000_000) / steps
+	// Random letters compress less than a real invoice does.
+	note := make([]byte, 996)
+	for i := range note {
+		note[i] = 'a' + rand.N[byte](26)
+	}
+	payload := fmt.Appendf(nil, `{"total":"118.00","note":%q}`, note)
 	rows := [][]any{{"archived a second", "peak MiB at 10%", "at 90%", "drain beside it", "bytes left", "read, median", "p99"}}
 	for _, sqlite := range []bool{false, true} {
 		if !strings.Contains(databaseName(sqlite), b.only) {
@@ -31,7 +37,7 @@ func (b *bench) archive(ctx context.Context) {
 		b.withCluster(setup{sqlite: sqlite, more: `archive: {url: "file://archive"}`}, func(c cluster) {
 			must(c.PutSeries(ctx, past, client.Settings{BackdateDays: steps}))
 			for i := range steps {
-				c.submit(ctx, load{series: past, stem: fmt.Sprint(i), count: step, payload: b.payload, date: daysAgo(steps - i)})
+				c.submit(ctx, load{series: past, stem: fmt.Sprint(i), count: step, payload: payload, date: daysAgo(steps - i)})
 				until("they are issued", func() bool {
 					time.Sleep(100 * time.Millisecond)
 					return c.issued(ctx, past) == (i+1)*step
