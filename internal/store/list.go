@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/gapless/gapless/internal/document"
@@ -80,7 +81,18 @@ func (tx *Documents) List(l Listing) []*document.Document {
 	default:
 		ids = tx.ids(l, "id + 0", source+` status = $4 AND`, string(l.Status))
 	}
-	return tx.documents(ids)
+	page := tx.documents(ids)
+	if l.ByNumber && len(page) > 0 {
+		tx.requireAfter(l.AfterSlot, page[len(page)-1])
+	}
+	return page
+}
+
+// requireAfter keeps a reader that goes on from a page's last document from reading that page for ever.
+func (tx *Documents) requireAfter(slot series.Slot, last *document.Document) {
+	if series.CompareSlots(last.Slot, slot) <= 0 {
+		tx.fail(unreadable(errors.New("table numbers gives it another number"), "document %d (key %q, number %s)", last.ID, last.Key, last.Number))
+	}
 }
 
 // Unfinished returns a page of the documents that are not final, in order of arrival.

@@ -2,8 +2,10 @@ package behaviour_test
 
 import (
 	"bytes"
+	"context"
 	"database/sql"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -255,4 +257,17 @@ func TestADamagedRowIsNamedAndFailsNothingElse(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAnExportEndsWhenTheTablesDisagreeAboutANumber(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.start(client.Settings{Target: "local"})
+		w.issueAll(orders("k", 1, 2))
+		w.tamper(`UPDATE numbers SET ordinal = 9 WHERE ordinal = 2`)
+		ctx, cancel := context.WithTimeout(w.ctx, Patience)
+		defer cancel()
+		err := w.ExportDocuments(ctx, inv, "csv", "", "", io.Discard)
+		Equal(t, "the export has failed, and in time", []bool{err != nil, ctx.Err() == nil}, []bool{true, true})
+		Contains(t, w.log.String(), "table numbers gives it another number")
+	})
 }
