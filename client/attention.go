@@ -28,6 +28,7 @@ const (
 	AttentionFailed            = "failed"
 	AttentionDeadLetter        = "dead_letter"
 	AttentionSinkBehind        = "sink_behind"
+	AttentionArchiveFailing    = "archive_failing"
 	AttentionRunningOut        = "running_out"
 )
 
@@ -36,7 +37,8 @@ func AttentionCodes() []string {
 	return []string{
 		AttentionDatabase, AttentionNodesDisagree, AttentionHalted, AttentionReconcileStopped, AttentionDamaged, AttentionNoNode, AttentionFailing,
 		AttentionIntakeFailing, AttentionDatedAhead, AttentionReconcileProblems, AttentionHeld, AttentionStuck, AttentionPaused, AttentionReleased,
-		AttentionUndelivered, AttentionBuyerRejected, AttentionRevokeRefused, AttentionFailed, AttentionDeadLetter, AttentionSinkBehind, AttentionRunningOut,
+		AttentionUndelivered, AttentionBuyerRejected, AttentionRevokeRefused, AttentionFailed, AttentionDeadLetter, AttentionSinkBehind, AttentionArchiveFailing,
+		AttentionRunningOut,
 	}
 }
 

@@ -61,6 +61,7 @@ type Series struct {
 	Reason         *string          `json:"reason" doc:"Why it is paused, halted or closed."`
 	MovingTo       string           `json:"moving_to,omitempty" doc:"The target of a move that waits for open numbers."`
 	FormerTargets  []string         `json:"former_targets,omitempty" doc:"Oldest first."`
+	ArchivedBefore string           `json:"archived_before,omitempty" doc:"The date up to which it has been archived. No document can take an earlier date."`
 	HaltCode       *string          `json:"halt_code" doc:"A stable code for reason, if the series is halted."`
 	Actions        Actions          `json:"actions" doc:"The actions that are useful now: pause, resume or reconcile."`
 	Counts         map[Status]int64 `json:"counts"`

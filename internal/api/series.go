@@ -203,7 +203,8 @@ func wireSeries(v *query.SeriesView) client.Series {
 	s := client.Series{
 		Name: v.Name, Settings: storedSettings(v.Rules), Actions: client.NewActions(protocol.SeriesActions(v.Condition)...),
 		State: wireState(v.Condition), Reason: optional(strings.Trim(v.Reason+"; "+v.Closed, "; ")), MovingTo: v.NextTarget, FormerTargets: v.Former,
-		Counts: map[client.Status]int64{}, Counters: []client.Counter{}, Warnings: append([]string{}, v.Warnings...), WarningCodes: v.WarningCodes,
+		ArchivedBefore: v.ArchivedBefore,
+		Counts:         map[client.Status]int64{}, Counters: []client.Counter{}, Warnings: append([]string{}, v.Warnings...), WarningCodes: v.WarningCodes,
 		Reconciliation: wireReconciliation(v),
 		QueuedSince:    optional(v.QueuedSince), OpenSince: optional(v.OpenSince), Released: v.Released, Undelivered: v.Undelivered, Entries: v.Entries,
 	}

@@ -102,7 +102,7 @@ func (s *Service) Archive(ctx context.Context, seriesName, before string) (Resul
 	return r.Result, err
 }
 
-func (r *run) closeSeries(tx *store.Tx) error {
+func (r *run) closeSeries(tx *store.Tx, _ *protocol.Change) error {
 	before := r.cutoff.Date
 	if today := tx.Series.Today(tx.Now); before > today {
 		return fault.New(fault.Invalid, "before is %s; it cannot be after today, which is %s in %s", before, today, tx.Series.Timezone)
@@ -116,7 +116,7 @@ func (r *run) closeSeries(tx *store.Tx) error {
 }
 
 // write refuses a series whose rows may be out of date.
-func (r *run) write(ctx context.Context, work func(*store.Tx) error) error {
+func (r *run) write(ctx context.Context, work func(*store.Tx, *protocol.Change) error) error {
 	if err := ctx.Err(); err != nil {
 		return errors.Join(store.ErrUnavailable, err)
 	}
@@ -124,7 +124,7 @@ func (r *run) write(ctx context.Context, work func(*store.Tx) error) error {
 		if err := change.Situation().RequireReconciled(); err != nil {
 			return err
 		}
-		return work(tx)
+		return work(tx, change)
 	})
 }
 
@@ -158,9 +158,6 @@ func (s *Service) Unknown(ctx context.Context, seriesName string) (last store.St
 		}
 	}
 	next, err = s.open(ctx, name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return last, nil, nil
-	}
 	return last, next, err
 }
 
@@ -170,11 +167,11 @@ type UnopenedError struct{ error }
 // Unwrap lets users see the message.
 func (e *UnopenedError) Unwrap() error { return e.error }
 
-// open reads a whole segment. The error for a missing one matches fs.ErrNotExist.
+// open reads a whole segment, and returns nil if there is none.
 func (s *Service) open(ctx context.Context, name string) (*segment.Segment, error) {
 	content, err := s.read(ctx, name, objects.Whole)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return nil, nil
 	} else if err != nil {
 		return nil, store.SegmentError(name, err)
 	}
@@ -217,10 +214,7 @@ func (r *run) adopt(ctx context.Context, last store.StoredSegment, next *segment
 		records[i] = store.Located{Record: record, Part: part}
 	}
 	var added store.StoredSegment
-	if err := r.Runner.Act(ctx, r.name, func(tx *store.Tx, change *protocol.Change) error {
-		if err := change.Situation().RequireReconciled(); err != nil {
-			return err
-		}
+	if err := r.write(ctx, func(tx *store.Tx, change *protocol.Change) error {
 		if tx.Archive().Last().Nth == last.Nth && !haltIfOlder(tx, change, next) {
 			tx.Archive().AddSegment(last, next)
 		}
@@ -237,7 +231,7 @@ func (r *run) adopt(ctx context.Context, last store.StoredSegment, next *segment
 		began := r.Env.Now()
 		var moved int
 		var head int64
-		if err := r.write(ctx, func(tx *store.Tx) error {
+		if err := r.write(ctx, func(tx *store.Tx, _ *protocol.Change) error {
 			moved, head = tx.Archive().Move(added.ID, batch), tx.Register().Head().Seq
 			return nil
 		}); err != nil {

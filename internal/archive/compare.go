@@ -37,8 +37,7 @@ func (s *Service) seriesNames(ctx context.Context) ([]string, error) {
 
 // compareAll halts each series that is older than its part of the archive. The database notices most restores by itself,
 // but not a copy of its files.
-func (s *Service) compareAll(ctx context.Context) {
-	var err error
+func (s *Service) compareAll(ctx context.Context) (err error) {
 	if !s.listed {
 		s.uncompared, err = s.seriesNames(ctx)
 		s.listed = err == nil
@@ -51,10 +50,7 @@ func (s *Service) compareAll(ctx context.Context) {
 		err = failure
 		return false
 	})
-	if err != nil && ctx.Err() == nil {
-		s.compareAt = s.Env.Now().Add(retryAfter)
-		s.Log.Warn("the archive could not be compared with the database, which will be tried again", "error", err)
-	}
+	return err
 }
 
 // compare goes by the newest segment, since an earlier one may be from before the database changed again.
@@ -65,10 +61,10 @@ func (s *Service) compare(ctx context.Context, seriesName string) error {
 	}
 	for nth := last.Nth + 2; ; nth++ {
 		later, err := s.open(ctx, segment.Name(s.Store.Installation.String(), seriesName, nth))
-		if errors.Is(err, fs.ErrNotExist) {
-			break
-		} else if err != nil {
+		if err != nil {
 			return err
+		} else if later == nil {
+			break
 		}
 		newest = later
 	}

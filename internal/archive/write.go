@@ -1,11 +1,12 @@
 package archive
 
 import (
+	"cmp"
 	"context"
+	"io/fs"
 	"slices"
 
 	"github.com/gapless/gapless/internal/fault"
-	"github.com/gapless/gapless/internal/objects"
 	"github.com/gapless/gapless/internal/register"
 	"github.com/gapless/gapless/internal/segment"
 	"github.com/gapless/gapless/internal/store"
@@ -31,7 +32,8 @@ func (r *run) writeSegment(ctx context.Context, last store.StoredSegment) (writt
 	var content []byte
 	if err := r.Runner.ShowAtLength(ctx, r.name, func(tx *store.Tx) error {
 		entries := r.oldEntries(tx, last.Cut)
-		if w.Len() == 0 && len(entries) == 0 {
+		// An unused series can be deleted, which would leave its segment to the next series with its id or its name.
+		if w.Len() == 0 && (len(entries) == 0 || tx.Catalog().IsUnused()) {
 			return nil
 		}
 		key, err := r.Store.Keyring.Key(tx.SealingKey)
@@ -50,15 +52,11 @@ func (r *run) writeSegment(ctx context.Context, last store.StoredSegment) (writt
 	if err := r.Objects.Create(limited, name, content); err != nil {
 		return false, fault.New(fault.Unavailable, "segment %s cannot be written to the archive: %v", name, err)
 	}
-	stored, err := r.read(ctx, name, objects.Whole)
-	var next *segment.Segment
-	if err == nil {
-		next, err = segment.Open(name, stored, r.Store.Keyring)
+	next, err := r.open(ctx, name)
+	if next == nil {
+		return false, cmp.Or(err, store.SegmentError(name, fs.ErrNotExist))
 	}
-	if err != nil {
-		return false, store.SegmentError(name, err)
-	}
-	if !slices.Equal(stored, content) {
+	if !slices.Equal(next.Hash(), segment.Hash(content)) {
 		r.after = start // another node was first, perhaps with other documents
 	}
 	return true, r.adopt(ctx, last, next)

@@ -104,6 +104,7 @@ func (s *search) run(tx *store.Tx) {
 	s.addDisagreements(all)
 	s.addDeadLetters(tx)
 	s.addSinks(tx)
+	s.addArchiveFailures()
 	if len(s.among) == 0 {
 		s.addIntakeFailures()
 	}

@@ -84,3 +84,20 @@ func (s *search) addIntakeFailures() {
 		}
 	}
 }
+
+// addArchiveFailures lists each series once, however many nodes have failed at it.
+func (s *search) addArchiveFailures() {
+	bySeries := map[string]store.Failure{}
+	for _, node := range s.nodes {
+		for _, failure := range node.Failures {
+			if failure.Archive && s.among.Has(failure.Series) && s.hasLasted(failure.Since, failingAfter) {
+				bySeries[failure.Series] = failure
+			}
+		}
+	}
+	from, names := len(s.Items), slices.Sorted(maps.Keys(bySeries))
+	for _, name := range names[:min(len(names), perKind)] {
+		s.add(Item{Code: client.AttentionArchiveFailing, Series: name, Since: bySeries[name].Since}, "%s", bySeries[name].Cause)
+	}
+	s.leaveOut(from, int64(len(names)-perKind))
+}

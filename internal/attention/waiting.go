@@ -83,7 +83,7 @@ func (s *seriesSearch) failure(views []*protocol.View) (cause string, since time
 	for _, node := range s.nodes {
 		for _, failure := range node.Failures {
 			// After a success, it is that of a counter which no document needs any more.
-			if failure.Series == s.series.Name && !lastSuccess.After(failure.Since) {
+			if failure.Series == s.series.Name && !failure.Archive && !lastSuccess.After(failure.Since) {
 				note(failure.Cause, failure.Since)
 			}
 		}

@@ -131,7 +131,7 @@ func (s *Service) Delete(ctx context.Context, name, actor string) error {
 		switch {
 		case tx.Series == nil:
 			return fault.New(fault.NotFound, "there is no series %q", name)
-		case tx.Documents().Any() || len(tx.Numbers().NewestCounters(nil, 1)) > 0:
+		case !tx.Catalog().IsUnused():
 			return fault.New(fault.InUse, "series %s has documents or numbers, so it cannot be deleted; close it instead", name)
 		case tx.Series.State.NeedsReconcile() || tx.Lineage.Moved():
 			return fault.New(fault.Halted, "series %s may have lost documents in a restore; reconcile it first", name)
@@ -226,6 +226,7 @@ func kindOfCounter(tx *store.Tx, counter series.Counter, next *series.Rules) ser
 		return kind
 	}
 	const enough = 1024
+	tx.ReadsArchive = true // only a document's record has its kind
 	for _, d := range tx.Documents().List(store.Listing{ByNumber: true, AfterSlot: series.Slot{CounterID: counter.CounterID}, Limit: enough}) {
 		if d.CounterID == counter.CounterID && d.KindIn(tx.Series.Rules) != "" {
 			return d.KindIn(tx.Series.Rules)

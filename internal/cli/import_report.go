@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-
-	"github.com/gapless/gapless/client"
 )
 
 // importReport is what --json prints.
@@ -60,7 +58,7 @@ func (m *importing) report(ctx context.Context) error {
 		fmt.Fprintf(m.errOut, "%s: %s\n", m.file.path, printable(note))
 	}
 	m.print(report, func() {})
-	audit, err := patiently(ctx, m.session, func() (*client.Audit, error) { return m.session.Audit(ctx, m.session.series, client.AuditOptions{}) })
+	register, sound, err := m.session.checkRegister(ctx)
 	if err != nil {
 		return err
 	}
@@ -77,8 +75,8 @@ func (m *importing) report(ctx context.Context) error {
 		t.field("Not imported", fmt.Sprintf("%s, %d refused; the series may use their keys and numbers again, so fix them before it issues anything",
 			plural(len(report.Duplicates), "duplicate"), len(report.Refused)))
 	}
-	t.field("Register", verdict(audit))
-	if missing > 0 || failed > 0 || m.lostAnswer || !audit.OK {
+	t.field("Register", register)
+	if missing > 0 || failed > 0 || m.lostAnswer || !sound {
 		return errFindings
 	}
 	return nil

@@ -69,9 +69,8 @@ func (r *issuing) countIssued(d *client.Document, before bool) {
 
 func (r *issuing) summarise(ctx context.Context) error {
 	elapsed := time.Since(r.began).Round(10 * time.Millisecond)
-	// The documents are issued whether or not an audit can run, which also needs the archive.
-	audit, err := r.session.Audit(ctx, r.session.series, client.AuditOptions{})
-	if err != nil && !isAway(err) {
+	register, sound, err := r.session.checkRegister(ctx)
+	if err != nil {
 		return err
 	}
 	t := r.newSummary()
@@ -94,16 +93,31 @@ func (r *issuing) summarise(ctx context.Context) error {
 	if r.waits > 0 {
 		t.field("Left waiting", r.stopped)
 	}
-	if err == nil {
-		t.field("Register", verdict(audit))
-	} else {
-		t.field("Register", "not audited: "+err.Error())
-	}
+	t.field("Register", register)
 	t.end()
-	if r.refused+r.needsAttention+r.waits > 0 || err == nil && !audit.OK {
+	if r.refused+r.needsAttention+r.waits > 0 || !sound {
 		return errFindings
 	}
 	return nil
+}
+
+// checkRegister ends a command that has stored documents. It finds no fault in a register that it cannot audit, since they
+// are stored all the same.
+func (s *session) checkRegister(ctx context.Context) (finding string, sound bool, err error) {
+	var audit *client.Audit
+	stored, err := patiently(ctx, s, func() (*client.Series, error) { return s.Series(ctx, s.series) })
+	if err == nil && stored.ArchivedBefore == "" {
+		audit, err = patiently(ctx, s, func() (*client.Audit, error) { return s.Audit(ctx, s.series, client.AuditOptions{}) })
+	}
+	switch {
+	case isAway(err):
+		return "not audited: " + err.Error(), true, nil
+	case err != nil:
+		return "", false, err
+	case audit == nil:
+		return "not audited, because that reads the whole archive; gapless verify does it", true, nil
+	}
+	return verdict(audit), audit.OK, nil
 }
 
 func (r *issuing) faults() string {

@@ -155,6 +155,7 @@ func (a *app) showSeries(s *client.Series, err error) error {
 		t.field("prefixes", strings.Join(s.Prefixes, ", "))
 		t.field("reset", s.Reset+", in "+s.Timezone)
 		t.field("backdate days", s.BackdateDays)
+		t.field("archived before", s.ArchivedBefore)
 		t.field("ordered", s.Ordered)
 		t.field("on reject", s.OnReject)
 		for _, c := range s.Counters {

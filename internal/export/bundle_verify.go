@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -151,10 +152,16 @@ func checkFile(in io.Reader, path string, d manifestLine) error {
 	switch err := cmp.Or(err, checkHash(bytes.NewReader(content), d.Files[path])); {
 	case err != nil:
 		return err
-	case strings.HasSuffix(path, ".xml") && !bytes.Contains(bytes.ToLower(content), []byte(d.UUID)):
-		return errors.New("it does not have the document's UUID")
+	case strings.HasSuffix(path, ".xml") && !hasText(content, d.Number):
+		return errors.New("it does not have the document's number")
 	}
 	return nil
+}
+
+func hasText(document []byte, text string) bool {
+	var escaped bytes.Buffer
+	_ = xml.EscapeText(&escaped, []byte(text)) // it writes to memory
+	return bytes.Contains(document, escaped.Bytes())
 }
 
 func checkHash(in io.Reader, wanted string) error {

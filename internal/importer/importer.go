@@ -63,6 +63,7 @@ func (s *Service) Import(ctx context.Context, seriesName string, by access.Right
 		}
 		return nil
 	})
+	s.Runner.CompleteArchived(ctx, seriesName, intake.Views(report.Receipts)...)
 	return report, err
 }
 
@@ -196,15 +197,12 @@ func (in *importing) note(format string, args ...any) {
 	in.report.Notes = append(in.report.Notes, fmt.Sprintf(format, args...))
 }
 
-// counter starts one that nothing has fixed yet at the first number imported.
 func (in *importing) counter(slot series.Slot) *series.Counter {
 	if counter := in.counters[slot.CounterID]; counter != nil {
 		return counter
 	}
 	counter := in.tx.Numbers().Counter(slot.CounterID)
-	if counter.Last == 0 && slot.Ordinal > 1 && !in.tx.Series.Continues(slot.CounterID) {
-		counter.First = slot.Ordinal
-		counter.Last = slot.Ordinal - 1
+	if in.tx.Series.BeginAt(&counter, slot.Ordinal) {
 		in.note("%s begins at %s; the numbers before it are not accounted for here", slot.CounterID, slot.Number)
 	}
 	return &counter

@@ -99,5 +99,6 @@ func (s *Service) Cancel(ctx context.Context, r repair.Request, ahead bool) (vie
 		view = change.Situation().View(d)
 		return nil
 	})
+	s.Runner.CompleteArchived(ctx, r.Series, view)
 	return view, kept, err
 }

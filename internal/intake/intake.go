@@ -2,10 +2,8 @@
 package intake
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -141,6 +139,7 @@ func (s *Service) DryRun(ctx context.Context, seriesName string, submissions []d
 	if err == nil && settingsChanged(p.receipts) {
 		return s.DryRun(ctx, seriesName, submissions)
 	}
+	s.runner.CompleteArchived(ctx, seriesName, Views(p.receipts)...)
 	return p.receipts, err
 }
 
@@ -205,7 +204,7 @@ func (s *Service) await(ctx context.Context, p *pending) ([]Receipt, error) {
 	if settingsChanged(p.receipts) {
 		return p.receipts, nil
 	}
-	s.completeArchived(ctx, p)
+	s.runner.CompleteArchived(ctx, p.series, Views(p.receipts)...)
 	label := s.metrics.SeriesLabels.Of(p.series)
 	for _, receipt := range p.receipts {
 		result := "repeat"
@@ -219,29 +218,13 @@ func (s *Service) await(ctx context.Context, p *pending) ([]Receipt, error) {
 	return p.receipts, nil
 }
 
-// completeArchived reads the repeated documents that are archived. If it cannot, their status and number are the answer.
-func (s *Service) completeArchived(ctx context.Context, p *pending) {
-	var ids []int64
-	for _, receipt := range p.receipts {
-		if receipt.View != nil && receipt.Partial {
-			ids = append(ids, receipt.ID)
-		}
+// Views returns each receipt's, which may be nil.
+func Views(receipts []Receipt) []*protocol.View {
+	views := make([]*protocol.View, len(receipts))
+	for i, receipt := range receipts {
+		views[i] = receipt.View
 	}
-	if len(ids) == 0 {
-		return
-	}
-	whole := map[int64]*protocol.View{}
-	_ = s.runner.Show(ctx, p.series, func(tx *store.Tx) error {
-		for _, d := range tx.Documents().ByIDs(slices.Compact(slices.Sorted(slices.Values(ids)))) {
-			whole[d.ID] = s.runner.Situation(tx).View(d)
-		}
-		return nil
-	})
-	for i, receipt := range p.receipts {
-		if receipt.View != nil {
-			p.receipts[i].View = cmp.Or(whole[receipt.ID], receipt.View)
-		}
-	}
+	return views
 }
 
 func (s *Service) commit(queue string, requests []*pending) {

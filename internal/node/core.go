@@ -35,6 +35,7 @@ type core struct {
 	runner     *txn.Runner
 	ruleSets   *intake.RuleSets
 	dispatcher *dispatch.Dispatcher
+	retainer   *retention.Service
 	// workers are all but the dispatcher's recorder.
 	workers []worker.Worker
 }
@@ -83,7 +84,7 @@ func newCore(c *config.Config, s *store.Store, machine *Machine, sinks *events.S
 	// Last, since whoever waits for a commit should not wait for its log lines.
 	runner.Observe(txn.Reporter{Metrics: services.Metrics, Log: log}.Observe)
 
-	return &core{targets: targets, runner: runner, ruleSets: ruleSets, dispatcher: dispatcher, workers: slices.Concat(
+	return &core{targets: targets, runner: runner, ruleSets: ruleSets, dispatcher: dispatcher, retainer: retainer, workers: slices.Concat(
 		dispatcher.Workers(), services.Reconcile.Workers(), tracking.New(runner, targets, dispatcher, env, log).Workers(),
 		[]worker.Worker{preparer.Worker(), retainer.Worker(), services.Inbox.Worker(), services.Definitions.Worker(), services.Catalog.Worker(), services.Archive.Worker()},
 	)}

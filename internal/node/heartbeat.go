@@ -42,7 +42,7 @@ func (n *Node) setFile(c *config.Config) {
 // describeNow also reports whether the node is working.
 func (n *Node) describeNow() (store.Node, bool) {
 	self := n.file.Load().self
-	self.Failures = slices.Concat(n.intake.Failures(), n.core.dispatcher.Failures())
+	self.Failures = slices.Concat(n.intake.Failures(), n.core.dispatcher.Failures(), n.services.Archive.Failures(), n.core.retainer.Failures())
 	return self, n.working.Load()
 }
 

@@ -9,7 +9,8 @@ import (
 
 // Recover makes a document what the archive says it became, after a restore has lost that. d has only an id if the
 // database lacks it. The archived number must be d's own, or have no document; and d must not be issued under another.
-func (c *Change) Recover(d, archived *document.Document, actor string) {
+// inOrder is as for Import.
+func (c *Change) Recover(d, archived *document.Document, inOrder bool, actor string) {
 	act := document.Act{Actor: actor, Reason: "reconcile: recovered from the archive"}
 	if d.Numbered() && (d.Number != archived.Number || d.Status == document.Voided && archived.Status != document.Voided) {
 		c.release(d, document.Queued, act)
@@ -30,6 +31,9 @@ func (c *Change) Recover(d, archived *document.Document, actor string) {
 		move := Move{To: numberOf(d)}
 		if before.Numbered() {
 			move.FromID = d.ID
+		}
+		if d.Imported() && !inOrder {
+			move.To.Date = ""
 		}
 		c.Moves = append(c.Moves, move)
 	}

@@ -108,13 +108,12 @@ func (s *Service) newFinder(tx *store.Tx, all []*store.Series, wanted Wanted) *f
 		f.counters = tx.Catalog().CountersReaching(f.ending)
 	}
 	var tokens [][]byte
-	asked := map[string]bool{"": true, f.Text: true}
+	asked, archived := map[string]bool{"": true, f.Text: true}, tx.Catalog().ArchivedSpellings(all...)
 	for _, one := range all {
 		tokens = append(tokens, f.tokens(one)...)
 		spelling := one.Respell(f.Text)
-		if one.ArchivedBefore != "" && spelling != "" {
-			// No index has an archived number's text.
-			_, prints := one.Parse(spelling, one.Today(tx.Now))
+		if rules := archived[one.ID]; rules != nil {
+			_, prints := rules.Parse(cmp.Or(spelling, f.Text), one.Today(tx.Now))
 			f.byName[one.ID] = f.byName[one.ID] || prints
 		}
 		if !asked[spelling] {

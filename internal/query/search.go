@@ -44,8 +44,15 @@ func (s *Service) matcher(tx *store.Tx, all []*store.Series, term series.Term) f
 			return ids[one.ID] || one.IndexedTo != 0 && slices.Contains(one.Searchable, term.Field)
 		}
 	}
-	ids := tx.Catalog().WithKeyOrNumber(term.Text)
-	stored := func(one *store.Series) bool { return ids[one.ID] }
+	ids, archived := tx.Catalog().WithKeyOrNumber(term.Text), tx.Catalog().ArchivedSpellings(all...)
+	stored := func(one *store.Series) (found bool) {
+		if rules := archived[one.ID]; rules != nil && !ids[one.ID] {
+			if _, prints := rules.Parse(term.Text, one.Today(tx.Now)); prints {
+				_, found = tx.For(one).Numbers().ByText(term.Text)
+			}
+		}
+		return found || ids[one.ID]
+	}
 	if slices.ContainsFunc(all, stored) {
 		return stored
 	}

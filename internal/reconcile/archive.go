@@ -69,7 +69,7 @@ func (r *run) recoverRecords(ctx context.Context, from *segment.Segment, parts [
 			continue
 		}
 		if record.Ordinal > 0 {
-			_, err = r.advance(ctx, record.Slot())
+			err = r.reach(ctx, record)
 		}
 		if err == nil {
 			err = r.commit(ctx, func(tx *store.Tx, change *protocol.Change, report *series.Reconciliation) {
@@ -77,6 +77,22 @@ func (r *run) recoverRecords(ctx context.Context, from *segment.Segment, parts [
 			})
 		}
 	}
+	return err
+}
+
+// reach moves a counter up to a record's number. An imported number begins a new counter, as it did before.
+func (r *run) reach(ctx context.Context, record *segment.Record) error {
+	if isImported := len(record.Current().ContentHash) == 0; isImported {
+		if err := r.commit(ctx, func(tx *store.Tx, change *protocol.Change, _ *series.Reconciliation) {
+			if counter := tx.Numbers().Counter(record.Slot().CounterID); tx.Series.BeginAt(&counter, record.Ordinal) {
+				counter.LastDate = record.Date
+				change.Counters = []series.Counter{counter}
+			}
+		}); err != nil {
+			return err
+		}
+	}
+	_, err := r.advance(ctx, record.Slot())
 	return err
 }
 
@@ -120,9 +136,10 @@ func (r *run) recover(tx *store.Tx, change *protocol.Change, report *series.Reco
 	}
 	tx.Archive().BringBack([]*document.Document{d})
 	tx.Archive().WriteContent(d.ID, record)
-	change.Recover(d, tx.Archive().DocumentOf(record), r.request.Actor)
+	counter := tx.Numbers().Counter(record.Slot().CounterID)
+	change.Recover(d, tx.Archive().DocumentOf(record), record.Ordinal >= counter.Last && record.Date >= counter.LastDate, r.request.Actor)
 	report.Changed(&report.Restored, "key %q is recovered from the archive, and is %s", d.Key, d.Status)
-	if counter := tx.Numbers().Counter(d.CounterID); d.Numbered() && d.Date > counter.LastDate {
+	if d.Numbered() && d.Date > counter.LastDate {
 		counter.LastDate = d.Date
 		change.Counters = []series.Counter{counter}
 	}

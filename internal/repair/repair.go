@@ -88,6 +88,7 @@ func (s *Service) act(ctx context.Context, r Request, needsReason bool, action f
 		}
 		return err
 	})
+	s.Runner.CompleteArchived(ctx, r.Series, view)
 	return view, err
 }
 

@@ -4,10 +4,10 @@ package retention
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"time"
 
+	"github.com/gapless/gapless/internal/archive"
 	"github.com/gapless/gapless/internal/document"
 	"github.com/gapless/gapless/internal/fault"
 	"github.com/gapless/gapless/internal/protocol"
@@ -31,33 +31,38 @@ type Service struct {
 	Env        worker.Env
 	Log        *slog.Logger
 
-	// unreadable has the series whose next page cannot be read from the archive. It belongs to the worker.
-	unreadable map[string]bool
+	attempts archive.Attempts
 }
 
 // Worker does a page of each series at each step.
 func (s *Service) Worker() worker.Worker { return worker.Worker{Name: "retention", Step: s.step} }
 
+// Failures lists the series whose archived documents the worker cannot read.
+func (s *Service) Failures() []store.Failure { return s.attempts.Failures() }
+
 func (s *Service) step(ctx context.Context) time.Duration {
 	began := s.Env.Now()
-	// The dispatcher's poll reports a database that fails.
-	var names []string
+	var due []*store.Series
 	var visited int
-	_ = s.Runner.Read(ctx, "", func(tx *store.Tx) error {
+	var now time.Time
+	if s.Runner.Read(ctx, "", func(tx *store.Tx) error {
 		all := tx.Catalog().WithUpkeep()
-		names, visited = seriesWithWork(tx, all), len(all)
+		due, visited, now = seriesWithWork(tx, all), len(all), tx.Now
 		return nil
-	})
+	}) != nil {
+		return interval // the dispatcher's poll reports a database that fails
+	}
+	defer s.attempts.EndStep()
 	progress := false
-	for _, name := range names {
-		page := s.page
-		if err := s.tryArchive(ctx, name); err != nil {
+	for _, one := range due {
+		page, readable := s.page, one.ArchivedBefore == "" || s.tryArchive(ctx, now, one.Name)
+		if !readable {
 			page = eraseOutlived // of the documents that are in the database
 		}
-		change, err := s.Runner.TryChange(ctx, name, store.WholeSeries, page)
-		progress = progress || err == nil && (!s.unreadable[name] || len(change.Erased) > 0)
+		change, err := s.Runner.TryChange(ctx, one.Name, store.WholeSeries, page)
+		progress = progress || err == nil && (readable || len(change.Erased) > 0)
 		if err != nil && fault.CodeOf(err) != fault.Unavailable {
-			s.Log.Warn("indexing or erasing failed, and will be tried again", "series", name, "error", err)
+			s.Log.Warn("indexing or erasing failed, and will be tried again", "series", one.Name, "error", err)
 		}
 	}
 	if !progress {
@@ -67,34 +72,24 @@ func (s *Service) step(ctx context.Context) time.Duration {
 	return min(interval, 2*s.Env.Now().Sub(began))
 }
 
-func seriesWithWork(tx *store.Tx, all []*store.Series) (names []string) {
+func seriesWithWork(tx *store.Tx, all []*store.Series) (due []*store.Series) {
 	for _, s := range all {
 		if s.Damage != nil || s.State == series.Damaged {
 			continue
 		}
 		if s.IndexedTo != 0 || !s.State.NeedsReconcile() && len(tx.For(s).Privacy().Outlived(1)) > 0 {
-			names = append(names, s.Name)
+			due = append(due, s)
 		}
 	}
-	return names
+	return due
 }
 
-// tryArchive meets an archive that fails or hangs where no lock is held, and says so once.
-func (s *Service) tryArchive(ctx context.Context, seriesName string) error {
-	err := s.Runner.Read(ctx, seriesName, func(tx *store.Tx) error {
-		if tx.Series.ArchivedBefore != "" {
-			nextPage(tx)
-		}
-		return nil
-	})
-	if s.unreadable == nil {
-		s.unreadable = map[string]bool{}
-	}
-	if err != nil && !s.unreadable[seriesName] && !errors.Is(err, store.ErrUnavailable) && ctx.Err() == nil {
-		s.Log.Warn("archived documents are neither indexed nor erased until they can be read", "series", seriesName, "error", err)
-	}
-	s.unreadable[seriesName] = err != nil
-	return err
+// tryArchive reads the next page where no lock is held, since the archive may hang.
+func (s *Service) tryArchive(ctx context.Context, now time.Time, seriesName string) (readable bool) {
+	return s.attempts.Try(ctx, s.Log, now, archive.Attempt{Series: seriesName, Consequence: "archived documents are neither indexed nor erased", Work: func() error {
+		_, err := txn.Get(ctx, s.Runner, seriesName, nextPage)
+		return err
+	}})
 }
 
 // nextPage loads the documents that are to be indexed next, or else those that are to be erased.

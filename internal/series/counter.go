@@ -82,6 +82,15 @@ func (r *Rules) Continues(id CounterID) bool {
 	return listed
 }
 
+// BeginAt starts a counter that nothing has fixed yet at the first number imported, and reports whether it has.
+func (r *Rules) BeginAt(counter *Counter, ordinal int64) bool {
+	if counter.Last != 0 || ordinal <= 1 || r.Continues(counter.CounterID) {
+		return false
+	}
+	counter.First, counter.Last = ordinal, ordinal-1
+	return true
+}
+
 func (r *Rules) start(id CounterID) (Start, bool) {
 	for _, start := range r.ContinueFrom {
 		if start.Prefix == id.Prefix && start.Period == id.Period {

@@ -21,6 +21,7 @@ type writes struct {
 	live, finished, deliveries, retained, notices, entries, heads, notes [][]any
 	// These are ids of documents.
 	unindexed, erased, leaveLive, leaveFinished, untracked []int64
+	besideArchive                                          besideArchive
 	// rare are the statements of changes that seldom come in bulk, in order.
 	rare    []statement
 	events  []Event
@@ -45,6 +46,7 @@ func (tx *Tx) Apply(change *protocol.Change) {
 		tx.applied = &writes{}
 	}
 	w := tx.applied
+	w.besideArchive.add(tx, change)
 	w.addArrivals(tx, change)
 	w.addRevisions(tx, change)
 	w.addNumbers(tx, change)
@@ -86,6 +88,7 @@ func (s *session) queueApplied() {
 	s.insert(bulk{"counters", "series_id, period, prefix, first_ordinal, last_ordinal, last_date", upsert("series_id, period, prefix", "last_ordinal", "last_date"), w.counters})
 	s.pending = append(s.pending, w.rare...)
 	s.insert(insertNumbers(w.numbers))
+	w.besideArchive.requireUnique(s)
 	// Replacing rows costs PostgreSQL less than an upsert, and has no join to plan badly.
 	remove(`DELETE FROM live WHERE id = ANY($1)`, w.leaveLive)
 	s.store.database.deletedFromLive(len(w.leaveLive))

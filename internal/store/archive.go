@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -107,17 +105,10 @@ func (tx *Archive) NameAfter(last StoredSegment) string {
 	return segment.Name(tx.store.Installation.String(), tx.Series.Name, last.Nth+1)
 }
 
-// readPart fails the transaction if open does, or the archive cannot be read.
-func (s *session) readPart(stored StoredSegment, part segment.Part, open func(segment.Key, []byte) error) {
-	if s.err != nil {
-		return
-	}
+// openPart fails the transaction if open does, or if the part could not be read.
+func (s *session) openPart(stored StoredSegment, content []byte, readErr error, open func(segment.Key, []byte) error) {
 	key, err := s.openBytes(stored.sealedKey, segmentPlace(stored.Name)...)
-	var content []byte
-	if err == nil {
-		content, err = s.store.archive.read(s.ctx, stored.Name, part)
-	}
-	if err == nil {
+	if err = cmp.Or(err, readErr); err == nil {
 		err = open(key, content)
 	}
 	if err != nil {
@@ -132,7 +123,8 @@ func (tx *Register) archivedEntries(after int64, limit int) (entries []*register
 		return nil
 	}
 	if tx.opened.entriesOf != stored.ID {
-		tx.readPart(stored, stored.register, func(key segment.Key, sealed []byte) (err error) {
+		content, err := tx.store.archive.read(tx.ctx, stored.Name, stored.register)
+		tx.openPart(stored, content, err, func(key segment.Key, sealed []byte) (err error) {
 			tx.opened.entriesOf = stored.ID
 			tx.opened.entries, err = key.Entries(sealed)
 			return err
@@ -144,85 +136,4 @@ func (tx *Register) archivedEntries(after int64, limit int) (entries []*register
 		}
 	}
 	return entries
-}
-
-// openedParts spare a transaction a second read of what it has just read.
-type openedParts struct {
-	records     map[int64]*segment.Record
-	recordBytes int
-	entriesOf   int64
-	entries     []segment.Entry
-}
-
-const (
-	maxOpenedBytes = 16 << 20
-	// Records share a read if they lie this close together, up to this size.
-	maxGap, maxRead = 32 << 10, 4 << 20
-)
-
-// eachRecord visits those of the documents that are archived, in no order. visit must not use the transaction.
-func (s *session) eachRecord(stubs []stub, visit func(*segment.Record)) {
-	var unread []stub
-	for _, one := range stubs {
-		if record := s.opened.records[one.id]; record != nil {
-			visit(record)
-		} else {
-			unread = append(unread, one)
-		}
-	}
-	slices.SortFunc(unread, func(a, b stub) int {
-		return cmp.Or(cmp.Compare(a.segmentID, b.segmentID), cmp.Compare(a.Start, b.Start))
-	})
-	var stored StoredSegment
-	for len(unread) > 0 && s.err == nil {
-		count, start := 1, unread[0]
-		for count < len(unread) && unread[count].segmentID == start.segmentID &&
-			unread[count].Start-unread[count-1].End() <= maxGap && unread[count].End()-start.Start <= maxRead {
-			count++
-		}
-		if stored.ID != start.segmentID {
-			var found bool
-			if stored, found = first(query(s, scanSegment, selectSegments+`WHERE id = $1`, start.segmentID)); !found {
-				s.fail(SegmentError(fmt.Sprint(start.segmentID), errors.New("its row in table segments is missing")))
-			}
-		}
-		s.readRecords(stored, unread[:count], visit)
-		unread = unread[count:]
-	}
-}
-
-// readRecords takes stubs in order of place.
-func (s *session) readRecords(stored StoredSegment, stubs []stub, visit func(*segment.Record)) {
-	whole := segment.Part{Start: stubs[0].Start, Size: stubs[len(stubs)-1].End() - stubs[0].Start}
-	wrongStub := func(one stub) error {
-		return fmt.Errorf("the row of document %d in table archived does not fit it", one.id)
-	}
-	if i := slices.IndexFunc(stubs, func(one stub) bool { return one.Start < 0 || one.Size <= 0 || one.End() > whole.End() }); i >= 0 {
-		s.fail(SegmentError(stored.Name, wrongStub(stubs[i])))
-	}
-	s.readPart(stored, whole, func(key segment.Key, content []byte) error {
-		for _, one := range stubs {
-			record, err := key.Record(content[one.Start-whole.Start:one.End()-whole.Start], one.Secret)
-			if err != nil {
-				return fmt.Errorf("at document %d (number %s), %w", one.id, cmp.Or(one.number, "none"), err)
-			}
-			if record.ID != one.id {
-				return wrongStub(one)
-			}
-			s.opened.keep(record)
-			visit(record)
-		}
-		return nil
-	})
-}
-
-func (o *openedParts) keep(record *segment.Record) {
-	if o.records == nil || o.recordBytes > maxOpenedBytes {
-		o.records, o.recordBytes = map[int64]*segment.Record{}, 0
-	}
-	const overhead = 1 << 10
-	o.records[record.ID] = record
-	for _, revision := range record.Revisions {
-		o.recordBytes += overhead + len(revision.Payload) + len(revision.Form)
-	}
 }

@@ -109,6 +109,34 @@ func (tx *Numbers) archivedAt(slot series.Slot) (number series.Number, found boo
 	return number, found
 }
 
+// ArchivedSpellings returns, by id, rules that parse every number which a series may have archived, also under a prefix
+// that has left its settings. No index has such a number's text. It leaves out the series that have no archive.
+func (tx *Catalog) ArchivedSpellings(all ...*Series) map[int64]*series.Rules {
+	var ids []int64
+	all = slices.DeleteFunc(slices.Clone(all), func(one *Series) bool { return one.ArchivedBefore == "" })
+	for _, one := range all {
+		ids = append(ids, one.ID)
+	}
+	used, spellings := map[int64][]string{}, map[int64]*series.Rules{}
+	if len(ids) > 0 {
+		tx.queue(`SELECT DISTINCT series_id, prefix FROM counters WHERE series_id = ANY($1) AND prefix <> ''`, func(r row) error {
+			var id int64
+			var prefix string
+			err := r.Scan(&id, &prefix)
+			used[id] = append(used[id], prefix)
+			return err
+		}, ids)
+		tx.flush()
+	}
+	for _, one := range all {
+		spellings[one.ID] = one.Rules
+		if slices.ContainsFunc(used[one.ID], func(prefix string) bool { return !slices.Contains(one.AllPrefixes(), prefix) }) {
+			spellings[one.ID] = one.WithPrefixes(used[one.ID])
+		}
+	}
+	return spellings
+}
+
 func (tx *Numbers) archivedByText(text string) (series.Number, bool) {
 	if tx.Series.ArchivedBefore == "" {
 		return series.Number{}, false
@@ -116,8 +144,7 @@ func (tx *Numbers) archivedByText(text string) (series.Number, bool) {
 	today := tx.Series.Today(tx.Now)
 	slot, printable := tx.Series.Parse(text, today)
 	if !printable {
-		used := query(tx, scanOne[string], `SELECT DISTINCT prefix FROM counters WHERE series_id = $1 AND prefix <> ''`, tx.Series.ID)
-		slot, printable = tx.Series.WithPrefixes(used).Parse(text, today)
+		slot, printable = (*Catalog)(tx).ArchivedSpellings(tx.Series)[tx.Series.ID].Parse(text, today)
 	}
 	if !printable {
 		return series.Number{}, false

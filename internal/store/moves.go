@@ -49,7 +49,12 @@ func (tx *Queue) AnyOpen() bool {
 	return len(ids) > 0
 }
 
-// Delete removes a series that has neither documents nor numbers. It needs the Installation lock and all of its own.
+// IsUnused reports whether the series has never had a document or a number.
+func (tx *Catalog) IsUnused() bool {
+	return !(*Documents)(tx).Any() && len((*Numbers)(tx).NewestCounters(nil, 1)) == 0
+}
+
+// Delete removes a series that is unused. It needs the Installation lock and all of its own.
 func (tx *Catalog) Delete() {
 	tx.exec(`DELETE FROM series WHERE id = $1`, tx.Series.ID)
 	for _, table := range []string{"arrivals", "heads", "register", "settings_changes"} {

@@ -33,12 +33,14 @@ func (n Node) HasSink(name string) bool {
 	return found
 }
 
-// Failure is one that only a node's memory knows of. It is about a series or an intake queue.
+// Failure is one that only a node's memory knows of. It is about a series' lookups, an intake queue or the archive.
 type Failure struct {
-	Series string    `json:"series,omitempty"`
-	Queue  string    `json:"queue,omitempty"`
-	Since  time.Time `json:"since"`
-	Cause  string    `json:"cause"`
+	Series string `json:"series,omitempty"`
+	Queue  string `json:"queue,omitempty"`
+	// Archive means that work on the archive fails: for Series, or for all if that is empty.
+	Archive bool      `json:"archive,omitzero"`
+	Since   time.Time `json:"since"`
+	Cause   string    `json:"cause"`
 }
 
 // nodeSilence is how long a node that says nothing still counts as running.

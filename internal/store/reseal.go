@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -78,8 +79,13 @@ func (tx *Keys) reseal(c sealedColumn, seriesName string, after, last int64) (co
 // the end. It needs the WholeSeries lock.
 func (tx *Keys) ResealDocuments(after int64) (next int64, count int) {
 	const documents = 100
-	low, _ := tx.Series.idRange()
+	low, high := tx.Series.idRange()
 	after = max(after, low)
+	if tx.Series.ArchivedBefore != "" {
+		// Archived documents have nothing to reseal.
+		unarchived, _ := first(query(tx, scanOne[int64], `SELECT id FROM documents WHERE id > $1 AND id < $2 ORDER BY id LIMIT 1`, after, high))
+		after = cmp.Or(unarchived, high) - 1
+	}
 	for _, c := range sealedInSeries {
 		count += tx.reseal(c, tx.Series.Name, after, after+documents)
 	}

@@ -3,8 +3,11 @@ package txn
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/gapless/gapless/internal/fault"
+	"github.com/gapless/gapless/internal/protocol"
 	"github.com/gapless/gapless/internal/store"
 )
 
@@ -50,6 +53,28 @@ func (r *Runner) show(ctx context.Context, seriesName string, look func(*store.T
 	// A restored series must not be shown as active. If it cannot be halted, the attention list says that writes fail.
 	_ = r.CheckLineage(ctx)
 	return r.read(ctx, seriesName, show)
+}
+
+// CompleteArchived fills in the views that a write has left partial, since it does not read the archive. If the archive
+// cannot be read now, they stay partial. A view may be nil.
+func (r *Runner) CompleteArchived(ctx context.Context, seriesName string, views ...*protocol.View) {
+	partial := map[int64][]*protocol.View{}
+	for _, view := range views {
+		if view != nil && view.Partial {
+			partial[view.ID] = append(partial[view.ID], view)
+		}
+	}
+	if len(partial) == 0 {
+		return
+	}
+	_ = r.Show(ctx, seriesName, func(tx *store.Tx) error {
+		for _, d := range tx.Documents().ByIDs(slices.Sorted(maps.Keys(partial))) {
+			for _, view := range partial[d.ID] {
+				*view = *r.Situation(tx).View(d)
+			}
+		}
+		return nil
+	})
 }
 
 // Show is the runner's Show for one result.

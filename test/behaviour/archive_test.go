@@ -25,6 +25,8 @@ type watchedArchive struct {
 	down         atomic.Bool
 	// created, unless it is nil, runs after an object has been written, and gives the answer.
 	created atomic.Pointer[func() error]
+	// reading, unless it is nil, runs before each read.
+	reading atomic.Pointer[func(context.Context)]
 }
 
 var errArchiveDown = errors.New("no route to the archive")
@@ -32,6 +34,9 @@ var errArchiveDown = errors.New("no route to the archive")
 func (a *watchedArchive) Read(ctx context.Context, name string, start, size int64) ([]byte, error) {
 	if a.down.Load() {
 		return nil, errArchiveDown
+	}
+	if before := a.reading.Load(); before != nil {
+		(*before)(ctx)
 	}
 	content, err := a.Folder.Read(ctx, name, start, size)
 	a.reads.Add(1)
@@ -185,6 +190,9 @@ func TestAnArchivedKeyIsStillARepeatEvenWhileTheArchiveIsDown(t *testing.T) {
 				[]any{false, client.Issued, stored.Number, stored.Ordinal, "2026-06-10", stored.UUID, true, !down})
 			Check(t, errors.Join(w.refusal(dated("amended", "2026-06-10")), w.refusal(order("former")), w.refusal(order("ahead"))))
 			refused(t, w.refusal(order("issued")), client.CodeKeyTaken)
+			cancelled := Must(w.Cancel(w.ctx, inv, "ahead", client.Cancellation{}))(t)
+			imported := Must(w.Import(w.ctx, inv, []client.FormerDocument{{Key: "former", Number: "A2026-0001", IssueDate: "2026-06-02"}}))(t).Results[0].Document
+			Equal(t, "a repeated cancel and import", []any{cancelled.Status, cancelled.UUID != "", imported.Number, imported.UUID != ""}, []any{client.Cancelled, !down, "A2026-0001", !down})
 			for _, uuid := range []string{stored.UUID, foreignUUID} {
 				other := order("other")
 				other.UUID = uuid
@@ -252,118 +260,6 @@ func TestErasureReachesTheArchiveWithoutRewritingIt(t *testing.T) {
 	})
 }
 
-func TestTheAuditNamesASegmentThatIsMissingOrChanged(t *testing.T) {
-	onBoth(t, func(t *testing.T, w *world) {
-		w.start(client.Settings{})
-		w.issue(order("a"))
-		w.archiveYesterday()
-		path := w.segments()[0]
-		content := Must(os.ReadFile(path))(t)
-		problems := func() string {
-			audit := Must(w.Audit(w.ctx, inv, client.AuditOptions{}))(t)
-			Equal(t, "ok", audit.OK, false)
-			return strings.Join(audit.Problems, "; ")
-		}
-		Check(t, os.WriteFile(path, make([]byte, len(content)), 0o600))
-		Contains(t, problems(), "00000001.segment", "was changed")
-		refused(t, errOf(w.Get(w.ctx, inv, "a", 0)), client.CodeUnavailable, "00000001.segment", "changed")
-		Check(t, os.Remove(path))
-		Contains(t, problems(), "00000001.segment", "missing")
-		w.issue(order("b"))
-		w.advance(24 * time.Hour)
-		refused(t, errOf(w.Archive(w.ctx, inv, "2026-06-17")), client.CodeUnavailable, "00000001.segment", "missing")
-
-		Check(t, os.WriteFile(path, content, 0o600))
-		w.tamper(`UPDATE archived SET key_hash = key_hash + 1`)
-		Contains(t, problems(), "number 1", "table archived")
-		w.tamper(`UPDATE archived SET key_hash = key_hash - 1; DELETE FROM archived_numbers`)
-		Contains(t, problems(), "number 1")
-		w.tamper(`DELETE FROM archived`)
-		Contains(t, problems(), "number 1 is in the register, but no stored document has it")
-	})
-}
-
-func TestAChangeWhileASegmentIsWrittenIsNotLost(t *testing.T) {
-	onBoth(t, func(t *testing.T, w *world) {
-		watched := w.watchArchive()
-		w.start(client.Settings{})
-		w.submit(orders("k", 1, 3)...)
-		w.awaitCount(client.Issued, 3)
-		w.leaveSegmentUnrecorded(watched)
-		Must(w.Erase(w.ctx, inv, "k1", "asked"))(t)
-		Must(w.Revoke(w.ctx, inv, "k2", "returned"))(t)
-		w.await("k2", client.Revoked)
-
-		Equal(t, "the next run", *Must(w.Archive(w.ctx, inv, "2026-06-16"))(t), client.Archived{Documents: 3, Segments: 2, Left: []client.LeftBehind{}})
-		Equal(t, "afterwards", []any{w.get("k1").Erased, w.get("k2").Status, w.audit()}, []any{true, client.Revoked, "1..3 issued=3"})
-	})
-}
-
-func TestADatabaseThatIsOlderThanTheArchiveLosesNothing(t *testing.T) {
-	onBoth(t, func(t *testing.T, w *world) {
-		w.start(variedSettings())
-		w.pause()
-		w.submit(dated("issued", "2026-06-10"))
-		restore := w.backUp()
-		Must(w.Cancel(w.ctx, inv, "issued", client.Cancellation{}))(t)
-		w.resume()
-		w.issueAfterTheBackup("issued")
-		w.archiveYesterday()
-		Must(w.Erase(w.ctx, inv, "a7", "asked"))(t)
-		w.archiveYesterday()
-		archived := slices.DeleteFunc(w.documents(), func(d client.Document) bool { return !d.Archived })
-
-		restore()
-		w.awaitHalt("restored")
-		Equal(t, "problems", w.reconcile(client.ReconcileRequest{}).Problems, []string{})
-		for round := range 2 {
-			for _, want := range archived {
-				d := w.get(want.Key)
-				Equal(t, want.Key, []any{d.Status, d.Number, d.UUID, d.IssueDate, d.Erased, d.Archived}, []any{want.Status, want.Number, want.UUID, want.IssueDate, want.Erased, round == 1})
-			}
-			Contains(t, string(Must(w.Payload(w.ctx, inv, "a1"))(t)), `"a1"`)
-			audit := Must(w.Audit(w.ctx, inv, client.AuditOptions{Payloads: true}))(t)
-			Equal(t, fmt.Sprint(audit.Problems), audit.OK, true)
-			Must(w.Archive(w.ctx, inv, "2026-06-17"))(t)
-			w.archiveYesterday()
-		}
-	})
-}
-
-// issueAfterTheBackup amends a cancelled document, and adds one in each final status.
-func (w *world) issueAfterTheBackup(cancelled string) {
-	Must(w.Import(w.ctx, inv, []client.FormerDocument{{Key: "former", Number: "A2026-0001", IssueDate: "2026-06-02"}}))(w.t)
-	Must(w.Amend(w.ctx, inv, cancelled, fixed(cancelled)))(w.t)
-	w.await(cancelled, client.Issued)
-	w.onKeys(rejection(), "voided")
-	w.submit(slices.Concat([]client.Submission{order("voided"), order("revoked")}, orders("a", 1, 8))...)
-	w.awaitCount(client.Issued, 11)
-	w.await("voided", client.Held)
-	Check(w.t, errors.Join(errOf(w.Void(w.ctx, inv, "voided", client.Voiding{Reason: "no"})), errOf(w.Revoke(w.ctx, inv, "revoked", "no")),
-		errOf(w.Cancel(w.ctx, inv, "ahead", client.Cancellation{Ahead: true}))))
-	w.await("revoked", client.Revoked)
-}
-
-func TestACopyOfTheDatabasesFileIsNoticedByItsArchive(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, "")
-	w.start(client.Settings{Target: "local"})
-	w.issue(order("a"))
-	w.stop()
-	copied := Must(os.ReadFile(w.storeOptions().SQLitePath))(t)
-	w.restart()
-	// The copy knows all that the first segment has.
-	w.archiveYesterday()
-	w.issue(order("b"))
-	w.archiveYesterday()
-	w.stop()
-	Check(t, os.WriteFile(w.storeOptions().SQLitePath, copied, 0o600))
-	w.restart()
-	w.awaitHalt("older than segment")
-	w.reconcile(client.ReconcileRequest{LastNumbers: []string{}})
-	Equal(t, "numbers", []string{w.get("b").Number, w.issue(order("c"))}, []string{"2", "3"})
-}
-
 func TestASeriesArchivesByItself(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		w.start(client.Settings{ArchiveAfterDays: 2, BackdateDays: 1})
@@ -381,35 +277,6 @@ func TestASeriesArchivesByItself(t *testing.T) {
 	})
 }
 
-// leaveSegmentUnrecorded has a run stop just after it has written its segment.
-func (w *world) leaveSegmentUnrecorded(watched *watchedArchive) {
-	w.advance(24 * time.Hour)
-	watched.created.Store(new(func() error { return errArchiveDown }))
-	refused(w.t, errOf(w.Archive(w.ctx, inv, w.now().UTC().Format(time.DateOnly))), client.CodeUnavailable, "cannot be written")
-}
-
-func TestASegmentThatWasNeverRecordedUndoesNothing(t *testing.T) {
-	onBoth(t, func(t *testing.T, w *world) {
-		watched := w.watchArchive()
-		w.start(client.Settings{})
-		w.pause()
-		w.submit(order("a"))
-		Must(w.Cancel(w.ctx, inv, "a", client.Cancellation{}))(t)
-		w.leaveSegmentUnrecorded(watched)
-		Must(w.RotateKey(w.ctx))(t)
-		w.advance(time.Minute)
-		w.reseal()
-		refused(t, errOf(w.RetireKey(w.ctx, 1)), client.CodeWrongStatus, "has not been recorded")
-
-		Must(w.Amend(w.ctx, inv, "a", fixed("a")))(t)
-		Must(w.Reconcile(w.ctx, inv, client.ReconcileRequest{}))(t)
-		w.settle()
-		Eventually(t, "the reconcile has ended", func() bool { return w.series().State == client.Paused })
-		Equal(t, "the amended document", w.get("a").Status, client.Queued)
-		Must(w.RetireKey(w.ctx, 1))(t)
-	})
-}
-
 func TestAnArchivedNumberIsFoundAfterItsPrefixIsRemoved(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		settings := variedSettings()
@@ -420,21 +287,69 @@ func TestAnArchivedNumberIsFoundAfterItsPrefixIsRemoved(t *testing.T) {
 		w.put(inv, settings)
 		_, body := w.raw("GET", "/v1/series/"+inv+"/numbers/"+number, "")
 		Contains(t, body, `"key":"a"`)
+
+		other := variedSettings()
+		other.Target = "local"
+		w.put("other", other)
+		Equal(t, "the same number in another series", w.issueIn("other", "b"), number)
+		Equal(t, "found documents", len(Must(w.Find(w.ctx, number, client.Page{}))(t).Documents), 2)
+		Equal(t, "found series", Must(w.SearchSeries(w.ctx, client.SeriesSearch{Text: number}, client.Page{}))(t).Series, []string{inv, "other"})
 	})
 }
 
-func TestRetentionGoesOnInTheDatabaseWhileTheArchiveIsDown(t *testing.T) {
+func TestScatteredDocumentsAreReadAtTheSameTime(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		watched := w.watchArchive()
-		w.start(client.Settings{RetainPayloads: 5})
+		w.start(client.Settings{})
+		for _, key := range []string{"a", "b", "c"} {
+			w.issue(order(key))
+			w.archiveYesterday()
+		}
+		var begun atomic.Int64
+		third := make(chan struct{})
+		watched.reading.Store(new(func(ctx context.Context) {
+			switch begun.Add(1) {
+			case 2:
+				select {
+				case <-third:
+				case <-ctx.Done():
+					t.Error("the third read has waited for the second")
+				}
+			case 3:
+				close(third)
+			}
+		}))
+		Equal(t, "documents", len(w.documents()), 3)
+	})
+}
+
+func TestResealingSkipsArchivedDocuments(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.start(client.Settings{Target: "local"})
 		w.issue(order("archived"))
 		w.archiveYesterday()
+		// As if there were billions of them.
+		w.tamper(`UPDATE arrivals SET last_id = last_id + 100000000000`)
 		w.issue(order("newer"))
-		watched.down.Store(true)
-		w.advance(10 * 24 * time.Hour)
-		Eventually(t, "the newer one is erased", func() bool { return w.get("newer").Erased })
-		Contains(t, w.log.String(), "neither indexed nor erased")
-		watched.down.Store(false)
-		Eventually(t, "the archived one is erased", func() bool { return w.get("archived").Erased })
+		Must(w.RotateKey(w.ctx))(t)
+		w.advance(time.Minute)
+		next := new("")
+		for requests := 0; next != nil && requests < 5; requests++ {
+			next = Must(w.Reseal(w.ctx, *next))(t).Next
+		}
+		Must(w.RetireKey(w.ctx, 1))(t)
+	})
+}
+
+func TestADeletedSeriesLeavesNoSegmentToTheNext(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.start(client.Settings{})
+		Must(w.CloseSeries(w.ctx, inv, "never used"))(t)
+		w.archiveYesterday()
+		Check(t, w.DeleteSeries(w.ctx, inv))
+		w.put(inv, client.Settings{})
+		w.issueAll(orders("k", 1, 2))
+		w.archiveYesterday()
+		Equal(t, "the register", []any{len(w.register()), w.audit()}, []any{2, "1..2 issued=2"})
 	})
 }

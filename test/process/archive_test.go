@@ -80,8 +80,13 @@ func TestAnArchiveInS3WithObjectLocks(t *testing.T) {
 	sh.says(0, "export --bundle all.zip")
 	sh.says(0, "verify --file all.zip", "no gap and no duplicate")
 
+	sh.says(0, "issue old.jsonl", "not audited, because that reads the whole archive")
+	sh.says(0, "series show invoices", "archived before", daysAgo(1))
+
 	server.Crash()
 	sh.says(1, "get b", "00000001.segment", "cannot be read")
 	sh.says(0, "issue old.jsonl", "2 documents issued before", "not audited")
 	sh.says(0, "issue new.jsonl", "1 new document")
+	sh.write("former.csv", "key,number,issue_date\nd,4,"+daysAgo(0))
+	sh.says(0, "import former.csv", "1 document", "not audited")
 }
