@@ -1,12 +1,15 @@
 package process_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -14,30 +17,38 @@ import (
 	. "github.com/gapless/gapless/internal/testenv"
 )
 
-// Each page's console blocks run in order, in a new folder that has the examples; see "Changing the manual" in docs/README.md.
+// "Changing the manual" in docs/development.md says how a page's console blocks are run.
 func TestTheGuidesCommandsPrintWhatTheyShow(t *testing.T) {
 	t.Parallel()
-	RequireProgram(t, "curl")
-	for _, name := range []string{
-		"README.md", "docs/getting-started.md", "docs/own-program.md", "docs/repair.md", "docs/auditor.md", "docs/archive.md",
-		"docs/audit.md", "docs/backup.md", "docs/claims.md", "docs/configuration.md", "docs/efatura.md", "docs/files.md",
-		"docs/runbook.md", "docs/xml.md",
-	} {
-		t.Run(filepath.Base(name), func(t *testing.T) {
+	for _, path := range append(Must(filepath.Glob("../../docs/*.md"))(t), "../../README.md") {
+		steps := stepsOf(string(Must(os.ReadFile(path))(t)))
+		if len(steps) == 0 {
+			continue
+		}
+		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
-			page, rules := string(Must(os.ReadFile("../../"+name))(t)), os.Getenv("GAPLESS_EN16931_DIR")
-			if strings.Contains(page, "/path/to/EN16931") && rules == "" {
-				t.Skip("GAPLESS_EN16931_DIR is not set, so the published rules are not at hand")
-			}
-			steps := stepsOf(strings.ReplaceAll(page, "/path/to/EN16931", rules+"/EN16931"))
-			if len(steps) == 0 {
-				t.Fatal("the page has no command")
-			}
 			terminal := newTerminal(t)
 			for _, step := range steps {
 				terminal.follow(step)
 			}
 		})
+	}
+}
+
+func TestEveryGuideStartsWithACommandAndItsOutput(t *testing.T) {
+	t.Parallel()
+	_, guides, _ := strings.Cut(proseOf(t, "../../docs/README.md"), "## How-to guides")
+	guides, _, _ = strings.Cut(guides, "\n## ")
+	links := link.FindAllStringSubmatch(guides, -1)
+	Equal(t, "the index lists guides", len(links) > 0, true)
+	for _, found := range links {
+		if found[1] == "deployment.md" { // its commands need Docker, systemd or Kubernetes
+			continue
+		}
+		first := codeBlock.FindString(string(Must(os.ReadFile("../../docs/" + found[1]))(t)))
+		if !slices.ContainsFunc(stepsOf(first), func(s step) bool { return s.shown != "" }) {
+			t.Errorf("the first block of %s is not a command with its output", found[1])
+		}
 	}
 }
 
@@ -67,26 +78,91 @@ func (s step) matches(output string) bool {
 	return s.shown == "" || regexp.MustCompile("^"+pattern+"$").MatchString(plain(output))
 }
 
-// terminal runs commands as one bash would, with free ports in place of the manual's.
+var (
+	manualsPort   = regexp.MustCompile(`(127\.0\.0\.1:|PORT=)(8080|842\d)\b`)
+	neededProgram = regexp.MustCompile(`(?:^|[|&] |=\S+ )(amqp-publish|composer|createdb|curl|node|npm|pg_dump|pg_restore|php|psql|python3) `)
+)
+
+// terminal runs commands as one bash would, with ports, servers and a queue of its own in place of the manual's.
 type terminal struct {
 	*shell
-	server, sandbox string
-	ports           *strings.Replacer
+	ports map[string]string
+	queue string
 }
 
 func newTerminal(t *testing.T) *terminal {
 	t.Helper()
-	address := func() string { return fmt.Sprint("127.0.0.1:", Must(FreePort())(t)) }
-	term := &terminal{shell: newShell(t), server: address(), sandbox: address()}
-	term.ports = strings.NewReplacer("127.0.0.1:8420", term.server, "127.0.0.1:8421", term.sandbox)
-	term.env = []string{"PATH=" + filepath.Dir(program) + ":" + os.Getenv("PATH"), "STATE=" + term.write(".state", ""), "no_proxy=127.0.0.1"}
-	project := os.DirFS("../..")
-	for _, pattern := range []string{"examples/*.*", "examples/xml/*.*", "examples/ubl-tr/*.*"} {
-		for _, name := range Must(fs.Glob(project, pattern))(t) {
-			term.write(name, term.ports.Replace(string(Must(fs.ReadFile(project, name))(t))))
-		}
+	term := &terminal{shell: newShell(t), ports: map[string]string{}, queue: rand.Text()}
+	term.env = []string{
+		"PATH=" + filepath.Dir(program) + ":" + os.Getenv("PATH"), "STATE=" + term.write(".state", ""), "no_proxy=127.0.0.1",
+		"COMPOSER_HOME=" + filepath.Dir(term.write(".composer/config.json", `{"repositories": {"packagist": false}}`)),
+		"COMPOSER_DISABLE_NETWORK=1", "COMPOSER_ALLOW_SUPERUSER=1", "npm_config_update_notifier=false",
 	}
+	term.copyFromProject("examples")
+	term.copyFromProject("sdk")
 	return term
+}
+
+// copyFromProject copies a folder, but only links npm's packages.
+func (term *terminal) copyFromProject(folder string) {
+	t, root := term.t, Must(filepath.Abs("../.."))(term.t)
+	t.Helper()
+	Check(t, fs.WalkDir(os.DirFS(root), folder, func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.Name() == "node_modules":
+			Check(t, os.Symlink(filepath.Join(root, name), filepath.Join(term.folder, name)))
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+		case entry.IsDir():
+			return os.Mkdir(filepath.Join(term.folder, name), 0o700)
+		default:
+			term.write(name, term.movePorts(string(Must(os.ReadFile(filepath.Join(root, name)))(t))))
+		}
+		return nil
+	}))
+}
+
+func (term *terminal) movePorts(text string) string {
+	return manualsPort.ReplaceAllStringFunc(text, func(found string) string {
+		parts := manualsPort.FindStringSubmatch(found)
+		before, port := parts[1], parts[2]
+		if term.ports[port] == "" {
+			term.ports[port] = strconv.Itoa(Must(FreePort())(term.t))
+		}
+		return before + term.ports[port]
+	})
+}
+
+// provide gets what a command needs, or skips the rest of the page, and returns the command as it must be typed here.
+func (term *terminal) provide(command string) string {
+	t := term.t
+	t.Helper()
+	for _, found := range neededProgram.FindAllStringSubmatch(command, -1) {
+		RequireProgram(t, found[1])
+	}
+	if strings.HasPrefix(command, "npm ") {
+		_, err := os.Stat(filepath.Join(term.folder, "examples/typescript/node_modules"))
+		RequireInstalled(t, "the packages of examples/typescript (npm ci)", err)
+	}
+	if strings.Contains(command, "createdb") && !slices.Contains(term.env, "PGUSER=postgres") {
+		term.env = append(term.env, "PGUSER=postgres", "PGHOST=127.0.0.1", fmt.Sprint("PGPORT=", OwnPostgres(t).Port))
+	}
+	rules := os.Getenv("GAPLESS_EN16931_DIR")
+	if strings.Contains(command, "/path/to/EN16931") && rules == "" {
+		t.Skip("GAPLESS_EN16931_DIR is not set, so the published rules are not at hand")
+	}
+	replacements := []string{
+		"go run ./cmd/gapless", "gapless", "2026", strconv.Itoa(time.Now().UTC().Year()),
+		"/path/to/EN16931", rules + "/EN16931", "gapless.documents", term.queue,
+	}
+	if strings.Contains(command, "amqp://localhost") {
+		// amqp-publish reads a final slash as an empty virtual host.
+		replacements = append(replacements, "amqp://localhost", strings.TrimSuffix(servers.Rabbit(t).URL(), "/"))
+	}
+	return term.movePorts(strings.NewReplacer(replacements...).Replace(command))
 }
 
 func (term *terminal) bash(script string) *exec.Cmd {
@@ -97,14 +173,10 @@ func (term *terminal) bash(script string) *exec.Cmd {
 
 func (term *terminal) follow(s step) {
 	term.t.Helper()
-	typed := strings.NewReplacer("go run ./cmd/gapless", "gapless", "2026", fmt.Sprint(time.Now().UTC().Year())).Replace(term.ports.Replace(s.command))
-	typed, comment, _ := strings.Cut(typed, "  # ")
-	if server, background := strings.CutSuffix(strings.TrimSpace(typed), " &"); background {
-		address := term.server
-		if strings.HasPrefix(server, "gapless sandbox") {
-			server, address = server+" --listen "+term.sandbox, term.sandbox
-		}
-		startServer(term.t, term.bash("exec env "+server), address)
+	s.shown = strings.ReplaceAll(term.movePorts(s.shown), "gapless.documents", term.queue)
+	command, comment, _ := strings.Cut(s.command, "  # ")
+	if server, background := strings.CutSuffix(strings.TrimSpace(command), " &"); background {
+		term.start(server, s)
 		return
 	}
 
@@ -112,24 +184,36 @@ func (term *terminal) follow(s step) {
 	if comment == "exits with 1" {
 		status = 1
 	}
-	bash := term.bash(`trap '{ export -p; printf "cd %q\n" "$PWD"; } >"$STATE"' EXIT; ` + typed)
-	output, err := bash.CombinedOutput()
-	if bash.ProcessState.ExitCode() != status {
-		term.t.Fatalf("$ %s\n%s%v, want status %d", s.command, output, err, status)
+	script := `trap '{ export -p; printf "cd %q\n" "$PWD"; } >"$STATE"' EXIT; ` + term.provide(s.command)
+	for deadline := time.Now().Add(Patience); ; time.Sleep(100 * time.Millisecond) {
+		bash := term.bash(script)
+		output, _ := bash.CombinedOutput()
+		if bash.ProcessState.ExitCode() == status && s.matches(string(output)) {
+			break
+		}
+		if comment != "after a moment" || time.Now().After(deadline) {
+			term.t.Fatalf("$ %s\n%s--- %v, but the page has status %d and:\n%s", s.command, output, bash.ProcessState, status, s.shown)
+		}
 	}
-	if !s.matches(string(output)) {
-		term.t.Errorf("$ %s\n%s--- but the page shows:\n%s", s.command, output, s.shown)
-	}
-	if strings.Contains(typed, "gapless init") {
-		term.movePorts()
+	if strings.Contains(command, "gapless init") {
+		path := filepath.Join(strings.TrimSpace(outputOf(term.t, term.bash("pwd"))), "gapless.yaml")
+		Check(term.t, os.WriteFile(path, []byte(term.movePorts(string(Must(os.ReadFile(path))(term.t)))), 0o600))
 	}
 }
 
-// movePorts is for what "gapless init" has written, here or in a folder that the guide has made.
-func (term *terminal) movePorts() {
+// start returns when a server listens, and has printed what the page shows.
+func (term *terminal) start(server string, s step) {
 	term.t.Helper()
-	path := filepath.Join(strings.TrimSpace(outputOf(term.t, term.bash("pwd"))), "gapless.yaml")
-	Check(term.t, os.WriteFile(path, []byte(term.ports.Replace(string(Must(os.ReadFile(path))(term.t)))), 0o600))
+	switch {
+	case manualsPort.MatchString(server):
+	case strings.Contains(server, "gapless sandbox"):
+		server += " --listen 127.0.0.1:8421"
+	default:
+		server += " --listen 127.0.0.1:8420"
+	}
+	address := term.movePorts("127.0.0.1:" + manualsPort.FindStringSubmatch(server)[2])
+	output := startServer(term.t, term.bash("exec env "+term.provide(server)), address)
+	Eventually(term.t, s.command+" prints "+s.shown, func() bool { return s.matches(output.String()) })
 }
 
 func TestShownOutputIsMatchedExactlyExceptForDotsAndWhatVaries(t *testing.T) {
