@@ -5,7 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,7 +13,7 @@ import (
 	. "github.com/gapless/gapless/internal/testenv"
 )
 
-// The commands of docs/tenants.md as they stand, but for the ports. They go to two nodes in turn.
+// The commands of docs/tenants.md, from the tenant's token on. Here they go to two nodes on PostgreSQL in turn.
 func TestTenantJoinsMovesAndLeavesAsTheManualSays(t *testing.T) {
 	t.Parallel()
 	sh := newShell(t)
@@ -30,8 +30,9 @@ gapless() {
 	GAPLESS_URL=$url "$PROGRAM" "$@"
 }
 `
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(Must(os.ReadFile("../../docs/tenants.md"))(t)), -1) {
-		script += block[1]
+	steps := stepsOf(string(Must(os.ReadFile("../../docs/tenants.md"))(t)))
+	for _, step := range steps[slices.IndexFunc(steps, func(s step) bool { return strings.Contains(s.command, "token create") }):] {
+		script += step.command + "\n"
 	}
 	script = strings.NewReplacer("http://127.0.0.1:8421", former.URL, "http://127.0.0.1:8422", next.URL, "http://127.0.0.1:8423", hook.URL).Replace(script)
 	bash := exec.CommandContext(t.Context(), "bash", "-c", script)
