@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Settings describe a series. What is left out takes its default; see docs/configuration.md.
+// Settings describe a series. What is left out takes its default; see docs/settings.md.
 type Settings struct {
 	Target           string          `json:"target" required:"false"`
 	Issuer           string          `json:"issuer" required:"false"`

@@ -7,7 +7,7 @@ import (
 	"net/url"
 )
 
-// TargetSettings say how to reach a target; see docs/configuration.md. Durations are written as in 10s. A secret that is left
+// TargetSettings say how to reach a target; see docs/settings.md. Durations are written as in 10s. A secret that is left
 // out stays as it is stored, unless the host changes.
 type TargetSettings struct {
 	Kind    string            `json:"kind,omitempty" doc:"http, mapped, nilvera or izibiz."`

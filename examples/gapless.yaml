@@ -1,4 +1,4 @@
-# docs/configuration.md has every key. Relative paths start at this file's folder.
+# docs/settings.md has every key. Relative paths start at this file's folder.
 listen: 127.0.0.1:8420
 data_dir: ../gapless-data
 

@@ -1,4 +1,4 @@
-# Consecutive numbers with no outside system. docs/configuration.md has every key.
+# Consecutive numbers with no outside system. docs/settings.md has every key.
 <% template "storage" %>
 
 series:
