@@ -66,7 +66,7 @@ type Series struct {
 	Counts         map[Status]int64 `json:"counts"`
 	Counters       []Counter        `json:"counters" doc:"The counters in use that can still give a number."`
 	Warnings       []string         `json:"warnings"`
-	WarningCodes   []string         `json:"warning_codes,omitempty" doc:"One for each of warnings: running_out, kept, stays_paused, moving or no_target."`
+	WarningCodes   []string         `json:"warning_codes,omitempty" enum:"running_out,kept,stays_paused,moving,no_target" doc:"One for each of warnings."`
 	Reconciliation *Reconciliation  `json:"reconciliation" doc:"The running or the last reconcile."`
 	QueuedSince    *time.Time       `json:"queued_since" doc:"Since when the first queued document has waited."`
 	OpenSince      *time.Time       `json:"open_since" doc:"Since when a document has held a number without a final status."`

@@ -198,7 +198,6 @@ type bytesReply struct {
 	Body        []byte
 }
 
-// converted is never nil, so that an empty list is [] in JSON.
 func converted[From, To any](list []From, convert func(From) To) []To {
 	result := make([]To, len(list))
 	for i, item := range list {

@@ -100,6 +100,6 @@ func (h *Handler) checkRecipient(ctx context.Context, in *seriesInput[client.Rec
 	}
 	found, err := h.Query.Recipient(ctx, in.Series, body.TaxID)
 	return &reply[client.Recipient]{client.Recipient{
-		TaxID: body.TaxID, Registered: len(found.Aliases) > 0, Kind: string(found.Kind), Aliases: append([]string{}, found.Aliases...),
+		TaxID: body.TaxID, Registered: len(found.Aliases) > 0, Kind: string(found.Kind), Aliases: found.Aliases,
 	}}, err
 }

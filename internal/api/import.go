@@ -27,6 +27,6 @@ func (h *Handler) importDocuments(ctx context.Context, seriesName string, body c
 			}
 			return result
 		}),
-		Holes: converted(report.Holes, func(hole importer.Hole) client.Hole { return client.Hole(hole) }), Notes: append([]string{}, report.Notes...),
+		Holes: converted(report.Holes, func(hole importer.Hole) client.Hole { return client.Hole(hole) }), Notes: report.Notes,
 	}}, err
 }

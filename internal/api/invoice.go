@@ -27,7 +27,7 @@ func (h *Handler) getBuyers(ctx context.Context, in *seriesInput[client.Keys]) (
 		return nil, fault.New(fault.Invalid, "keys has %d entries; the limit is %d", len(body.Keys), client.MaxPageSize)
 	}
 	views, err := h.Query.GetMany(ctx, in.Series, body.Keys)
-	buyers := []client.Buyer{}
+	var buyers []client.Buyer
 	for _, view := range views {
 		if s := view.Summary; s != nil && s.BuyerTaxID+s.BuyerName != "" {
 			buyers = append(buyers, client.Buyer{Key: view.Key, TaxID: s.BuyerTaxID, Name: s.BuyerName})

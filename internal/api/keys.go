@@ -47,6 +47,6 @@ func (h *Handler) keyringAfter(ctx context.Context, err error) (*reply[client.Ke
 	}
 	list, err := h.Keys.List(ctx)
 	return &reply[client.Keyring]{client.Keyring{Keys: converted(list, func(key keys.Key) client.SealingKey {
-		return client.SealingKey{ID: key.ID, State: key.State, ActivatedAt: optional(key.ActivatedAt), LackedBy: append([]string{}, key.LackedBy...)}
+		return client.SealingKey{ID: key.ID, State: key.State, ActivatedAt: optional(key.ActivatedAt), LackedBy: key.LackedBy}
 	})}}, err
 }

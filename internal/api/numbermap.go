@@ -57,7 +57,7 @@ func (h *Handler) getMap(ctx context.Context, in *mapInput) (*reply[client.Numbe
 	if err != nil {
 		return nil, err
 	}
-	wire := client.NumberMap{Counter: wireCounter(m.Series, m.Counter), Step: m.Step, Exact: m.Exact, Counts: map[string]int64{}, Cells: []client.MapCell{}}
+	wire := client.NumberMap{Counter: wireCounter(m.Series, m.Counter), Step: m.Step, Exact: m.Exact, Counts: map[string]int64{}}
 	for _, cell := range m.Cells {
 		worst := cell.Worst()
 		wire.Cells = append(wire.Cells, client.MapCell{First: cell.First, Last: cell.Last, Fate: worst.String(), Count: cell.Counts[worst], Number: cell.Number})
@@ -71,5 +71,5 @@ func (h *Handler) getMap(ctx context.Context, in *mapInput) (*reply[client.Numbe
 func (h *Handler) listReleased(ctx context.Context, in *seriesPageInput) (*reply[client.ReleasedPage], error) {
 	numbers, err := h.Query.Released(ctx, in.Series, in.After, in.Limit+1)
 	numbers, next := page(numbers, in.Limit, func(last string) string { return last })
-	return &reply[client.ReleasedPage]{client.ReleasedPage{Numbers: append([]string{}, numbers...), Next: next}}, err
+	return &reply[client.ReleasedPage]{client.ReleasedPage{Numbers: numbers, Next: next}}, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/document"
 )
 
 const schemaPrefix = "#/components/schemas/"
@@ -21,6 +22,7 @@ func newConfig(version string) huma.Config {
 	// No $schema members in answers, and no page that loads scripts from elsewhere.
 	config.CreateHooks, config.DocsPath, config.SchemasPath = nil, "", ""
 	config.RejectUnknownQueryParameters = true
+	config.Formats = answerFormats()
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	schemas := config.Components.Schemas
 	schemas.RegisterTypeAlias(reflect.TypeFor[client.Actions](), reflect.TypeFor[[]string]())
@@ -71,7 +73,8 @@ func completeDescription(spec *huma.OpenAPI) {
 	setEnum(schemas["Series"].Properties["halt_code"], client.HaltCodes())
 	setEnum(schemas["SeriesHalted"].Properties["halt_code"], client.HaltCodes())
 	setEnum(schemas["AttentionItem"].Properties["code"], client.AttentionCodes())
-	allowNewMembersInAnswers(spec)
+	setEnum(schemas["LeftBehind"].Properties["status"], document.Statuses())
+	describeAnswers(spec)
 }
 
 func setEnum[T ~string](schema *huma.Schema, values []T) {
@@ -81,8 +84,26 @@ func setEnum[T ~string](schema *huma.Schema, values []T) {
 	}
 }
 
-// allowNewMembersInAnswers keeps a client that validates working after an upgrade. Only a request refuses unknown members.
-func allowNewMembersInAnswers(spec *huma.OpenAPI) {
+// describeAnswers says of what is only in answers that its lists are never null, and that it may get new members, so that a
+// client that validates works after an upgrade. A request may have null for a list, and no unknown member.
+func describeAnswers(spec *huma.OpenAPI) {
+	inRequests := schemasInRequests(spec)
+	for _, schema := range spec.Components.Schemas.Map() {
+		if inRequests[schema] {
+			continue
+		}
+		if schema.AdditionalProperties == false {
+			schema.AdditionalProperties = nil
+		}
+		for _, property := range schema.Properties {
+			if property.Type == huma.TypeArray {
+				property.Nullable = false
+			}
+		}
+	}
+}
+
+func schemasInRequests(spec *huma.OpenAPI) map[*huma.Schema]bool {
 	schemas := spec.Components.Schemas
 	inRequests := map[*huma.Schema]bool{}
 	var mark func(*huma.Schema)
@@ -104,9 +125,5 @@ func allowNewMembersInAnswers(spec *huma.OpenAPI) {
 			}
 		}
 	}
-	for _, schema := range schemas.Map() {
-		if !inRequests[schema] && schema.AdditionalProperties == false {
-			schema.AdditionalProperties = nil
-		}
-	}
+	return inRequests
 }

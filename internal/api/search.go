@@ -29,10 +29,10 @@ func (h *Handler) searchSeries(ctx context.Context, in *searchSeriesInput) (*rep
 		return nil, withoutPayloads
 	}
 	found, err := h.Query.SearchSeries(ctx, rights.Series, series.Term{Field: search.Field, Text: search.Text}, in.After, in.Limit+1)
-	matches := client.SeriesMatches{Fields: []string{}}
-	matches.Series, matches.Next = page(append([]string{}, found.Series...), in.Limit, func(last string) string { return last })
+	var matches client.SeriesMatches
+	matches.Series, matches.Next = page(found.Series, in.Limit, func(last string) string { return last })
 	if withoutPayloads == nil {
-		matches.Fields = append(matches.Fields, found.Fields...)
+		matches.Fields = found.Fields
 	}
 	return &reply[client.SeriesMatches]{matches}, err
 }

@@ -184,7 +184,7 @@ func WireSettings(s formats.Settings) client.Settings {
 
 // storedSettings has only the target and the issuer of a series whose settings cannot be read.
 func storedSettings(rules *series.Rules) client.Settings {
-	settings := client.Settings{Target: rules.Target, Issuer: rules.Issuer, Prefixes: []string{}, ContinueFrom: []client.Start{}, Searchable: []string{}}
+	settings := client.Settings{Target: rules.Target, Issuer: rules.Issuer}
 	_ = compatjson.Unmarshal(rules.JSON, &settings)
 	return settings
 }
@@ -203,7 +203,7 @@ func wireSeries(v *query.SeriesView) client.Series {
 	s := client.Series{
 		Name: v.Name, Settings: storedSettings(v.Rules), Actions: client.NewActions(protocol.SeriesActions(v.Condition)...),
 		State: wireState(v.Condition), Reason: optional(strings.Trim(v.Reason+"; "+v.Closed, "; ")), MovingTo: v.NextTarget, FormerTargets: v.Former,
-		Counts: map[client.Status]int64{}, Counters: []client.Counter{}, Warnings: append([]string{}, v.Warnings...), WarningCodes: v.WarningCodes,
+		Counts: map[client.Status]int64{}, Warnings: v.Warnings, WarningCodes: v.WarningCodes,
 		Reconciliation: wireReconciliation(v),
 		QueuedSince:    optional(v.QueuedSince), OpenSince: optional(v.OpenSince), Released: v.Released, Undelivered: v.Undelivered, Entries: v.Entries,
 	}
@@ -227,7 +227,7 @@ func wireReconciliation(v *query.SeriesView) *client.Reconciliation {
 	r := &client.Reconciliation{
 		Actor: record.Actor, RequestedAt: record.RequestedAt, Obstacle: optional(record.Obstacle),
 		Restored: record.Restored, External: record.External, Requeued: record.Requeued, Released: record.Released,
-		Changes: append([]string{}, record.Changes...), Problems: append([]string{}, record.Problems...), Acknowledged: record.Acknowledged,
+		Changes: record.Changes, Problems: record.Problems, Acknowledged: record.Acknowledged,
 	}
 	switch {
 	case !record.FinishedAt.IsZero():

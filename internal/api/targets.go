@@ -35,7 +35,7 @@ func (h *Handler) addTargetRoutes() {
 }
 
 func wireTarget(view definitions.TargetView) client.TargetDefinition {
-	t := client.TargetDefinition{Name: view.Name, TargetSettings: sameJSON[client.TargetSettings](view.Settings), InFile: view.InFile, Secrets: append([]string{}, view.Secrets...)}
+	t := client.TargetDefinition{Name: view.Name, TargetSettings: sameJSON[client.TargetSettings](view.Settings), InFile: view.InFile, Secrets: view.Secrets}
 	if view.Damage != nil {
 		t.Error = view.Damage.Error()
 	}

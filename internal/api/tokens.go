@@ -23,7 +23,7 @@ func (h *Handler) addTokenRoutes() {
 }
 
 func wireRights(rights access.Rights) client.Rights {
-	wire := client.Rights{Name: rights.Name, Series: append([]string{}, rights.Series...), Rate: rights.Rate}
+	wire := client.Rights{Name: rights.Name, Series: rights.Series, Rate: rights.Rate}
 	for _, scope := range rights.Scopes {
 		wire.Scopes = append(wire.Scopes, string(scope))
 	}

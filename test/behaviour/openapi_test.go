@@ -32,7 +32,7 @@ func TestTheOpenAPIFileListsEveryStatusAndCode(t *testing.T) {
 		{"client/actions.go", `Blocked\w+`, "Document.blocked_code EventDocument.blocked_code"},
 		{"client/actions.go", `Halt\w+`, "Series.halt_code SeriesHalted.halt_code"},
 		{"client/attention.go", `Attention\w+`, "AttentionItem.code"},
-		{"internal/document/document.go", `\w+ +Status`, "Document.status HistoryEvent.status"},
+		{"internal/document/document.go", `\w+ +Status`, "Document.status HistoryEvent.status LeftBehind.status"},
 		{"internal/document/document.go", `\w+ +Cause`, "DocumentError.code"},
 		{"internal/document/action.go", `\w+ +Action`, "Document.actions"},
 		{"internal/document/content.go", `\w+ +WarningCode`, "Warning.code"},
@@ -104,4 +104,45 @@ func TestAnswersAndEventsMatchTheOpenAPIFile(t *testing.T) {
 	}
 	Check(t, validate("/components/schemas/Submission", `{"key": "a", "payload": {"any": [1]}}`))
 	Contains(t, fmt.Sprint(validate("/components/schemas/Submission", `{"key": "a", "payload": {}, "mistyped": 1}`)), "mistyped")
+}
+
+func TestListsInAnswersAreNeverNull(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	w.start(client.Settings{})
+	_, body := w.raw("GET", "/openapi.json", "")
+	var file struct {
+		Components struct{ Schemas map[string]apiSchema }
+	}
+	Check(t, json.Unmarshal([]byte(body), &file))
+	nullable := map[string]bool{}
+	for name, schema := range file.Components.Schemas {
+		for _, property := range schema.Properties {
+			if property.Items != nil && property.Type != "array" {
+				nullable[name] = true
+			}
+		}
+	}
+	Equal(t, "only requests have nullable lists", slices.Sorted(maps.Keys(nullable)), strings.Fields("Import Keys ReconcileRequest Settings SinkSettings TokenRequest UBLTR"))
+
+	for _, path := range []string{"/v1/series/invoices", "/v1/series/invoices/audit", "/v1/overview", "/v1/attention", "/v1/keys", "/v1/tokens", "/v1/whoami"} {
+		response, answer := w.raw("GET", path, "")
+		Equal(t, path, response.StatusCode, 200)
+		for _, member := range regexp.MustCompile(`"(\w+)":null`).FindAllStringSubmatch(answer, -1) {
+			for name, schema := range file.Components.Schemas {
+				if schema.Properties[member[1]].Items != nil {
+					t.Errorf("%s has null for what is a list in %s: %s", path, name, member[1])
+				}
+			}
+		}
+	}
+}
+
+func TestSettingsThatAreReadAndPutBackAreNoChange(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	w.start(turkishSettings("local"))
+	_, settings := w.raw("GET", "/v1/series/invoices", "")
+	response, _ := w.raw("PUT", "/v1/series/invoices", settings)
+	Equal(t, "status and changes", []int{response.StatusCode, len(Must(w.SettingChanges(w.ctx, inv, client.Page{}))(t).Changes)}, []int{200, 0})
 }
