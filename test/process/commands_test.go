@@ -111,6 +111,8 @@ func TestWrongCallsExitWith2(t *testing.T) {
 		"void a":                               "reason",
 		"series frobnicate":                    "frobnicate",
 		"export --format pdf":                  "format",
+		"export --dialect excel":               "only for the format csv",
+		"export --format csv --dialect tabs":   "dialect",
 		"verify --head abc":                    "64 hexadecimal",
 		"reconcile":                            "--last",
 		"get a --wait 5m":                      "wait",
@@ -184,6 +186,9 @@ func TestOperatorsDay(t *testing.T) {
 			sh.says(0, "verify --remote", "1 4 2 2 0 0 0")
 			sh.says(0, "export --out register.jsonl")
 			sh.says(0, "export --format csv", "seq,kind,number", "voided,2")
+			sh.says(0, "export --format csv --dialect excel-semicolon --from 2000-01-01", "\uFEFFseq;kind;number", "voided;2")
+			extract, _ := sh.run(0, "export", "--to", "2000-01-01")
+			Equal(t, "the entries up to 2000", extract, "")
 			sh.says(0, "verify --file register.jsonl --config absent.yaml", "invoices: no gap and no duplicate")
 			sh.stdin = strings.Replace(string(Must(os.ReadFile(filepath.Join(sh.folder, "register.jsonl")))(t)), "typo", "Typo", 1)
 			sh.says(1, "verify --file -", "FAILS", "(number 2) does not match")
