@@ -49,7 +49,10 @@ type configDifference struct {
 
 func (a *app) checkConfig(ctx context.Context, drafts []string, offline bool) error {
 	inUse := config.Locate(a.configPath)
-	report := configReport{File: append(drafts, inUse)[0], Mistakes: []string{}, Changes: []string{}, Differences: []configDifference{}}
+	report := configReport{File: inUse, Mistakes: []string{}, Changes: []string{}, Differences: []configDifference{}}
+	if len(drafts) > 0 {
+		report.File = drafts[0]
+	}
 	if a.url != "" || a.sandbox {
 		return wrongCallf("config check reads a file, so run it without --url or --sandbox")
 	} else if report.File == "" {
@@ -96,7 +99,10 @@ func (a *app) printConfigReport(report configReport, inUse string, offline bool)
 	}
 	var differences []string
 	for _, d := range report.Differences {
-		differences = append(differences, d.Place+" "+d.What+map[bool]string{true: " (needs a restart)"}[d.NeedsRestart])
+		if d.NeedsRestart {
+			d.What += " (needs a restart)"
+		}
+		differences = append(differences, d.Place+" "+d.What)
 	}
 	section("Mistakes:", report.Mistakes)
 	section("Compared with "+inUse+":", differences)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gapless/gapless/internal/config"
 	"github.com/gapless/gapless/internal/node"
 	"github.com/gapless/gapless/internal/store"
 )
@@ -33,20 +34,9 @@ func (a *app) migrate(ctx context.Context, role string) error {
 	if a.serverURL() != "" {
 		return wrongCallf("migrate works on the database itself, so run it without --url or GAPLESS_URL")
 	}
-	storage := store.Options{PostgresURL: os.Getenv(ownerVariable)}
-	if storage.PostgresURL == "" || a.sandbox {
-		c, err := a.loadConfig()
-		if err != nil {
-			return err
-		}
-		storage = node.Storage(c)
-		if c.Database == "" && role != "" {
-			return wrongCallf("--grant is for PostgreSQL; set %s, or database in the configuration", ownerVariable)
-		} else if c.Database == "" {
-			if err := makePrivateFolder(c.DataDir); err != nil {
-				return err
-			}
-		}
+	storage, err := a.storageToMigrate(role)
+	if err != nil {
+		return err
 	}
 	done, err := store.Migrate(ctx, storage, role)
 	if err != nil {
@@ -59,4 +49,23 @@ func (a *app) migrate(ctx context.Context, role string) error {
 		fmt.Fprintf(a.out, "Applied %s. The database has stored format %d.\n", plural(done.Steps, "migration"), store.Format())
 	})
 	return nil
+}
+
+func (a *app) storageToMigrate(role string) (store.Options, error) {
+	if owner := os.Getenv(ownerVariable); owner != "" && !a.sandbox {
+		return store.Options{PostgresURL: owner}, nil
+	}
+	c, err := a.loadConfig()
+	switch {
+	case err != nil:
+		return store.Options{}, err
+	case c.Database != "":
+	case nothingIsHere(c):
+		err = wrongCallf("this folder has neither %s nor a database; use --config, or set %s", config.DefaultFile, ownerVariable)
+	case role != "":
+		err = wrongCallf("--grant is for PostgreSQL; set %s, or database in the configuration", ownerVariable)
+	default:
+		err = makePrivateFolder(c.DataDir)
+	}
+	return node.Storage(c), err
 }

@@ -39,8 +39,14 @@ func (a *app) loadConfig() (*config.Config, error) {
 	return c, nil
 }
 
+// nothingIsHere reports whether there is neither a file nor a database, as when --config was forgotten.
+func nothingIsHere(c *config.Config) bool {
+	_, err := os.Stat(c.SQLitePath())
+	return c.Implicit && err != nil
+}
+
 func (a *app) openNode(ctx context.Context, c *config.Config, options node.Options) (*ownNode, error) {
-	if _, err := os.Stat(c.SQLitePath()); a.needsDatabase && c.Implicit && err != nil {
+	if a.needsDatabase && nothingIsHere(c) {
 		return nil, wrongCallf("this folder has neither %s nor a database at %s; use --config, --url or --sandbox", config.DefaultFile, c.SQLitePath())
 	}
 	n := &ownNode{config: c}

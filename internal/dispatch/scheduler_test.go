@@ -41,7 +41,7 @@ func newRig(seriesCount int) *rig {
 	env.Random = rand.New(rand.NewPCG(1, 2))
 	log := slog.New(slog.DiscardHandler)
 	targets := outbound.NewTargets(nil, env, log)
-	targets.Add("remote", silent{}, target.DefaultPolicy(), "")
+	targets.Replace(&outbound.Target{Name: "remote", Client: silent{}, Policy: target.DefaultPolicy()}, nil)
 	r.target = targets.Get("remote")
 	if seriesCount > 1 {
 		r.target.MarkShared()
@@ -110,7 +110,7 @@ func TestLoneSeriesTakesAllOrdinarySendersAtOnce(t *testing.T) {
 func TestSeriesThatHasMovedGetsOneTurnInATransaction(t *testing.T) {
 	t.Parallel()
 	r := newRig(1)
-	r.all.Add("next", silent{}, target.DefaultPolicy(), "")
+	r.all.Replace(&outbound.Target{Name: "next", Client: silent{}, Policy: target.DefaultPolicy()}, nil)
 	for _, name := range []string{"remote", "next"} {
 		r.found([]*store.Work{{Series: "a", Target: name, State: series.Active, Queued: true}})
 	}

@@ -27,12 +27,15 @@ func (n *Node) applySeries(ctx context.Context, c *config.Config, options Option
 	}
 	// First, so that a series which is younger than a restored backup is halted too.
 	for _, rules := range wanted {
-		if _, err := n.services.Catalog.Put(ctx, rules, "the configuration of "+n.file.Load().self.Name); err != nil {
+		if _, err := n.services.Catalog.Put(ctx, rules, n.fileActor()); err != nil {
 			return err
 		}
 	}
 	return n.core.runner.CheckLineage(ctx)
 }
+
+// fileActor is who has made the changes that come from the file.
+func (n *Node) fileActor() string { return "the configuration of " + n.file.Load().self.Name }
 
 func (n *Node) seriesToApply(tx *store.Tx, c *config.Config, options Options) (wanted []*series.Rules, err error) {
 	pairs, err := pairSeries(tx, c)
@@ -44,7 +47,7 @@ func (n *Node) seriesToApply(tx *store.Tx, c *config.Config, options Options) (w
 		switch {
 		case stored == nil && options.OnlyLists:
 			n.Uncreated = append(n.Uncreated, rules.Name)
-		case stored != nil && stored.Equal(rules):
+		case pair.applied():
 		case stored != nil && (options.OnlyLists || options.OnlyLooks && tx.For(stored).Documents().Any()):
 			n.Unapplied = append(n.Unapplied, rules.Name)
 		default:
@@ -52,6 +55,25 @@ func (n *Node) seriesToApply(tx *store.Tx, c *config.Config, options Options) (w
 		}
 	}
 	return wanted, err
+}
+
+// storedParts is what the database has of a file's series and sinks.
+type storedParts struct {
+	series []seriesPair
+	sinks  map[string]store.Subscription
+}
+
+func readStoredParts(tx *store.Tx, c *config.Config) (storedParts, error) {
+	names := make([]string, len(c.Events))
+	for i, sink := range c.Events {
+		names[i] = sink.Name
+	}
+	pairs, err := pairSeries(tx, c)
+	return storedParts{pairs, tx.Sinks().Subscriptions(names)}, err
+}
+
+func sameEvents(a, b store.Subscription) bool {
+	return slices.Equal(a.Types, b.Types) && slices.Equal(a.Series, b.Series)
 }
 
 // seriesPair is a series of the file, beside the stored one if there is any.
@@ -62,6 +84,8 @@ type seriesPair struct {
 	// so that no node fails to start over that.
 	moved bool
 }
+
+func (p seriesPair) applied() bool { return p.stored != nil && p.stored.Equal(p.rules) }
 
 func pairSeries(tx *store.Tx, c *config.Config) (pairs []seriesPair, err error) {
 	// The series "default" is for a first try. It must not join a database that was set up with a file.

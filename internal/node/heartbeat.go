@@ -25,7 +25,7 @@ type file struct {
 	self store.Node
 }
 
-func (n *Node) setFile(c *config.Config) {
+func (n *Node) newFile(c *config.Config) *file {
 	host, _ := os.Hostname() // it only helps a person to find the node
 	self := store.Node{ID: n.id, Name: fmt.Sprintf("%s (process %d)", host, os.Getpid()), Targets: map[string]string{}}
 	for name, settings := range c.Targets {
@@ -36,7 +36,7 @@ func (n *Node) setFile(c *config.Config) {
 		self.Sinks = append(self.Sinks, sink.Name)
 	}
 	slices.Sort(self.Sinks)
-	n.file.Store(&file{c, self})
+	return &file{c, self}
 }
 
 // describeNow also reports whether the node is working.

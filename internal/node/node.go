@@ -10,9 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gapless/gapless/internal/attention"
-
 	"github.com/gapless/gapless/internal/api"
+	"github.com/gapless/gapless/internal/attention"
 	"github.com/gapless/gapless/internal/claims"
 	"github.com/gapless/gapless/internal/config"
 	"github.com/gapless/gapless/internal/events"
@@ -119,7 +118,7 @@ func (n *Node) open(ctx context.Context, options Options) error {
 	n.closers = append(n.closers, services.Tracer.Close)
 	n.store = s
 	n.id = 1 + rand.Int64N(1<<62)
-	n.setFile(c)
+	n.file.Store(n.newFile(c))
 	if !s.SeesPromotions() {
 		options.Log.Warn("this PostgreSQL does not report its timeline, so a failover or a point-in-time recovery is not noticed; see docs/backup.md")
 	}

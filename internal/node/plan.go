@@ -5,12 +5,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"maps"
+	"math"
 	"os"
-	"slices"
 
 	"github.com/gapless/gapless/internal/catalog"
 	"github.com/gapless/gapless/internal/config"
+	"github.com/gapless/gapless/internal/series"
 	"github.com/gapless/gapless/internal/store"
 	"github.com/gapless/gapless/internal/vault"
 )
@@ -46,9 +46,11 @@ func PlanStart(ctx context.Context, c *config.Config, offline bool) Plan {
 	inUse := false
 	pending, err := store.Inspect(ctx, Storage(c), func(tx *store.Tx) error {
 		inUse = true
-		p.compareTargets(tx, c)
-		p.compareSinks(tx, c)
-		return p.compareSeries(tx, c)
+		stored, err := readStoredParts(tx, c)
+		p.compareOthers(tx, c)
+		p.compareSinks(c, stored.sinks)
+		p.compareSeries(tx, stored.series)
+		return err
 	})
 	switch {
 	case err != nil || inUse:
@@ -83,42 +85,48 @@ func (p *Plan) setUp(c *config.Config) {
 	}
 }
 
-// compareTargets tells of those that series use and only running nodes' files have, since a file's are not stored.
-func (p *Plan) compareTargets(tx *store.Tx, c *config.Config) {
-	running := map[string]string{}
-	for _, other := range tx.Nodes().Running() {
-		maps.Copy(running, other.Targets)
+// compareOthers tells what the file does to the targets and series that were made elsewhere.
+func (p *Plan) compareOthers(tx *store.Tx, c *config.Config) {
+	hasTarget := map[string]bool{series.LocalTarget: true}
+	for name := range c.Targets {
+		hasTarget[name] = true
 	}
-	for _, name := range slices.Sorted(maps.Keys(running)) {
-		if _, inFile := c.Targets[name]; inFile || tx.Definitions().Get(store.TargetDefinition, name).Exists() {
+	for _, name := range tx.Definitions().TargetNames(nil, "", math.MaxInt32) {
+		if hasTarget[name] {
+			p.change("target %s of the file is used in place of the one that was made through the API", name)
+		}
+		hasTarget[name] = true
+	}
+	for _, other := range tx.Catalog().List(nil, "", math.MaxInt32) {
+		if _, inFile := c.Series[other.Name]; inFile || other.Closed != "" {
 			continue
 		}
-		for _, user := range tx.Catalog().Users(name) {
-			if user.Target == name && user.Closed == "" {
-				p.change("series %s is no longer sent by this node, because its target %s is no longer in the file", user.Name, name)
-			}
+		if !hasTarget[other.Target] {
+			p.change("series %s is not sent by this node, because its target %s is not in the file", other.Name, other.Target)
+		}
+		if _, inFile := c.RuleSets[other.RuleSet]; !inFile && other.RuleSet != "" {
+			p.change("series %s takes no document on this node, because its rules %s are not in the file", other.Name, other.RuleSet)
 		}
 	}
 }
 
-func (p *Plan) compareSinks(tx *store.Tx, c *config.Config) {
+func (p *Plan) compareSinks(c *config.Config, subscriptions map[string]store.Subscription) {
 	for _, sink := range c.Events {
-		switch stored, exists := tx.Sinks().Subscriptions([]string{sink.Name})[sink.Name]; {
+		switch stored, exists := subscriptions[sink.Name]; {
 		case !exists:
 			p.change("sink %s is created", sink.Name)
-		case !slices.Equal(stored.Types, sink.Types) || !slices.Equal(stored.Series, sink.Series):
+		case !sameEvents(stored, sink.Subscription()):
 			p.change("sink %s: types %v and series %v become %v and %v", sink.Name, stored.Types, stored.Series, sink.Types, sink.Series)
 		}
 	}
 }
 
-func (p *Plan) compareSeries(tx *store.Tx, c *config.Config) error {
-	pairs, err := pairSeries(tx, c)
+func (p *Plan) compareSeries(tx *store.Tx, pairs []seriesPair) {
 	for _, pair := range pairs {
-		rules, stored := pair.rules, pair.stored
-		if stored != nil && stored.Equal(rules) {
+		if pair.applied() {
 			continue
 		}
+		rules, stored := pair.rules, pair.stored
 		switch refusal := catalog.Check(tx.For(stored), rules); {
 		case refusal != nil:
 			p.refuse(refusal)
@@ -130,5 +138,4 @@ func (p *Plan) compareSeries(tx *store.Tx, c *config.Config) error {
 			}
 		}
 	}
-	return err
 }

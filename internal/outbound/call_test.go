@@ -24,7 +24,7 @@ func TestHangingLookupsLeaveHalfOfTheSendersToIssuing(t *testing.T) {
 	targets := outbound.NewTargets(s, env, slog.New(slog.DiscardHandler))
 	policy := target.DefaultPolicy()
 	policy.Concurrency = 8
-	targets.Add("remote", nil, policy, "")
+	targets.Replace(&outbound.Target{Name: "remote", Policy: policy}, nil)
 	remote := targets.Get("remote")
 
 	var calls sync.WaitGroup

@@ -60,13 +60,8 @@ type Targets struct {
 // NewTargets returns a set that has only the local target.
 func NewTargets(s *store.Store, env worker.Env, log *slog.Logger) *Targets {
 	all := &Targets{Freed: worker.NewSignal(), store: s, env: env, log: log, byName: map[string]*Target{}}
-	all.Add(series.LocalTarget, nil, target.Policy{}, "")
+	all.Replace(&Target{Name: series.LocalTarget}, nil)
 	return all
-}
-
-// Add is for a target in the file.
-func (all *Targets) Add(name string, client target.Target, policy target.Policy, encoding string) {
-	all.Replace(&Target{Name: name, Policy: policy, Client: client, Encoding: encoding}, nil)
 }
 
 // Replace takes the place of any target of that name. Calls under way go on with the settings that they began with.

@@ -85,6 +85,8 @@ func TestKeysInitMigrateAndVersionOnSQLite(t *testing.T) {
 	made := Must(os.ReadFile(path))(t)
 	Equal(t, "mode", Must(os.Stat(path))(t).Mode(), 0o600)
 	s.says(2, "keys init", "never replaced")
+	s.says(2, "migrate", "neither gapless.yaml nor a database")
+	s.write("gapless.yaml", "series: {a: {}}")
 	s.says(0, "migrate", "stored format 2")
 	s.says(0, "migrate --json", `{"stored_format":2,"applied":0}`)
 	s.says(2, "migrate --grant nodes", "is for PostgreSQL")

@@ -74,10 +74,7 @@ series: {a: {target: erp, backdate_days: 3}, b: {target: new, format: "B{n}"}, x
 
 		// What has left the file can be made through the API, once the node's heartbeat says so.
 		file("third-token", "series: {a: {target: erp}}")
-		Eventually(t, "the check knows of the running node's new target", func() bool {
-			out, _ := s.run(0, "config", "check")
-			return strings.Contains(out, "series b is no longer sent by this node")
-		})
+		s.says(0, "config check", "series b is not sent by this node", "series x takes no document on this node")
 		Contains(t, reload(t, node), "targets.new removed", "events.shop removed")
 		Eventually(t, "the target and the sink are no longer the file's", func() bool {
 			_, err := node.PutTarget(t.Context(), "new", client.TargetSettings{URL: target.URL}, true)
@@ -86,9 +83,52 @@ series: {a: {target: erp, backdate_days: 3}, b: {target: new, format: "B{n}"}, x
 			}
 			return err == nil
 		})
+		out, _ := s.run(0, "config", "check")
+		Equal(t, "series b has its target back", strings.Contains(out, "series b"), false)
+		file("third-token", "  new: {url: 'http://127.0.0.1:1'}")
+		s.says(0, "config check", "target new of the file is used in place of")
 		Equal(t, "a token is logged", strings.Contains(node.Log(), "-token\""), false)
 		Check(t, node.Stop(syscall.SIGTERM))
 	})
+}
+
+func TestAReloadThatFailsHalfWayLeavesWhatWasInForce(t *testing.T) {
+	t.Parallel()
+	s, target, hook := newShell(t), NewTarget(), NewWebhook()
+	defer target.Close()
+	defer hook.Close()
+	databaseURL := Must(servers.Postgres(t).NewDatabase())(t)
+	file := func(token, sinks, series string) string {
+		sinks = strings.ReplaceAll(sinks, "HOOK", fmt.Sprintf("webhook: %q, secret: %s", hook.URL, WebhookSecret))
+		return s.write("gapless.yaml", fmt.Sprintf("database: %q\ntargets: {erp: {url: %q, headers: {Authorization: %s}}}\nevents: [%s]\nseries: {%s}",
+			databaseURL, target.URL, token, sinks, series))
+	}
+	node := startNode(t, file("old-token", "{name: shop, HOOK}", "a: {target: erp}, b: {}"))
+	Must(node.PutSeries(t.Context(), "b", client.Settings{BackdateDays: 5}))(t)
+	stored := func() (facts []string) {
+		for _, one := range Must(node.ListSeries(t.Context(), client.Page{}))(t).Series {
+			facts = append(facts, fmt.Sprint(one.Name, " ", one.BackdateDays))
+		}
+		for _, sink := range Must(node.Sinks(t.Context()))(t).Sinks {
+			facts = append(facts, fmt.Sprint(sink.Name, " ", sink.Settings.Series))
+		}
+		return facts
+	}
+
+	// The database takes all but the last series.
+	Check(t, Exec(databaseURL, `ALTER TABLE series ADD CONSTRAINT refuses CHECK (name <> 'z')`))
+	file("new-token", "{name: shop, HOOK, series: [c]}, {name: more, HOOK}", "a: {target: erp, backdate_days: 1}, b: {backdate_days: 1}, c: {}, z: {}")
+	log := reload(t, node)
+	Contains(t, log, "a setting of the series has changed", "the old settings stay in use")
+	Equal(t, "what is stored", stored(), []string{"a 0", "b 5", "shop []"})
+	Equal(t, "something may be left", strings.Contains(log, "reload again"), false)
+	issueOne(t, node, "a", "1")
+	Equal(t, "token", target.Calls(Send)[0].Header.Get("Authorization"), "old-token")
+	Eventually(t, "the sink has the event", func() bool { return len(hook.Heard(client.EventIssued)) > 0 })
+
+	Check(t, Exec(databaseURL, `ALTER TABLE series DROP CONSTRAINT refuses`))
+	Contains(t, reload(t, node), "configuration reloaded", "targets.erp changed")
+	Equal(t, "what is stored", stored(), []string{"a 1", "b 1", "c 0", "z 0", "more []", "shop [c]"})
 }
 
 func TestAnotherNodeTakesOverASinkThatHasLeftOneFile(t *testing.T) {

@@ -1,4 +1,4 @@
-# Consecutive numbers, and each document delivered to your own API. docs/configuration.md has every key.
+# Consecutive numbers, and each document delivered to your own API. docs/settings.md has every key.
 <% template "storage" %>
 
 series:

@@ -1,4 +1,4 @@
-# Consecutive numbers with no outside system. docs/configuration.md has every key.
+# Consecutive numbers with no outside system. docs/settings.md has every key.
 <% template "storage" %>
 
 series:
@@ -7,5 +7,5 @@ series:
     format: "INV-{yyyy}-{n:6}"
     reset: yearly # or never, monthly, weekly, daily
     timezone: <% quote (or .Timezone "UTC") %> # decides a document's date, and when the year ends
-    # To go on from a former system's last number:
+    # To go on from a former system's last number, with the year of that number as the period:
     # continue_from: [{period: "2026", last: 1200}]
