@@ -10,6 +10,12 @@
   <rule ref="PSR12"/>
   <rule ref="Generic.PHP.Syntax"/>
   <rule ref="Generic.PHP.RequireStrictTypes"/>
+  <rule ref="Generic.PHP.DeprecatedFunctions"/>
+  <rule ref="Generic.PHP.NoSilencedErrors"/>
+  <rule ref="Generic.Metrics"/>
+  <rule ref="Squiz.PHP.NonExecutableCode"/>
+  <rule ref="Squiz.Scope.StaticThisUsage"/>
+  <rule ref="Generic.CodeAnalysis"/>
   <rule ref="Generic.CodeAnalysis.UnusedFunctionParameter"><exclude-pattern>*/testdata/*</exclude-pattern></rule>
   <!-- A script both declares and runs. -->
   <rule ref="PSR1.Files.SideEffects"><include-pattern>*/sdk/*</include-pattern></rule>
