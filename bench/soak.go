@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// soakRate is about a third of what a node on two cores can take and issue at once. It is fixed, so that runs can be compared.
+// soakRate keeps two cores busy, but not full. It is fixed, so that runs can be compared.
 const soakRate = 1500
 
 // soak submits at a steady rate for an hour, with a webhook.
