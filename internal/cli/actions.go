@@ -122,9 +122,21 @@ again. A document that is queued, cancelled or failed goes into the queue.`,
 			if amendment.Payload, err = a.readPayload(args[1]); err != nil {
 				return nil, err
 			}
+			if isSubmission(amendment.Payload) {
+				// A producer's own payloads may look like that.
+				if present, _ := s.Payload(ctx, s.series, args[0]); !isSubmission(present) {
+					return nil, fmt.Errorf(`%s has a whole submission; give only what is under "payload", as 'gapless get KEY --payload' prints it`, args[1])
+				}
+			}
 		}
 		return s.Amend(ctx, s.series, args[0], amendment)
 	}).canWait().Command
+}
+
+// isSubmission reports whether JSON is a payload with a submission's other members around it.
+func isSubmission(content []byte) bool {
+	var submission client.Submission
+	return strictjson.Decode(content, &submission) == nil && jsontext.Value(submission.Payload).Kind() == '{'
 }
 
 func (a *app) readPayload(path string) ([]byte, error) {

@@ -23,6 +23,7 @@ It is safe to stop this command and to run it again.`,
 			}
 			a.print(result, func() {
 				fmt.Fprintf(a.out, "Archived %s in %s.\n", plural(result.Documents, "document"), plural(result.Segments, "segment"))
+				fmt.Fprintf(a.out, "No document of series %s can take a date before %s any more.\n", s.series, before)
 				if result.LeftCount == 0 {
 					return
 				}

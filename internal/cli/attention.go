@@ -17,7 +17,6 @@ func (a *app) attentionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "attention", Short: "List what needs a person and what is failing; exit with 1 if anything is listed", Args: cobra.NoArgs,
 		Example: "  gapless attention\n  gapless attention --series invoices --json",
-		PreRun:  func(*cobra.Command, []string) { a.needsDatabase = true },
 		RunE: a.connected(func(ctx context.Context, s *session, _ []string) error {
 			list, err := s.Attention(ctx)
 			if err != nil {
@@ -43,7 +42,7 @@ func (a *app) printAttention(list *client.Attention) {
 		fmt.Fprintln(a.out, "Nothing needs a person, and nothing is failing.")
 	}
 	for _, item := range list.Items {
-		subject := strings.Fields(cmp.Or(item.Series, item.Target, item.Sink) + " " + item.Number)
+		subject := slices.DeleteFunc([]string{cmp.Or(item.Series, item.Target, item.Sink), item.Number}, func(part string) bool { return part == "" })
 		if item.DeadLetter != nil {
 			subject = append(subject, fmt.Sprintf("letter %d", item.DeadLetter.ID))
 		}

@@ -111,6 +111,7 @@ Exit status: 0 success; 1 something was refused, was held or failed a check;
 			// cobra checks these only after this hook.
 			err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
 			a.started = err == nil
+			a.needsDatabase = needsDatabase(command)
 			a.onlyLooks = onlyLooks(command)
 			a.onlyLists = command.Annotations[listsByName] != ""
 			return err
@@ -155,6 +156,12 @@ Exit status: 0 success; 1 something was refused, was held or failed a check;
 		}
 	}
 	return root
+}
+
+func needsDatabase(command *cobra.Command) bool {
+	return command.Parent() == command.Root() && slices.Contains([]string{
+		"verify", "export", "attention", "get", "amend", "void", "release", "confirm", "revoke", "acknowledge", "erase",
+	}, command.Name())
 }
 
 func onlyLooks(command *cobra.Command) bool {

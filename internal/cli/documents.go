@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -46,6 +47,8 @@ func (a *app) getCommand() *cobra.Command {
 			d, err := s.Get(ctx, s.series, args[0], wait)
 			if err == nil {
 				a.printDocument(d)
+			} else if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Code == client.CodeNotFound {
+				err = fmt.Errorf("%w; to look up a number, use --number", err)
 			}
 			return invalidIsWrongCall(err)
 		}),
@@ -78,7 +81,7 @@ var fateMeanings = map[string]string{
 	"released":  "it waits for another document, or to be voided",
 	"external":  "it was used outside gapless",
 	"unused":    "the series has not used it yet",
-	"inherited": "it is from before continue_from",
+	"inherited": "a former system gave it, before the series went on from its last number",
 	"missing":   "there is no record of it; run gapless verify",
 }
 
@@ -112,7 +115,7 @@ func (a *app) showHistory(history *client.History, err error) error {
 		return err
 	}
 	a.print(history, func() {
-		t := newTable(a.out, "AT", "EVENT", "THEN", "NUMBER", "DETAIL")
+		t := newTable(a.out, "AT", "EVENT", "STATUS", "NUMBER", "DETAIL")
 		for _, e := range history.History {
 			event := e.Event
 			if e.Attempt > 0 {

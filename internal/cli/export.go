@@ -29,7 +29,6 @@ With --documents, write the numbered documents with buyer and totals instead. Wi
 write a zip with the register, a list and every document, not encrypted.`,
 		Example: "  gapless export --series invoices --out invoices.jsonl\n  gapless export --series invoices --format xlsx --out invoices.xlsx\n" +
 			"  gapless export --series invoices --documents --from 2026-12-01 --to 2026-12-31 --out december.xlsx\n  gapless export --series invoices --bundle invoices.zip",
-		PreRun: func(*cobra.Command, []string) { a.needsDatabase = true },
 		RunE: a.inSeries(func(ctx context.Context, s *session, _ []string) error {
 			switch {
 			case bundle != "":

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"syscall"
 	"time"
 )
 
@@ -53,7 +54,9 @@ func (s httpServer) stop() {
 
 func listen(ctx context.Context, address string) (net.Listener, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, wrongCallf("%w; stop the program that uses it, or choose another address with --listen", err)
+	} else if err != nil {
 		return nil, wrongCall{err}
 	}
 	return listener, nil

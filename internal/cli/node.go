@@ -46,9 +46,6 @@ func nothingIsHere(c *config.Config) bool {
 }
 
 func (a *app) openNode(ctx context.Context, c *config.Config, options node.Options) (*ownNode, error) {
-	if a.needsDatabase && nothingIsHere(c) {
-		return nil, wrongCallf("this folder has neither %s nor a database at %s; use --config, --url or --sandbox", config.DefaultFile, c.SQLitePath())
-	}
 	n := &ownNode{config: c}
 	if err := n.open(ctx, a.sandbox, options); err != nil {
 		n.close()

@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gapless/gapless/client"
+	"github.com/gapless/gapless/internal/config"
 	"github.com/gapless/gapless/internal/inprocess"
 	"github.com/gapless/gapless/internal/node"
 )
@@ -88,6 +89,13 @@ func (a *app) connect(ctx context.Context) (*session, error) {
 	c, err := a.loadConfig()
 	if err != nil {
 		return nil, err
+	}
+	if nothingIsHere(c) {
+		nothing := fmt.Sprintf("has neither %s nor a database at %s", config.DefaultFile, c.SQLitePath())
+		if a.needsDatabase {
+			return nil, wrongCallf("this folder %s; use --config, --url or --sandbox", nothing)
+		}
+		fmt.Fprintf(a.errOut, "This folder %s, so a new database is made there. To use another one, give --config or --url.\n", nothing)
 	}
 	token := rand.Text()
 	n, err := a.openNode(ctx, c, node.Options{AdminSecret: token, AdminName: localActor(), Log: log, OnlyLooks: a.onlyLooks, OnlyLists: a.onlyLists})

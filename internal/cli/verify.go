@@ -24,7 +24,6 @@ func (a *app) verifyCommand() *cobra.Command {
 one. With --remote, also compare each document with the target. With --file, audit a
 jsonl export or a bundle instead, with no database. With --json, print one audit per line.`,
 		Example: "  gapless verify --remote\n  gapless verify --file invoices.jsonl --head 9f2c...",
-		PreRun:  func(*cobra.Command, []string) { a.needsDatabase = true },
 		RunE: func(command *cobra.Command, args []string) error {
 			head, err := export.ParseHead(options.Head)
 			switch {
@@ -137,7 +136,10 @@ func (a *app) showAudit(audit *client.Audit) error {
 			fmt.Fprintf(a.out, "  Payloads that match their hashes: %d. Erased: %d.\n", p.Checked, p.Erased)
 		}
 		if r := audit.Remote; r != nil && r.Checked+r.Unverifiable > 0 {
-			fmt.Fprintf(a.out, "  The target answered %s, and could not answer %d.\n", plural(r.Checked, "lookup"), r.Unverifiable)
+			fmt.Fprintf(a.out, "  The target answered %s.\n", plural(r.Checked, "lookup"))
+			if r.Unverifiable > 0 {
+				fmt.Fprintf(a.out, "  Not compared: %d, because the target has no lookup by number, no longer has the record, or never had an imported document.\n", r.Unverifiable)
+			}
 			for _, name := range r.Gone {
 				fmt.Fprintf(a.out, "  Target %s no longer exists, so its documents were not compared.\n", printable(name))
 			}

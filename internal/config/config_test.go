@@ -64,6 +64,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"targets: {local: {url: 'http://127.0.0.1:1'}}":  "always exists",
 		"targets: {a: }":                                 "url is required",
 		"series: {a: {target: b}}":                       `target "b" is not among targets`,
+		"series:\n\ta: {}":                               "spaces, not tabs",
 		"series:\n  a:\n    format: {n}":                 "line 3: series.a.format must be text; put quotes",
 		"series: {a: {prefixes: ABC}}":                   "must be a list",
 		"series: {a: {schema: absent.json}}":             "absent.json",

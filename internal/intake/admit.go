@@ -144,7 +144,11 @@ func (a *admission) checkRepeat(d *document.Document, c *Checked) error {
 	if slices.ContainsFunc(a.existing.Revisions[d.ID], same) {
 		return nil
 	}
-	return fault.New(fault.KeyTaken, "key %q was submitted before with another payload, issue_date, prefix or uuid", c.Key)
+	remedy := "another document needs another key"
+	if a.change.Situation().Check(document.ActionAmend, d) == nil {
+		remedy = "amend it to change it"
+	}
+	return fault.New(fault.KeyTaken, "key %q was submitted before with another payload, issue_date, prefix or uuid; it is %s, so %s", c.Key, d.Status, remedy)
 }
 
 func (a *admission) checkNew(c *Checked) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gapless/gapless/internal/document"
@@ -92,9 +93,21 @@ func (s Situation) Check(action document.Action, d *document.Document) error {
 	}
 	rule := actionRules[slices.IndexFunc(actionRules, func(r actionRule) bool { return r.action == action })]
 	if !slices.Contains(rule.statuses, d.Status) {
-		return rule.wrongStatus(d)
+		return s.withAlternatives(rule.wrongStatus(d), d)
 	}
 	return rule.check(s, d)
+}
+
+// withAlternatives adds to a refusal what can be done instead.
+func (s Situation) withAlternatives(refusal error, d *document.Document) error {
+	var names []string
+	for _, action := range s.Actions(d) {
+		names = append(names, string(action))
+	}
+	if len(names) == 0 {
+		return refusal
+	}
+	return fault.New(fault.CodeOf(refusal), "%v; it allows: %s", refusal, strings.Join(names, ", "))
 }
 
 // RequireReconciled refuses an action while the database may be out of date.
@@ -118,8 +131,10 @@ func (s Situation) CheckVoidNumber(number series.Number, last int64) error {
 	switch {
 	case s.State.NeedsReconcile():
 		return s.RequireReconciled()
+	case number.Holder == series.ByDocument:
+		return fault.New(fault.WrongStatus, "number %s belongs to a document; if that is held, void it by its key", number.Number)
 	case number.Holder != series.ByNobody:
-		return fault.New(fault.WrongStatus, "number %s is not a released one (its holder: %s); a held document is voided by its key", number.Number, number.Holder)
+		return fault.New(fault.WrongStatus, "number %s is %s; only a released number can be voided without a document", number.Number, number.Holder)
 	case s.Rules.Ordered && number.Ordinal == last && s.inUse(number.CounterID):
 		return fault.New(fault.WrongStatus, "the series is ordered, so the target waits for %s; the next document will take it", number.Number)
 	}

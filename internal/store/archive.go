@@ -58,7 +58,7 @@ func (a *archiveReader) read(ctx context.Context, name string, part segment.Part
 // SegmentError says what is wrong with one. It is no Damage, since the series can go on issuing.
 func SegmentError(name string, cause error) error {
 	if errors.Is(cause, fs.ErrNotExist) {
-		return fault.New(fault.Unavailable, "segment %s is missing from the archive", name)
+		return fault.New(fault.Unavailable, "segment %s is missing from the archive; check archive.url and data_dir, or copy the file back from a backup", name)
 	}
 	return fault.New(fault.Unavailable, "segment %s of the archive cannot be read: %v", name, cause)
 }

@@ -53,8 +53,12 @@ func parse(content []byte, into any) (*yaml.Node, error) {
 	if at := unquotedFormat.FindIndex(content); err != nil && at != nil {
 		return nil, fmt.Errorf("line %d: put quotes around a format that starts with a brace (%w)", 1+bytes.Count(content[:at[0]], []byte("\n")), err)
 	}
-	if err != nil || len(root.Content) == 0 {
-		return nil, err
+	if err != nil {
+		// The library often names the line where the enclosing block starts.
+		return nil, fmt.Errorf("%w; check the quotes and the indentation from there on, and indent with spaces, not tabs", err)
+	}
+	if len(root.Content) == 0 {
+		return nil, nil
 	}
 	// The library refuses an anchor that contains itself, which walk would follow for ever.
 	if err := root.Decode(new(any)); err != nil {

@@ -52,12 +52,15 @@ func New(s *store.Store, adminSecret, adminName string, log *slog.Logger) *Servi
 	return t
 }
 
-var errUnknown = fault.New(fault.Unauthorized, "the request needs a valid token, as in Authorization: Bearer TOKEN")
+var (
+	errNone    = fault.New(fault.Unauthorized, "the request needs a valid token, as in Authorization: Bearer TOKEN")
+	errUnknown = fault.New(fault.Unauthorized, "the server does not know this token; it may be mistyped, or belong to another installation")
+)
 
 // Recognise returns the token of a secret that is neither revoked nor expired. It must not be changed.
 func (t *Service) Recognise(ctx context.Context, secret string) (*access.Token, error) {
 	if secret == "" {
-		return nil, errUnknown
+		return nil, errNone
 	}
 	hash := access.Hash(secret)
 	if subtle.ConstantTimeCompare([]byte(hash), []byte(t.first.Hash)) == 1 {

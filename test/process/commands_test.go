@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -90,32 +91,33 @@ func TestWrongCallsExitWith2(t *testing.T) {
 	sh.write("empty.jsonl", "\n")
 	sh.write("typo.yaml", "series:\n  a: {formt: x}\n")
 	sh.write("two.yaml", "data_dir: two\nseries: {a: {}, b: {}}\n")
+	sh.says(2, "get a", "neither gapless.yaml nor a database")
 	sh.says(2, "verify", "neither gapless.yaml nor a database")
-	sh.says(0, "series", "not stored yet, and that serve or issue creates: default")
+	sh.says(0, "series", "a new database is made", "not stored yet, and that serve or issue creates: default")
 	sh.says(0, "series show default", "local")
 	for args, names := range map[string]string{
-		"export --out gapless-data/gapless.db": "exists",
-		"issue orders.csv":                     "orders.csv",
-		"verify --file register.csv":           "jsonl",
-		"isue":                                 "issue",
-		"list --colour":                        "--colour",
-		"list --status lost":                   "status",
-		"list --series nothing":                `no series "nothing"; there are: default`,
-		"list --config two.yaml":               "--series: a, b",
-		"list --config typo.yaml":              "line 2: unknown key series.a.formt",
-		"list --config absent.yaml":            "absent.yaml",
-		"list --url http://127.0.0.1:1":        "GAPLESS_TOKEN",
-		"issue absent.jsonl":                   "absent.jsonl",
-		"issue empty.jsonl":                    "no submissions",
-		"get":                                  "one key",
-		"void a":                               "reason",
-		"series frobnicate":                    "frobnicate",
-		"export --format pdf":                  "format",
-		"export --dialect excel":               "only for the format csv",
-		"export --format csv --dialect tabs":   "dialect",
-		"verify --head abc":                    "64 hexadecimal",
-		"reconcile":                            "--last",
-		"get a --wait 5m":                      "wait",
+		"export --out gapless-data/gapless.db":        "exists",
+		"issue orders.csv":                            "orders.csv",
+		"verify --file register.csv":                  "jsonl",
+		"isue":                                        "issue",
+		"list --colour":                               "--colour",
+		"list --status lost":                          "status",
+		"list --series nothing":                       `no series "nothing"; there are: default`,
+		"list --config two.yaml":                      "--series: a, b",
+		"list --config typo.yaml":                     "line 2: unknown key series.a.formt",
+		"list --config absent.yaml":                   "absent.yaml",
+		"list --url http://127.0.0.1:1":               "GAPLESS_TOKEN",
+		"issue absent.jsonl":                          "absent.jsonl",
+		"issue empty.jsonl":                           "no submissions",
+		"get":                                         "one key",
+		"void a":                                      "reason",
+		"series frobnicate":                           "frobnicate",
+		"export --format pdf":                         "format",
+		"export --dialect excel":                      "only for the format csv",
+		"export --format csv --dialect tabs":          "dialect",
+		"verify --head abc":                           "64 hexadecimal",
+		"reconcile":                                   "--last",
+		"get a --wait 5m":                             "wait",
 		"token create shop --scopes submit --series=": "--series is empty",
 		"dead-letters drop --all --series=":           "--series is empty",
 	} {
@@ -285,4 +287,33 @@ series:
 	sh.says(1, "issue - --series ordered", "1 held, 1 queued", "number 1 is held")
 	sh.stdin = strings.ReplaceAll(sh.stdin, `"payload"`, `"prefix":"A","payload"`)
 	sh.says(1, "issue - --series small", "1 queued", "counter A is exhausted")
+}
+
+func TestANewUsersMistakesAreRefusedWithTheNextStep(t *testing.T) {
+	t.Parallel()
+	sh, target := newShell(t), NewTarget()
+	defer target.Close()
+	target.Script(func(call Call) *Reply {
+		if call.Kind != Send {
+			return nil
+		}
+		return &Reply{Status: http.StatusUnprocessableEntity, Body: `{"reason": "no"}`}
+	})
+	node := startNode(t, sh.write("gapless.yaml", fmt.Sprintf("targets: {erp: {url: %q}}\nseries: {a: {target: erp, format: 'FT {n}'}}", target.URL)))
+	sh.says(1, "issue "+sh.write("first.jsonl", `{"key": "k", "payload": {"total": 1}}`+"\n"+`{"key": "nested", "payload": {"payload": {}}}`), "held")
+	sh.says(1, "attention", `held: a, FT 1, key "k"`)
+	sh.says(1, "get 1", "use --number")
+	target.Script(nil)
+
+	sh.write("second.jsonl", `{"key": "k", "payload": {"total": 2}}`)
+	sh.says(1, "issue second.jsonl", "it is held, so amend it")
+	sh.says(1, "amend k second.jsonl", "second.jsonl has a whole submission")
+	sh.says(0, "amend nested second.jsonl --wait 1m", "status issued")
+	sh.says(0, "retry k --wait 1m", "status issued")
+	sh.says(1, "issue second.jsonl", "it is issued, so another document needs another key")
+	sh.says(1, "void k --reason typo", "it allows: revoke, erase")
+
+	sh.says(2, "serve --listen "+strings.TrimPrefix(node.URL, "http://"), "choose another address with --listen")
+	sh.env = []string{"GAPLESS_URL=" + node.URL, "GAPLESS_TOKEN=mistyped"}
+	sh.says(2, "list", "does not know this token")
 }

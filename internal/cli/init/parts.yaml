@@ -27,4 +27,9 @@ targets:
           outcome: accepted
           number: reply.json.documents[0].number
           reference: reply.json.documents[0].reference
+    lookup_by_number: # optional; a reconcile and "verify --remote" use it
+      path: /documents?number={{ document.number }}
+      replies:
+        - {when: 'reply.status == 200 && size(reply.json.documents) == 0', outcome: absent}
+        - {when: 'reply.status == 200 && reply.json.documents[0].status == "accepted"', outcome: accepted, uuid: "reply.json.documents[0].uuid"}
 <%- end %>
