@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/gapless/gapless/client"
 	"github.com/gapless/gapless/internal/testenv"
 )
@@ -86,6 +88,8 @@ type load struct {
 	count        int
 	payload      []byte
 	priority     client.Priority
+	// random is empty, "keys" or "uuids".
+	random string
 }
 
 func (c cluster) submit(ctx context.Context, l load) {
@@ -93,7 +97,14 @@ func (c cluster) submit(ctx context.Context, l load) {
 	inParallel(ctx, 2, (l.count+size-1)/size, func(ctx context.Context, n int64) error {
 		body := []byte(`{"documents":[`)
 		for i := (int(n) - 1) * size; i < min(int(n)*size, l.count); i++ {
-			body = fmt.Appendf(body, `{"key":"%s-%d","priority":%q,"issue_date":%q,"payload":%s},`, cmp.Or(l.stem, "order"), i+1, cmp.Or(l.priority, client.Normal), l.date, l.payload)
+			key, id := fmt.Sprint(cmp.Or(l.stem, "order"), "-", i+1), ""
+			switch l.random {
+			case "keys":
+				key = uuid.NewString()
+			case "uuids":
+				id = uuid.NewString()
+			}
+			body = fmt.Appendf(body, `{"key":%q,"uuid":%q,"priority":%q,"issue_date":%q,"payload":%s},`, key, id, cmp.Or(l.priority, client.Normal), l.date, l.payload)
 		}
 		_, err := c.target.post(ctx, c.URL+"/v1/series/"+l.series+"/batches", append(body[:len(body)-1], "]}"...))
 		return err

@@ -23,6 +23,8 @@ type bench struct {
 	only string
 	// profile is a file for perf's record of the last drain.
 	profile string
+	// random is what the soak's producer makes at random.
+	random string
 
 	folder, program string
 	postgres        *testenv.Postgres
@@ -54,9 +56,11 @@ func main() {
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies every size and duration")
 	flag.StringVar(&b.only, "only", "", "run only each table's first contender and those whose name contains this")
 	flag.StringVar(&b.profile, "profile", "", "record gapless's last drain in this file, with perf")
+	flag.StringVar(&b.random, "random", "", "in the soak, submit random keys or random uuids")
 	settings := flag.String("postgres", "", "settings for PostgreSQL, as name=value with spaces between")
 	flag.Parse()
-	if b.scale <= 0 || b.runs < 1 || slices.ContainsFunc(flag.Args(), func(name string) bool { return !slices.Contains(names, name) }) {
+	if b.scale <= 0 || b.runs < 1 || !slices.Contains([]string{"", "keys", "uuids"}, b.random) ||
+		slices.ContainsFunc(flag.Args(), func(name string) bool { return !slices.Contains(names, name) }) {
 		log.Fatalf("usage: bench [-runs N] [-scale X] [-only TEXT] [-profile FILE] [-postgres SETTINGS] [PART...], where a part is one of: %s", strings.Join(names, " "))
 	}
 	b.payload = fmt.Appendf(nil, `{"total":"118.00","note":%q}`, strings.Repeat("x", 996))

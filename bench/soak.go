@@ -32,7 +32,7 @@ func (b *bench) soak(ctx context.Context) {
 			// The schedule does not wait for answers, so a stall shows as waiting time.
 			time.Sleep(time.Until(began.Add(time.Duration(n) * tick)))
 			requests.Go(func() {
-				c.submit(ctx, load{series: series, stem: fmt.Sprint(n), count: perTick, payload: stamped(b.payload)})
+				c.submit(ctx, load{series: series, stem: fmt.Sprint(n), count: perTick, payload: stamped(b.payload), random: b.random})
 			})
 			if n%ticks == 0 {
 				times, lost := seen.take(), stolen()-stolenBefore
