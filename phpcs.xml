@@ -13,7 +13,6 @@
   <rule ref="Generic.PHP.DeprecatedFunctions"/>
   <rule ref="Generic.PHP.NoSilencedErrors"/>
   <rule ref="Generic.Metrics"/>
-  <rule ref="Squiz.PHP.NonExecutableCode"/>
   <rule ref="Squiz.Scope.StaticThisUsage"/>
   <rule ref="Generic.CodeAnalysis"/>
   <rule ref="Generic.CodeAnalysis.UnusedFunctionParameter"><exclude-pattern>*/testdata/*</exclude-pattern></rule>
