@@ -65,6 +65,8 @@ func (m *MariaDB) options(more ...string) []string {
 
 // Start starts the server, and waits until it takes connections.
 func (m *MariaDB) Start() error {
+	// MySQL takes a killed server that has not been reaped yet for a running one.
+	_ = os.Remove(m.path("data/server.sock.lock"))
 	return m.start(killServer, func() error { return m.exec("SELECT 1") }, m.program,
 		m.options("--bind-address=127.0.0.1", "--port="+strconv.Itoa(m.Port), "--socket=server.sock", "--character-set-server=utf8mb4", "--default-time-zone=+03:00")...)
 }
