@@ -112,26 +112,16 @@ func (tx *Numbers) archivedAt(slot series.Slot) (number series.Number, found boo
 // ArchivedSpellings returns, by id, rules that parse every number which a series may have archived, also under a prefix
 // that has left its settings. No index has such a number's text. It leaves out the series that have no archive.
 func (tx *Catalog) ArchivedSpellings(all ...*Series) map[int64]*series.Rules {
-	var ids []int64
 	all = slices.DeleteFunc(slices.Clone(all), func(one *Series) bool { return one.ArchivedBefore == "" })
-	for _, one := range all {
-		ids = append(ids, one.ID)
+	if len(all) == 0 {
+		return nil
 	}
-	used, spellings := map[int64][]string{}, map[int64]*series.Rules{}
-	if len(ids) > 0 {
-		tx.queue(`SELECT DISTINCT series_id, prefix FROM counters WHERE series_id = ANY($1) AND prefix <> ''`, func(r row) error {
-			var id int64
-			var prefix string
-			err := r.Scan(&id, &prefix)
-			used[id] = append(used[id], prefix)
-			return err
-		}, ids)
-		tx.flush()
-	}
+	used, spellings := tx.usedPrefixes(all), map[int64]*series.Rules{}
 	for _, one := range all {
+		prefixes := slices.DeleteFunc(used[one.ID], func(prefix string) bool { return prefix == "" })
 		spellings[one.ID] = one.Rules
-		if slices.ContainsFunc(used[one.ID], func(prefix string) bool { return !slices.Contains(one.AllPrefixes(), prefix) }) {
-			spellings[one.ID] = one.WithPrefixes(used[one.ID])
+		if slices.ContainsFunc(prefixes, func(prefix string) bool { return !slices.Contains(one.AllPrefixes(), prefix) }) {
+			spellings[one.ID] = one.WithPrefixes(prefixes)
 		}
 	}
 	return spellings

@@ -197,9 +197,22 @@ func (tx *Catalog) Siblings(rules *series.Rules, targets []string) []series.Spac
 		found = append(found, tx.querySeries(`WHERE target = $2 AND issuer = $3 AND name <> $4`, name, rules.Issuer, rules.Name)...)
 	}
 	slices.SortFunc(found, func(a, b *Series) int { return cmp.Compare(a.Name, b.Name) })
-	ids := make([]int64, len(found))
-	for i, sibling := range found {
-		ids[i] = sibling.ID
+	used := tx.usedPrefixes(found)
+	var spaces []series.Space
+	for _, sibling := range found {
+		// A damaged one is checked when its settings are replaced.
+		if sibling.Damage == nil {
+			spaces = append(spaces, series.Space{Rules: sibling.Rules, UsedPrefixes: used[sibling.ID]})
+		}
+	}
+	return spaces
+}
+
+// usedPrefixes returns, by id of series, the prefix of each counter. That is empty in a series without prefixes.
+func (tx *Catalog) usedPrefixes(all []*Series) map[int64][]string {
+	ids := make([]int64, len(all))
+	for i, one := range all {
+		ids[i] = one.ID
 	}
 	used := map[int64][]string{}
 	tx.queue(`SELECT DISTINCT series_id, prefix FROM counters WHERE series_id = ANY($1)`, func(r row) error {
@@ -210,14 +223,7 @@ func (tx *Catalog) Siblings(rules *series.Rules, targets []string) []series.Spac
 		return err
 	}, ids)
 	tx.flush()
-	var spaces []series.Space
-	for _, sibling := range found {
-		// A damaged one is checked when its settings are replaced.
-		if sibling.Damage == nil {
-			spaces = append(spaces, series.Space{Rules: sibling.Rules, UsedPrefixes: used[sibling.ID]})
-		}
-	}
-	return spaces
+	return used
 }
 
 // SaveRules creates the transaction's series or changes its settings. It needs the Installation lock.
