@@ -16,16 +16,22 @@ import (
 	. "github.com/gapless/gapless/internal/testenv"
 )
 
-func TestTheOpenAPIFileListsEveryStatusAndCode(t *testing.T) {
-	t.Parallel()
+func startAndReadOpenAPI(t *testing.T, into any) *world {
+	t.Helper()
 	w := newWorld(t, "")
 	w.start(client.Settings{})
 	_, body := w.raw("GET", "/openapi.json", "")
+	Check(t, json.Unmarshal([]byte(body), into))
+	return w
+}
+
+func TestTheOpenAPIFileListsEveryStatusAndCode(t *testing.T) {
+	t.Parallel()
 	var file struct {
 		Components struct{ Schemas map[string]apiSchema }
 		Webhooks   map[string]struct{ Post struct{ Summary string } }
 	}
-	Check(t, json.Unmarshal([]byte(body), &file))
+	startAndReadOpenAPI(t, &file)
 	for _, declared := range []struct{ path, constant, members string }{
 		{"internal/fault/fault.go", `\w+ +Code`, "Problem.code ProblemResponse.code DeadLetter.code"},
 		{"client/client.go", `Code\w+`, "Problem.code"},
@@ -108,13 +114,10 @@ func TestAnswersAndEventsMatchTheOpenAPIFile(t *testing.T) {
 
 func TestListsInAnswersAreNeverNull(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "")
-	w.start(client.Settings{})
-	_, body := w.raw("GET", "/openapi.json", "")
 	var file struct {
 		Components struct{ Schemas map[string]apiSchema }
 	}
-	Check(t, json.Unmarshal([]byte(body), &file))
+	w := startAndReadOpenAPI(t, &file)
 	nullable := map[string]bool{}
 	for name, schema := range file.Components.Schemas {
 		for _, property := range schema.Properties {

@@ -58,9 +58,6 @@ type apiBody struct {
 
 func TestTheOpenAPIFileOnlyGrows(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "")
-	w.start(client.Settings{})
-	_, body := w.raw("GET", "/openapi.json", "")
 	var file struct {
 		Components struct{ Schemas map[string]apiSchema }
 		Paths      map[string]map[string]struct {
@@ -70,7 +67,7 @@ func TestTheOpenAPIFileOnlyGrows(t *testing.T) {
 			Security    []map[string][]string
 		}
 	}
-	Check(t, json.Unmarshal([]byte(body), &file))
+	startAndReadOpenAPI(t, &file)
 	var lines []string
 	for path, methods := range file.Paths {
 		for method, operation := range methods {
